@@ -1,0 +1,108 @@
+#include "base/arena.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_SIZE = 256 * 1024, ALIGNMENT = 16 };
+
+typedef struct Chunk {
+    struct Chunk *previous;
+    _Alignas(ALIGNMENT) char bytes[];
+} Chunk;
+
+struct Arena {
+    Chunk *chunks;
+    char *next;
+    size_t remaining;
+};
+
+static void *zeroed_or_exit(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory) {
+        (void)fputs("error: the compiler ran out of memory\n", stderr);
+        exit(1);
+    }
+    return memory;
+}
+
+Arena *arena_create(void)
+{
+    return zeroed_or_exit(sizeof(Arena));
+}
+
+void arena_destroy(Arena *arena)
+{
+    while (arena->chunks) {
+        Chunk *chunk = arena->chunks;
+        arena->chunks = chunk->previous;
+        free(chunk);
+    }
+    free(arena);
+}
+
+static char *add_chunk(Arena *arena, size_t size)
+{
+    Chunk *chunk = zeroed_or_exit(sizeof(Chunk) + size);
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
+    return chunk->bytes;
+}
+
+void *arena_allocate(Arena *arena, size_t size)
+{
+    size = size ? (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT;
+    /* A large request gets its own chunk, so the rest of the current one is not wasted. */
+    if (size > CHUNK_SIZE / 4)
+        return add_chunk(arena, size);
+    if (size > arena->remaining) {
+        arena->next = add_chunk(arena, CHUNK_SIZE);
+        arena->remaining = CHUNK_SIZE;
+    }
+    void *memory = arena->next;
+    arena->next += size;
+    arena->remaining -= size;
+    return memory;
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t size)
+{
+    void *copy = arena_allocate(arena, size);
+    if (size)
+        memcpy(copy, data, size);
+    return copy;
+}
+
+char *arena_text(Arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_allocate(arena, length + 1);
+    if (length)
+        memcpy(copy, text, length);
+    return copy;
+}
+
+char *arena_format_list(Arena *arena, const char *format, va_list arguments)
+{
+    char short_text[256];
+    va_list again;
+    va_copy(again, arguments);
+    int written = vsnprintf(short_text, sizeof short_text, format, arguments);
+    size_t length = written > 0 ? (size_t)written : 0;
+    char *text = arena_allocate(arena, length + 1);
+    if (length < sizeof short_text)
+        memcpy(text, short_text, length);
+    else
+        (void)vsnprintf(text, length + 1, format, again);
+    va_end(again);
+    return text;
+}
+
+char *arena_format(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_format_list(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
