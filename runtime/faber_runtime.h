@@ -1,0 +1,28 @@
+/* faber_runtime.h: all that a compiled Faber program calls, and its only include.
+ *
+ * It is read for every program, so it and the headers below use freestanding headers only.
+ *
+ * Conventions: a counted parameter is borrowed unless its comment says "consumes"; a counted result is
+ * owned by the caller; several results are written through trailing pointers. A function that can trap
+ * reports the place in `faber_site`. */
+#ifndef FABER_RUNTIME_H
+#define FABER_RUNTIME_H
+
+#include "kernels/maths.h"
+#include "kernels/matmul.h"
+#include "kernels/sort.h"
+#include "threads.h"
+#include "values/box.h"
+#include "values/console.h"
+#include "values/element.h"
+#include "values/list.h"
+#include "values/memory.h"
+#include "values/number_text.h"
+#include "values/object.h"
+#include "values/program.h"
+#include "values/table.h"
+#include "values/tensor.h"
+#include "values/text.h"
+#include "values/trap.h"
+
+#endif

@@ -1,0 +1,75 @@
+/* tensor.h: dense row-major tensors, counted, written in place only when unique.
+ *
+ * A view keeps the object that holds its elements alive through `owner`. Elements that we allocate are
+ * 64-byte aligned; those of a view or a constant only to their own size. */
+#ifndef FABER_VALUES_TENSOR_H
+#define FABER_VALUES_TENSOR_H
+
+#include "values/element.h"
+#include "values/object.h"
+
+#define FABER_MAX_RANK 8
+
+typedef struct FaberTensor {
+    FaberObject header;
+    void *data;
+    FaberObject *owner; /* NULL if the elements are the tensor's own; never itself a view */
+    FaberElement element;
+    int32_t element_size;
+    int32_t rank;
+    int64_t count; /* of elements */
+    int64_t shape[FABER_MAX_RANK];
+} FaberTensor;
+
+/* static FaberTensor t = FABER_TENSOR_CONSTANT(FABER_F32, array, 6, 2, 2, 3);  (rank 0: shape 0) */
+#define FABER_TENSOR_CONSTANT(element, array, count, rank, ...) \
+    { \
+        FABER_IMMORTAL_HEADER(FABER_KIND_TENSOR), (void *)(array), NULL, element, sizeof *(array), rank, \
+            count, \
+        { \
+            __VA_ARGS__ \
+        } \
+    }
+
+/* The number of elements of a shape. Traps on a negative size, or on more than 2^40 bytes. */
+int64_t faber_shape_count(FaberElement element, int rank, const int64_t *shape);
+
+/* Uninitialised elements. Traps as faber_shape_count does, and when memory runs out. */
+FaberTensor *faber_tensor_new(FaberElement element, int rank, const int64_t *shape);
+FaberTensor *faber_tensor_zeros(FaberElement element, int rank, const int64_t *shape);
+FaberTensor *faber_tensor_from_memory(FaberElement element, int rank, const int64_t *shape,
+                                      const void *elements);
+/* Elements that live in `owner`, which is consumed. They are written only if it is a unique tensor. */
+FaberTensor *faber_tensor_wrap(FaberElement element, int rank, const int64_t *shape, void *elements,
+                               FaberObject *owner);
+
+/* Whether the elements may be written in place. */
+static inline bool faber_tensor_is_unique(const FaberTensor *tensor)
+{
+    return faber_is_unique(tensor) &&
+           (!tensor->owner || (tensor->owner->kind == FABER_KIND_TENSOR && faber_is_unique(tensor->owner)));
+}
+
+/* Consumes `tensor`, and gives a unique copy. */
+FaberTensor *faber_tensor_detach(FaberTensor *tensor);
+
+/* Consumes `tensor`, and gives an equal one that may be written. */
+static inline FaberTensor *faber_tensor_make_unique(FaberTensor *tensor)
+{
+    return FABER_LIKELY(faber_tensor_is_unique(tensor)) ? tensor : faber_tensor_detach(tensor);
+}
+
+/* A place for a result with the element type and shape of `dying`: `dying` itself if it is unique, else
+ * a new tensor. It is borrowed, so that a kernel can still read it: release it after the kernel. */
+static inline FaberTensor *faber_tensor_reuse_or_new(FaberTensor *dying)
+{
+    if (faber_tensor_is_unique(dying))
+        return (FaberTensor *)faber_retain(dying);
+    return faber_tensor_new(dying->element, dying->rank, dying->shape);
+}
+
+/* Consumes `tensor`. Its elements from `offset` on, under another shape; nothing is copied. The caller
+ * has checked that they lie inside it. A reshape is the view at offset 0. */
+FaberTensor *faber_tensor_view(FaberTensor *tensor, int64_t offset, int rank, const int64_t *shape);
+
+#endif
