@@ -1,0 +1,154 @@
+/* The IR: SSA with structured regions, over immutable values.
+ *
+ * A function is one region; an op may hold regions, whose ops can use any value defined before them
+ * in a region around them. There are no jumps. Ops run in order, and `ops.def` says what each means.
+ * Scalar constants belong to the module, not to a region, and are interned.
+ *
+ * Passes do not edit a function: they build a new body from the old one (`rewrite.h`). */
+#ifndef FABER_IR_IR_H
+#define FABER_IR_IR_H
+
+#include "base/source.h"
+#include "base/vector.h"
+#include "ir/type.h"
+
+typedef enum IrOpcode {
+#define OP(id, ...) IR_##id,
+#include "ir/ops.def"
+#undef OP
+    IR_OPCODE_COUNT
+} IrOpcode;
+
+typedef enum IrTrait {
+    IR_TRAIT_ELEMENTWISE = 1,
+    IR_TRAIT_COMMUTES = 2,
+    IR_TRAIT_TESTS = 4,   /* gives `bool` */
+    IR_TRAIT_COSTLY = 8,  /* not worth computing twice to save a pass over memory */
+    IR_TRAIT_LAYOUT = 16, /* each element of the result is an element of operand 0 */
+    IR_TRAIT_WRITES = 32, /* gives operand 0 with a change, in place when nothing else needs it */
+    IR_TRAIT_REDUCES = 64,
+} IrTrait;
+
+typedef struct IrOpInfo {
+    const char *name;
+    int operand_count;
+    unsigned traits;
+    const char *float_form, *integer_form;
+} IrOpInfo;
+
+typedef enum IrRuntimeFlags {
+    IR_RUNTIME_PURE = 1,     /* no effect and no trap: may be dropped, or shared with an equal call */
+    IR_RUNTIME_CONSUMES = 2, /* takes over the reference to its first operand */
+} IrRuntimeFlags;
+
+/* The bound of a loop that only its condition ends. */
+#define IR_UNBOUNDED INT64_MAX
+
+typedef struct IrOp IrOp;
+typedef struct IrRegion IrRegion;
+typedef struct IrFunction IrFunction;
+
+typedef struct IrValue {
+    const IrType *type;
+    IrOp *op;         /* NULL for a parameter or a constant */
+    IrRegion *region; /* where it is defined; NULL for a constant */
+    uint32_t index;   /* among its op's results or its region's parameters */
+    uint32_t id;      /* below its function's `value_count`, for side tables; 0 for a constant */
+    int64_t integer;  /* a constant integer or `bool`; a `u64` keeps its bits */
+    double real;      /* a constant float, already rounded to its width */
+    const char *name; /* the user's name for it, if any */
+} IrValue;
+
+typedef VECTOR(IrValue *) IrValues;
+typedef VECTOR(const IrType *) IrTypes;
+
+/* What an op knows besides its operands. */
+typedef struct IrAttributes {
+    int64_t integer;
+    int axes[IR_MAX_RANK];
+    const char *text;
+    size_t length; /* of `text` */
+    IrFunction *callee;
+    const bool *selected;
+} IrAttributes;
+
+struct IrOp {
+    IrOpcode code;
+    IrValues operands, results;
+    IrRegion *regions[2];
+    IrAttributes attributes;
+    Span span; /* inlining gives an op of `std/` the place of the user's call */
+};
+
+struct IrRegion {
+    IrRegion *parent;
+    IrValues parameters;
+    VECTOR(IrOp *) ops;
+    IrValues yields;
+};
+
+struct IrFunction {
+    const char *name; /* for people; `id` is what is unique */
+    uint32_t id;      /* below the module's `function_count`, for side tables */
+    Span span;
+    IrTypes parameter_types, result_types;
+    IrRegion *body;
+    uint32_t value_count;
+    /* Used in place of the body's derivative. It takes (parameters…, results…, an upstream for each
+     * differentiable result…) and gives a gradient for each differentiable parameter. */
+    IrFunction *rule;
+    bool recompute; /* its derivative runs it again, and stores nothing but its arguments */
+    bool keep_call; /* never inlined */
+};
+
+struct IrModule {
+    Arena *arena;
+    VECTOR(IrFunction *) functions;
+    uint32_t function_count;
+    IrFunction *entry; /* no parameters; gives nothing, or the `i64` exit status */
+    Map types, constants;
+};
+
+/* Visits a region's own ops, not those nested in them. */
+#define IR_EACH_OP(op, region) \
+    for (IrOp * op, **op##_at = (region)->ops.items, \
+                    **op##_end = op##_at ? op##_at + (region)->ops.count : NULL; \
+         op##_at != op##_end && ((op) = *op##_at); op##_at++)
+#define IR_EACH_OP_BACKWARD(op, region) \
+    for (IrOp * op, **op##_end = (region)->ops.items, \
+                    **op##_at = op##_end ? op##_end + (region)->ops.count : NULL; \
+         op##_at != op##_end && ((op) = op##_at[-1]); op##_at--)
+
+/* IR_VALUES(a, b): a list that lives to the end of the block. Builders copy the lists that they keep. */
+#define IR_VALUES(...) \
+    ((IrValues){(IrValue *[]){__VA_ARGS__}, sizeof((IrValue *[]){__VA_ARGS__}) / sizeof(IrValue *), 0})
+#define IR_NO_VALUES ((IrValues){0})
+
+IrModule *ir_module_create(Arena *arena);
+/* Adds a function with no body yet, so that calls to it can be built first. */
+IrFunction *ir_function_create(IrModule *module, const char *name, Span span, IrTypes parameters,
+                               IrTypes results);
+
+const IrOpInfo *ir_op_info(IrOpcode code);
+bool ir_op_has(const IrOp *op, IrTrait trait);
+/* The opcode with this name, or IR_OPCODE_COUNT. */
+IrOpcode ir_opcode_named(const char *name);
+
+/* The constant of that element nearest to `value`; integers wrap. */
+IrValue *ir_constant_integer(IrModule *module, IrElement element, int64_t value);
+IrValue *ir_constant_real(IrModule *module, IrElement element, double value);
+bool ir_is_constant(const IrValue *value);
+/* Is it a constant equal to `number`, or a broadcast of one? */
+bool ir_is_number(const IrValue *value, int64_t number);
+/* The op that defines `value`, if it has this opcode. */
+IrOp *ir_defined_by(const IrValue *value, IrOpcode code);
+
+/* A view of `count` values from `first` on; pushing to it copies it first. */
+IrValues ir_values_part(IrValues values, size_t first, size_t count);
+IrValues ir_values_from(IrValues values, size_t first);
+void ir_values_extend(Arena *arena, IrValues *values, IrValues more);
+IrTypes ir_types_of(Arena *arena, IrValues values);
+/* Is `inner` the region `outer`, or nested in it? */
+bool ir_region_within(const IrRegion *inner, const IrRegion *outer);
+
+#endif

@@ -1,0 +1,10 @@
+/* The IR as text, for `faber emit --stage`. */
+#ifndef FABER_IR_PRINT_H
+#define FABER_IR_PRINT_H
+
+#include "ir/ir.h"
+
+void ir_print_module(Buffer *out, const IrModule *module);
+void ir_print_function(Buffer *out, const IrFunction *function);
+
+#endif

@@ -1,0 +1,19 @@
+/* The passes, in order: from the IR as it was lowered to IR that an emitter can print. */
+#ifndef FABER_PASSES_PIPELINE_H
+#define FABER_PASSES_PIPELINE_H
+
+#include "base/diagnostics.h"
+#include "ir/ir.h"
+
+typedef struct PassOptions {
+    const char
+        *last_stage; /* NULL runs them all; no stage after "differentiate" finds an error in the program */
+    bool no_fuse;    /* one kernel for each op: the reference for differential tests */
+    bool verify;     /* check the IR after each stage */
+} PassOptions;
+
+/* The name of each stage in order, from "lower" on; NULL past the last. */
+const char *passes_stage_name(size_t index);
+bool passes_run(IrModule *module, const PassOptions *options, Diagnostics *diagnostics);
+
+#endif
