@@ -1,0 +1,30 @@
+/* Syntax trees in, the checked program out: names, types, shapes and instantiation. */
+#ifndef FABER_CHECK_CHECK_H
+#define FABER_CHECK_CHECK_H
+
+#include "base/diagnostics.h"
+#include "check/program.h"
+#include "syntax/tree.h"
+
+typedef struct LoadedFile {
+    const TreeFile *file; /* NULL if it could not be had, which the loader has reported */
+    const void *package;  /* any identity: files with the same one see each other's `@ internal` items */
+} LoadedFile;
+
+/* Finds and parses what `importer` names as `path`: `./util`, `std:nn`, `gradus:loss`, `lib:module`, or the
+ * prelude's root `std:prelude/index`. One file must always give the same tree. */
+typedef struct Loader {
+    void *context;
+    LoadedFile (*load)(void *context, const TreeFile *importer, const char *path, Span span);
+} Loader;
+
+typedef struct CheckOptions {
+    Vocabulary *vocabulary; /* the one that every file is parsed with */
+    Loader loader;
+} CheckOptions;
+
+/* Checks `root` and all that it imports, even after syntax errors. The program may be lowered only if
+ * `diagnostics` is still empty. */
+Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *options, Diagnostics *diagnostics);
+
+#endif
