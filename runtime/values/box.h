@@ -8,7 +8,7 @@
 
 typedef struct FaberBox {
     FaberObject header;
-    int64_t counted;
+    int32_t bytes, counted;
     void *fields[]; /* 8-byte aligned */
 } FaberBox;
 

@@ -19,20 +19,27 @@ typedef struct FaberTensor {
     int32_t rank;
     int64_t count; /* of elements */
     int64_t shape[FABER_MAX_RANK];
+    int64_t block_bytes; /* of this header and its own elements */
 } FaberTensor;
 
 /* static FaberTensor t = FABER_TENSOR_CONSTANT(FABER_F32, array, 6, 2, 2, 3);  (rank 0: shape 0) */
 #define FABER_TENSOR_CONSTANT(element, array, count, rank, ...) \
     { \
         FABER_IMMORTAL_HEADER(FABER_KIND_TENSOR), (void *)(array), NULL, element, sizeof *(array), rank, \
-            count, \
-        { \
-            __VA_ARGS__ \
-        } \
+            count, {__VA_ARGS__}, 0 \
     }
 
 /* The number of elements of a shape. Traps on a negative size, or on more than 2^40 bytes. */
 int64_t faber_shape_count(FaberElement element, int rank, const int64_t *shape);
+/* The same, with false in place of a trap. */
+bool faber_shape_fits(FaberElement element, int rank, const int64_t *shape, int64_t *count);
+
+/* "[2, 3]", for messages. */
+typedef struct {
+    char text[FABER_MAX_RANK * 22 + 2];
+} FaberShapeText;
+
+FaberShapeText faber_shape_text(int rank, const int64_t *shape);
 
 /* Uninitialised elements. Traps as faber_shape_count does, and when memory runs out. */
 FaberTensor *faber_tensor_new(FaberElement element, int rank, const int64_t *shape);

@@ -36,6 +36,8 @@ typedef struct {
 } FaberStack;
 
 extern _Thread_local FaberStack faber_stack;
+/* Finds the limit for this thread. faber_main and faber_parallel_map do so for theirs. */
+void faber_stack_measure(void);
 _Noreturn void faber_trap_recursion(const char *site) __attribute__((cold));
 
 static inline void faber_enter(const char *site)

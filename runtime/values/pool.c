@@ -1,0 +1,336 @@
+/* pool.c: released blocks wait in a free list for their size class, eight classes to a doubling.
+ *
+ * Idle blocks go back to the system when a miss would take the total past the most that was ever in use,
+ * so one-off temporaries do not raise the peak. A class that is missed after it was trimmed belongs to a
+ * loop, and from then on is kept unless the total would pass twice that mark.
+ *
+ * Outside a parallel map, values are made by one thread and no lock is taken. Inside one, each thread has
+ * a small cache in front of the locked pool. */
+#include "values/pool.h"
+
+#include "values/memory.h"
+#include "values/trap.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define POOL_SANITIZED
+#endif
+#elif defined(__SANITIZE_ADDRESS__)
+#define POOL_SANITIZED
+#endif
+
+enum {
+    FINE_STEP = 16, /* the spacing of the classes up to POOL_ALIGNED_FROM */
+    CLASSES_PER_DOUBLING = 8,
+    CLASS_COUNT = 36 * CLASSES_PER_DOUBLING,
+    CACHED_CLASS_COUNT = 10 * CLASSES_PER_DOUBLING, /* up to 64 KiB */
+    CACHED_BLOCKS = 32,
+    MAPPED_FROM = 256 << 10, /* malloc might not hand larger blocks back to the system */
+    HUGE_PAGE = 2 << 20,
+    TRIM_INTERVAL = 256 << 10,
+    SLACK = 4 << 20,
+    LOOP_SLACK = 32 << 20,
+};
+
+typedef struct Idle {
+    struct Idle *next;
+} Idle;
+
+typedef struct {
+    Idle *idle;
+    int64_t last_use;
+    bool trimmed, recurring;
+} SizeClass;
+
+static struct {
+    SizeClass classes[CLASS_COUNT];
+    int64_t clock;
+    int64_t held_bytes, used_bytes, peak_used_bytes;
+    int64_t bytes_since_trim;
+    FaberMemoryStats stats;
+} pool;
+
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static _Thread_local struct {
+    Idle *idle[CACHED_CLASS_COUNT];
+    uint8_t counts[CACHED_CLASS_COUNT];
+} thread_cache;
+
+int64_t faber_kernel_count;
+
+static int class_of(int64_t bytes)
+{
+    uint64_t last = bytes > 0 ? (uint64_t)bytes - 1 : 0;
+    if (last < POOL_ALIGNED_FROM)
+        return (int)(last / FINE_STEP);
+    int shift = 60 - __builtin_clzll(last); /* leaves the top four bits */
+    return (shift - 4) * CLASSES_PER_DOUBLING + (int)(last >> shift);
+}
+
+static int64_t class_bytes(int index)
+{
+    int doubling = index / CLASSES_PER_DOUBLING;
+    int64_t step = index % CLASSES_PER_DOUBLING + 1;
+    return doubling == 0 ? step * FINE_STEP : (CLASSES_PER_DOUBLING + step) << (doubling + 3);
+}
+
+static void *heap_acquire(int64_t bytes)
+{
+    void *block = NULL;
+    if (bytes < POOL_ALIGNED_FROM)
+        return malloc(bytes > 0 ? (size_t)bytes : 1);
+    return posix_memalign(&block, FABER_ALIGNMENT, (size_t)bytes) == 0 ? block : NULL;
+}
+
+#ifdef POOL_SANITIZED
+
+/* Every block is a fresh one of the exact size, so that the sanitizer sees each overrun, late use and leak.
+ * A token waits in its place, which keeps the counters those of an ordinary build. */
+static void *system_acquire(int64_t class_size, int64_t bytes)
+{
+    return class_size / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES) ? NULL : heap_acquire(bytes);
+}
+
+static void system_release(Idle *token, int64_t class_size)
+{
+    (void)class_size;
+    free(token);
+}
+
+static Idle *park(void *block)
+{
+    free(block);
+    return malloc(sizeof(Idle));
+}
+
+static void *unpark(Idle *token, int64_t bytes)
+{
+    free(token);
+    return heap_acquire(bytes);
+}
+
+#else
+
+static void *system_acquire(int64_t class_size, int64_t bytes)
+{
+    (void)bytes;
+    if (class_size < MAPPED_FROM)
+        return heap_acquire(class_size);
+    size_t size = (size_t)class_size;
+    size_t margin = size >= HUGE_PAGE ? HUGE_PAGE : 0;
+    char *start = mmap(NULL, size + margin, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    if (!margin)
+        return start;
+    size_t before = -(uintptr_t)start % HUGE_PAGE;
+    if (before)
+        munmap(start, before);
+    munmap(start + before + size, margin - before);
+#ifdef MADV_HUGEPAGE
+    madvise(start + before, size, MADV_HUGEPAGE);
+#endif
+    return start + before;
+}
+
+static void system_release(Idle *block, int64_t class_size)
+{
+    if (class_size < MAPPED_FROM)
+        free(block);
+    else
+        munmap(block, (size_t)class_size);
+}
+
+static Idle *park(void *block)
+{
+    return block;
+}
+
+static void *unpark(Idle *block, int64_t bytes)
+{
+    (void)bytes;
+    return block;
+}
+
+#endif
+
+/* Frees idle blocks, those of the least recently used class first, until at most `limit` bytes are held. */
+static void trim(int64_t limit, bool recurring_too)
+{
+    while (pool.held_bytes > limit) {
+        SizeClass *oldest = NULL;
+        for (SizeClass *each = pool.classes; each < pool.classes + CLASS_COUNT; each++)
+            if (each->idle && (recurring_too || !each->recurring) &&
+                (!oldest || each->last_use < oldest->last_use))
+                oldest = each;
+        if (!oldest)
+            return;
+        int64_t size = class_bytes((int)(oldest - pool.classes));
+        oldest->trimmed = true;
+        while (oldest->idle && pool.held_bytes > limit) {
+            Idle *block = oldest->idle;
+            oldest->idle = block->next;
+            system_release(block, size);
+            pool.held_bytes -= size;
+        }
+    }
+}
+
+static __attribute__((noinline)) void *grow(SizeClass *size_class, int64_t size, int64_t bytes)
+{
+    size_class->recurring |= size_class->trimmed;
+    pool.bytes_since_trim += size;
+    if (pool.bytes_since_trim >= TRIM_INTERVAL) {
+        int64_t mark = pool.used_bytes + size;
+        if (mark < pool.peak_used_bytes)
+            mark = pool.peak_used_bytes;
+        trim(mark + SLACK - size, false);
+        trim(2 * mark + LOOP_SLACK - size, true);
+        pool.bytes_since_trim = 0;
+    }
+    void *block = system_acquire(size, bytes);
+    if (!block) {
+        trim(0, true);
+        block = system_acquire(size, bytes);
+    }
+    if (!block)
+        return NULL;
+    pool.stats.allocations++;
+    pool.held_bytes += size;
+    if (pool.held_bytes > pool.stats.peak_bytes)
+        pool.stats.peak_bytes = pool.held_bytes;
+    return block;
+}
+
+/* NULL when memory runs out: the caller may hold the lock, so it is the one to trap. */
+static inline void *take(int index, int64_t bytes)
+{
+    SizeClass *size_class = &pool.classes[index];
+    int64_t size = class_bytes(index);
+    Idle *idle = size_class->idle;
+    if (idle)
+        size_class->idle = idle->next;
+    void *block = idle ? unpark(idle, bytes) : grow(size_class, size, bytes);
+    if (!block)
+        return NULL;
+    size_class->last_use = ++pool.clock;
+    pool.stats.live_blocks++;
+    pool.used_bytes += size;
+    if (pool.used_bytes > pool.peak_used_bytes)
+        pool.peak_used_bytes = pool.used_bytes;
+    return block;
+}
+
+static inline void give(int index, Idle *idle)
+{
+    idle->next = pool.classes[index].idle;
+    pool.classes[index].idle = idle;
+    pool.stats.live_blocks--;
+    pool.used_bytes -= class_bytes(index);
+}
+
+static __attribute__((noinline)) void *take_shared(int index, int64_t bytes)
+{
+    if (index < CACHED_CLASS_COUNT && thread_cache.idle[index]) {
+        Idle *idle = thread_cache.idle[index];
+        thread_cache.idle[index] = idle->next;
+        thread_cache.counts[index]--;
+        return unpark(idle, bytes);
+    }
+    pthread_mutex_lock(&pool_lock);
+    void *block = take(index, bytes);
+    pthread_mutex_unlock(&pool_lock);
+    return block;
+}
+
+static __attribute__((noinline)) void give_shared(int index, Idle *idle)
+{
+    if (faber_counts_are_shared && index < CACHED_CLASS_COUNT && thread_cache.counts[index] < CACHED_BLOCKS) {
+        idle->next = thread_cache.idle[index];
+        thread_cache.idle[index] = idle;
+        thread_cache.counts[index]++;
+        return;
+    }
+    pthread_mutex_lock(&pool_lock);
+    give(index, idle);
+    pthread_mutex_unlock(&pool_lock);
+}
+
+void faber_pool_leave_map(void)
+{
+    pthread_mutex_lock(&pool_lock);
+    for (int index = 0; index < CACHED_CLASS_COUNT; index++) {
+        for (; thread_cache.idle[index]; thread_cache.counts[index]--) {
+            Idle *idle = thread_cache.idle[index];
+            thread_cache.idle[index] = idle->next;
+            give(index, idle);
+        }
+    }
+    pthread_mutex_unlock(&pool_lock);
+}
+
+static inline void *acquire(int64_t bytes, bool shared)
+{
+    void *block = NULL;
+    if ((uint64_t)bytes <= 2 * FABER_MAX_BYTES)
+        block = shared ? take_shared(class_of(bytes), bytes) : take(class_of(bytes), bytes);
+    if (!block)
+        faber_trap(faber_site, "out of memory: cannot allocate %" PRId64 " bytes", bytes);
+    return block;
+}
+
+void *faber_pool_acquire(int64_t bytes)
+{
+    return acquire(bytes, faber_counts_are_shared);
+}
+
+void faber_pool_release(void *block, int64_t bytes)
+{
+    if (FABER_UNLIKELY(faber_counts_are_shared))
+        give_shared(class_of(bytes), park(block));
+    else
+        give(class_of(bytes), park(block));
+}
+
+/* A kernel's threads take workspaces outside any map, so these always lock. The size lies before the data. */
+void *faber_workspace_acquire(int64_t bytes)
+{
+    if (bytes < 0 || bytes > FABER_MAX_BYTES)
+        faber_trap(faber_site, "cannot set aside %" PRId64 " bytes of working memory: the limit is 2^40",
+                   bytes);
+    int64_t total = FABER_ALIGNMENT + (bytes < FABER_ALIGNMENT ? FABER_ALIGNMENT : bytes);
+    int64_t *block = acquire(total, true);
+    *block = total;
+    return (char *)block + FABER_ALIGNMENT;
+}
+
+void faber_workspace_release(void *workspace)
+{
+    if (!workspace)
+        return;
+    int64_t *block = (int64_t *)((char *)workspace - FABER_ALIGNMENT);
+    int index = class_of(*block);
+    give_shared(index, park(block));
+}
+
+void faber_pool_exempt(int64_t blocks)
+{
+    pthread_mutex_lock(&pool_lock);
+    pool.stats.live_blocks -= blocks;
+    pthread_mutex_unlock(&pool_lock);
+}
+
+FaberMemoryStats faber_memory_stats(void)
+{
+    pthread_mutex_lock(&pool_lock);
+    FaberMemoryStats stats = pool.stats;
+    pthread_mutex_unlock(&pool_lock);
+    return stats;
+}
