@@ -94,10 +94,15 @@ IrValue *ir_multiply(IrBuilder *builder, IrValue *left, IrValue *right);
 IrValue *ir_dim(IrBuilder *builder, IrValue *x, int axis);
 IrShape ir_shape(IrBuilder *builder, IrValue *x);
 IrValue *ir_shape_count(IrBuilder *builder, IrShape shape);
+IrShape ir_shape_without(IrShape shape, int axis);
+IrShape ir_shape_with(IrShape shape, int axis, IrValue *size); /* a new axis, before `axis` */
 /* To a type that differs only in which axes are dynamic, through lists too. It checks nothing. */
 IrValue *ir_cast(IrBuilder *builder, IrValue *x, const IrType *type);
+IrValues ir_cast_all(IrBuilder *builder, IrValues values, IrTypes types);
 IrValue *ir_zeros(IrBuilder *builder, IrElement element, IrShape shape);
 IrValue *ir_pack(IrBuilder *builder, const IrType *type, IrValues scalars);
+/* A tensor whose elements are all about to be written. It has no derivative. */
+IrValue *ir_allocate(IrBuilder *builder, IrElement element, IrShape shape);
 IrValue *ir_iota(IrBuilder *builder, IrValue *size);
 IrValue *ir_broadcast(IrBuilder *builder, IrValue *x, IrShape shape);
 IrValue *ir_reshape(IrBuilder *builder, IrValue *x, IrShape shape);

@@ -27,6 +27,7 @@ typedef enum IrTrait {
     IR_TRAIT_LAYOUT = 16, /* each element of the result is an element of operand 0 */
     IR_TRAIT_WRITES = 32, /* gives operand 0 with a change, in place when nothing else needs it */
     IR_TRAIT_REDUCES = 64,
+    IR_TRAIT_SCHEDULED = 128, /* made by the last passes, and never rebuilt */
 } IrTrait;
 
 typedef struct IrOpInfo {
@@ -57,6 +58,8 @@ typedef struct IrValue {
     int64_t integer;  /* a constant integer or `bool`; a `u64` keeps its bits */
     double real;      /* a constant float, already rounded to its width */
     const char *name; /* the user's name for it, if any */
+    /* Of a tensor with dynamic axes: each size as a value, or NULL where only `dim` can tell. */
+    struct IrValue **sizes;
 } IrValue;
 
 typedef VECTOR(IrValue *) IrValues;
@@ -72,11 +75,19 @@ typedef struct IrAttributes {
     const bool *selected;
 } IrAttributes;
 
+/* What fusion decided for a tensor op. */
+typedef struct IrFusion {
+    bool inlined;    /* its readers compute its elements themselves */
+    uint32_t kernel; /* if not 0, it is computed with the other ops that have this number */
+    int depth;       /* the leading axes that they share: each finishes a row before the next starts it */
+} IrFusion;
+
 struct IrOp {
     IrOpcode code;
     IrValues operands, results;
     IrRegion *regions[2];
     IrAttributes attributes;
+    IrFusion fusion;
     Span span; /* inlining gives an op of `std/` the place of the user's call */
 };
 
@@ -148,6 +159,8 @@ IrValues ir_values_part(IrValues values, size_t first, size_t count);
 IrValues ir_values_from(IrValues values, size_t first);
 void ir_values_extend(Arena *arena, IrValues *values, IrValues more);
 IrTypes ir_types_of(Arena *arena, IrValues values);
+/* Does the op do more than give its results, leaving aside its regions and its callee? */
+bool ir_op_has_effect(const IrOp *op);
 /* Is `inner` the region `outer`, or nested in it? */
 bool ir_region_within(const IrRegion *inner, const IrRegion *outer);
 

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
 
-enum { IR_MAX_RANK = 8, IR_DYNAMIC = -1 };
+enum { IR_MAX_RANK = 8, IR_DYNAMIC = -1, IR_SMALL_BYTES = 512 };
 
 /*    id    name    bytes  class     C type */
 #define IR_ELEMENTS(X) \
@@ -66,6 +66,10 @@ bool ir_type_is_numeric(const IrType *type); /* a scalar or a tensor */
 bool ir_type_is_differentiable(const IrType *type);
 /* The number of elements (saturating), or IR_DYNAMIC. */
 int64_t ir_type_count(const IrType *type);
+/* A tensor of fixed shape and at most IR_SMALL_BYTES lives on the stack, and is copied like a scalar. */
+bool ir_type_is_small(const IrType *type);
+/* All else but scalars lives on the heap, with a count of its owners. */
+bool ir_type_is_counted(const IrType *type);
 void ir_type_print(Buffer *out, const IrType *type);
 
 const char *ir_element_name(IrElement element);

@@ -1,0 +1,180 @@
+#include "ir/ir.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    ELEMENTWISE = IR_TRAIT_ELEMENTWISE,
+    COMMUTES = IR_TRAIT_COMMUTES,
+    TESTS = IR_TRAIT_TESTS,
+    COSTLY = IR_TRAIT_COSTLY,
+    LAYOUT = IR_TRAIT_LAYOUT,
+    WRITES = IR_TRAIT_WRITES,
+    REDUCES = IR_TRAIT_REDUCES,
+    SCHEDULED = IR_TRAIT_SCHEDULED,
+};
+
+static const IrOpInfo op_table[] = {
+#define OP(id, ...) {__VA_ARGS__},
+#include "ir/ops.def"
+#undef OP
+};
+
+IrModule *ir_module_create(Arena *arena)
+{
+    IrModule *module = ARENA_NEW(arena, IrModule);
+    module->arena = arena;
+    return module;
+}
+
+static IrTypes copy_types(Arena *arena, IrTypes types)
+{
+    return (IrTypes){arena_copy(arena, types.items, types.count * sizeof(IrType *)), types.count,
+                     types.count};
+}
+
+IrFunction *ir_function_create(IrModule *module, const char *name, Span span, IrTypes parameters,
+                               IrTypes results)
+{
+    IrFunction *function = ARENA_NEW(module->arena, IrFunction);
+    *function = (IrFunction){.name = name,
+                             .id = module->function_count++,
+                             .span = span,
+                             .parameter_types = copy_types(module->arena, parameters),
+                             .result_types = copy_types(module->arena, results)};
+    VECTOR_PUSH(module->arena, &module->functions, function);
+    return function;
+}
+
+const IrOpInfo *ir_op_info(IrOpcode code)
+{
+    return &op_table[code];
+}
+
+bool ir_op_has(const IrOp *op, IrTrait trait)
+{
+    return (op_table[op->code].traits & trait) != 0;
+}
+
+IrOpcode ir_opcode_named(const char *name)
+{
+    int code = 0;
+    while (code < IR_OPCODE_COUNT && strcmp(op_table[code].name, name) != 0)
+        code++;
+    return (IrOpcode)code;
+}
+
+bool ir_op_has_effect(const IrOp *op)
+{
+    if (op->code == IR_RUNTIME)
+        return !(op->attributes.integer & IR_RUNTIME_PURE);
+    return op->code == IR_CHECK || op->code == IR_STORE || op->code == IR_RELEASE;
+}
+
+static IrValue *intern_constant(IrModule *module, IrElement element, int64_t integer, double real)
+{
+    int64_t key[2] = {element, integer};
+    if (ir_element_is_float(element))
+        memcpy(&key[1], &real, sizeof real);
+    IrValue *value = map_get(&module->constants, key, sizeof key);
+    if (!value) {
+        value = ARENA_NEW(module->arena, IrValue);
+        *value = (IrValue){.type = ir_type_scalar(module, element), .integer = integer, .real = real};
+        map_put(module->arena, &module->constants, key, sizeof key, value);
+    }
+    return value;
+}
+
+IrValue *ir_constant_integer(IrModule *module, IrElement element, int64_t value)
+{
+    if (ir_element_is_float(element))
+        return ir_constant_real(module, element, element == IR_F64 ? (double)value : (double)(float)value);
+    if (element == IR_BOOL)
+        return intern_constant(module, element, value != 0, 0);
+    int unused_bits = 64 - 8 * ir_element_size(element);
+    uint64_t raised = (uint64_t)value << unused_bits;
+    value = ir_element_is_signed(element) ? (int64_t)raised >> unused_bits : (int64_t)(raised >> unused_bits);
+    return intern_constant(module, element, value, 0);
+}
+
+/* To the nearest float with `digits` significant bits and exponents up to `top`, as `frexp` counts them. */
+static double round_to_format(double value, int digits, int top)
+{
+    if (!isfinite(value))
+        return value;
+    int exponent = 0;
+    (void)frexp(value, &exponent);
+    int last_place = (exponent < 3 - top ? 3 - top : exponent) - digits;
+    double rounded = ldexp(nearbyint(ldexp(value, -last_place)), last_place);
+    return fabs(rounded) >= ldexp(1, top) ? copysign(INFINITY, value) : rounded;
+}
+
+IrValue *ir_constant_real(IrModule *module, IrElement element, double value)
+{
+    if (element == IR_BOOL)
+        return ir_constant_integer(module, element, value != 0);
+    if (!ir_element_is_float(element)) {
+        bool fits_signed = value >= -0x1p63 && value < 0x1p63;
+        bool fits_unsigned = value >= 0 && value < 0x1p64;
+        int64_t whole = fits_signed ? (int64_t)value : fits_unsigned ? (int64_t)(uint64_t)value : 0;
+        return ir_constant_integer(module, element, whole);
+    }
+    if (element == IR_F32)
+        value = round_to_format(value, 24, 128);
+    else if (element == IR_BF16)
+        value = round_to_format(value, 8, 128);
+    else if (element == IR_F16)
+        value = round_to_format(value, 11, 16);
+    return intern_constant(module, element, 0, value);
+}
+
+bool ir_is_constant(const IrValue *value)
+{
+    return !value->region;
+}
+
+bool ir_is_number(const IrValue *value, int64_t number)
+{
+    if (ir_defined_by(value, IR_BROADCAST))
+        value = value->op->operands.items[0];
+    if (!ir_is_constant(value))
+        return false;
+    return ir_element_is_float(value->type->element) ? value->real == (double)number
+                                                     : value->integer == number;
+}
+
+IrOp *ir_defined_by(const IrValue *value, IrOpcode code)
+{
+    return value->op && value->op->code == code ? value->op : NULL;
+}
+
+IrValues ir_values_part(IrValues values, size_t first, size_t count)
+{
+    return (IrValues){count ? values.items + first : NULL, count, 0};
+}
+
+IrValues ir_values_from(IrValues values, size_t first)
+{
+    return ir_values_part(values, first, values.count - first);
+}
+
+void ir_values_extend(Arena *arena, IrValues *values, IrValues more)
+{
+    for (size_t i = 0; i < more.count; i++)
+        VECTOR_PUSH(arena, values, more.items[i]);
+}
+
+IrTypes ir_types_of(Arena *arena, IrValues values)
+{
+    IrTypes types = {ARENA_ARRAY(arena, const IrType *, values.count), values.count, values.count};
+    for (size_t i = 0; i < values.count; i++)
+        types.items[i] = values.items[i]->type;
+    return types;
+}
+
+bool ir_region_within(const IrRegion *inner, const IrRegion *outer)
+{
+    while (inner && inner != outer)
+        inner = inner->parent;
+    return inner != NULL;
+}
