@@ -83,8 +83,7 @@ typedef enum ExpressionKind {
 
 struct Expression {
     ExpressionKind kind;
-    uint16_t depth;  /* private to the checker, */
-    uint16_t traits; /* as is this */
+    uint32_t traits; /* private to the checker */
     const Type *type;
     Span span;
     Expressions operands;
