@@ -97,19 +97,33 @@ static IrValue *split_offset(IrValue *value, uint64_t *offset)
     return value->op->operands.items[0];
 }
 
+/* Keeps a scalar's constant term outermost, so that offsets which differ by a constant show it. */
 static IrValue *simplify_integer_sum(IrBuilder *builder, IrOpcode code, IrValue *a, IrValue *b)
 {
-    IrElement element = a->type->element;
     uint64_t a_offset = 0;
-    uint64_t b_offset = 0;
+    uint64_t b_offset = (uint64_t)b->integer;
+    if (a->type->rank || b->type->rank)
+        return NULL;
     IrValue *a_base = split_offset(a, &a_offset);
-    if (ir_is_constant(b) && (code == IR_SUBTRACT || a_offset)) {
-        uint64_t offset = code == IR_ADD ? a_offset + (uint64_t)b->integer : a_offset - (uint64_t)b->integer;
-        return ir_add(builder, a_base, ir_constant_integer(builder->module, element, (int64_t)offset));
-    }
-    if (code == IR_SUBTRACT && a_base == split_offset(b, &b_offset))
-        return ir_constant_integer(builder->module, element, (int64_t)(a_offset - b_offset));
-    return NULL;
+    IrValue *b_base = ir_is_constant(b) ? NULL : split_offset(b, &b_offset);
+    if (code == IR_SUBTRACT && a == b)
+        return ir_number_like(builder, a, 0);
+    bool is_normal = !a_offset && (b_base ? !b_offset : code == IR_ADD);
+    if (is_normal)
+        return NULL;
+    uint64_t offset = code == IR_ADD ? a_offset + b_offset : a_offset - b_offset;
+    IrValue *base = b_base ? ir_binary(builder, code, a_base, b_base) : a_base;
+    return ir_add(builder, base, ir_constant_integer(builder->module, a->type->element, (int64_t)offset));
+}
+
+static IrValue *simplify_index_product(IrBuilder *builder, IrValue *a, IrValue *b)
+{
+    uint64_t offset = 0;
+    IrValue *base = split_offset(a, &offset);
+    if (!offset || !ir_is_constant(b) || a->type != b->type || a->type->element != IR_I64)
+        return NULL;
+    return ir_add(builder, ir_multiply(builder, base, b),
+                  ir_index(builder, (int64_t)(offset * (uint64_t)b->integer)));
 }
 
 static IrValue *simplify_integers(IrBuilder *builder, IrOpcode code, IrValue *a, IrValue *b)
@@ -120,7 +134,7 @@ static IrValue *simplify_integers(IrBuilder *builder, IrOpcode code, IrValue *a,
     switch (code) {
     case IR_ADD:
     case IR_SUBTRACT: return zero ? a : simplify_integer_sum(builder, code, a, b);
-    case IR_MULTIPLY: return zero ? b : one ? a : NULL;
+    case IR_MULTIPLY: return zero ? b : one ? a : simplify_index_product(builder, a, b);
     case IR_DIVIDE: return one ? a : NULL;
     case IR_REMAINDER: return one ? ir_number_like(builder, a, 0) : NULL;
     case IR_AND: return zero ? b : a == b || (is_bool && one) ? a : NULL;

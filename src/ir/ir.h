@@ -40,6 +40,8 @@ typedef struct IrOpInfo {
 typedef enum IrRuntimeFlags {
     IR_RUNTIME_PURE = 1,     /* no effect and no trap: may be dropped, or shared with an equal call */
     IR_RUNTIME_CONSUMES = 2, /* takes over the reference to its first operand */
+    IR_RUNTIME_WRITES_FILE = 4,
+    IR_RUNTIME_READS_FILE = 8,
 } IrRuntimeFlags;
 
 /* The bound of a loop that only its condition ends. */
@@ -78,8 +80,10 @@ typedef struct IrAttributes {
 /* What fusion decided for a tensor op. */
 typedef struct IrFusion {
     bool inlined;    /* its readers compute its elements themselves */
+    bool stored;     /* it is needed in memory after its kernel */
     uint32_t kernel; /* if not 0, it is computed with the other ops that have this number */
-    int depth;       /* the leading axes that they share: each finishes a row before the next starts it */
+    int depth;       /* the leading axes that they share, a row at a time; 0: they share one loop */
+    IrValue *reuses; /* a tensor that dies in that kernel, and whose memory can take the result */
 } IrFusion;
 
 struct IrOp {

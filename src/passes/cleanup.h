@@ -8,10 +8,14 @@
  * While `keep_rules` holds, functions with a rule or with `recompute` stay calls. */
 void inline_module(IrModule *module, bool keep_rules);
 
-/* Removes ops, carried values and results of `if` that nothing needs. */
+/* Removes the ops, carried values and results of `if` that nothing needs. */
+void prune_function(IrModule *module, IrFunction *function);
+/* The same everywhere, with the parameters and results that no call needs; so it runs only after
+ * differentiation. */
+void prune_module(IrModule *module);
+
+/* Prunes, and rebuilds so that the builder folds what that has exposed. */
 void simplify_function(IrModule *module, IrFunction *function);
-/* The same everywhere; it also removes the parameters and results that no call needs, so it runs
- * only after differentiation. */
 void simplify_module(IrModule *module);
 
 #endif

@@ -1,0 +1,134 @@
+#include "passes/expand.h"
+
+#include "base/diagnostics.h"
+#include "ir/rewrite.h"
+#include "passes/cleanup.h"
+
+/* Up to this many multiplications, plain loops finish before the runtime's tiles have started. */
+enum { TINY_PRODUCT = 1024 };
+
+static bool suits_tiles(const IrValue *left, const IrValue *right)
+{
+    int rank = left->type->rank;
+    int64_t m = left->type->dims[rank - 2];
+    int64_t k = left->type->dims[rank - 1];
+    int64_t n = right->type->dims[rank - 1];
+    if (!ir_element_is_float(left->type->element) || k == 1 || (m == 1 && n == 1))
+        return false;
+    bool is_fixed = m != IR_DYNAMIC && n != IR_DYNAMIC && k != IR_DYNAMIC;
+    return !is_fixed || (double)m * (double)n * (double)k > TINY_PRODUCT;
+}
+
+static IrValue *with_one_batch_axis(IrBuilder *builder, IrValue *x)
+{
+    IrShape batch = ir_shape(builder, x);
+    batch.rank -= 2;
+    IrShape shape = {3,
+                     {ir_shape_count(builder, batch), batch.sizes[batch.rank], batch.sizes[batch.rank + 1]}};
+    return ir_reshape(builder, x, shape);
+}
+
+/* The sum over k of a[m, k, 1] * b[1, k, n]. */
+static IrValue *product_as_sum(IrBuilder *builder, IrValue *left, IrValue *right)
+{
+    IrShape shape = ir_shape(builder, left);
+    shape.sizes[shape.rank - 1] = ir_dim(builder, right, shape.rank - 1);
+    if (shape.rank == IR_MAX_RANK) {
+        left = with_one_batch_axis(builder, left);
+        right = with_one_batch_axis(builder, right);
+    }
+    int rank = left->type->rank;
+    IrValue *terms =
+        ir_multiply(builder, ir_unsqueeze(builder, left, rank), ir_unsqueeze(builder, right, rank - 2));
+    return ir_reshape(builder, ir_reduce(builder, IR_SUM, terms, 1U << (rank - 1)), shape);
+}
+
+/* Sizes that only the body of the map knows are 0 until the first row shows them. */
+static IrValue *allocate_stack(IrRewriter *rewriter, const IrValue *old, bool *is_complete)
+{
+    IrBuilder *builder = rewriter->builder;
+    IrShape shape = {.rank = old->type->rank};
+    *is_complete = true;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        int64_t fixed = old->type->dims[axis];
+        bool is_known = fixed != IR_DYNAMIC || old->sizes[axis];
+        *is_complete &= is_known;
+        if (fixed == IR_DYNAMIC && is_known)
+            shape.sizes[axis] = ir_mapped(rewriter, old->sizes[axis]);
+        else
+            shape.sizes[axis] = ir_index(builder, is_known ? fixed : 0);
+    }
+    return ir_cast(builder, ir_allocate(builder, old->type->element, shape), old->type);
+}
+
+static IrValue *fit_stack_to_row(IrBuilder *builder, IrValue *stack, IrValue *index, IrValue *row)
+{
+    IrValue *is_first = ir_binary(builder, IR_EQUAL, index, ir_index(builder, 0));
+    IrShape shape = ir_shape_with(ir_shape(builder, row), 0, ir_dim(builder, stack, 0));
+    IrRegion *first = ir_region_begin(builder);
+    ir_region_end(builder, IR_VALUES(ir_allocate(builder, row->type->element, shape)));
+    IrRegion *later = ir_region_begin(builder);
+    for (int axis = 1; axis < shape.rank; axis++) {
+        IrValue *expected = ir_dim(builder, stack, axis);
+        ir_check(builder, ir_binary(builder, IR_EQUAL, shape.sizes[axis], expected),
+                 message_text(builder->arena, MESSAGE(MESSAGE_ROWS_DIFFER)),
+                 IR_VALUES(index, shape.sizes[axis], expected));
+    }
+    ir_region_end(builder, IR_VALUES(stack));
+    return ir_if(builder, is_first, first, later).items[0];
+}
+
+static IrValues map_as_loop(IrRewriter *rewriter, const IrOp *op)
+{
+    IrBuilder *builder = rewriter->builder;
+    Span span = builder->span;
+    IrValues arguments = ir_mapped_all(rewriter, op->operands);
+    IrValue *count = arguments.items[0];
+    bool *is_complete = ARENA_ARRAY(builder->arena, bool, op->results.count);
+    IrValues stacks = {0};
+    for (size_t i = 0; i < op->results.count; i++)
+        VECTOR_PUSH(builder->arena, &stacks, allocate_stack(rewriter, op->results.items[i], &is_complete[i]));
+
+    IrRegion *body = ir_loop_begin(builder, stacks);
+    IrValue *index = arguments.items[0] = body->parameters.items[0];
+    for (size_t i = 1; i < arguments.count; i++)
+        arguments.items[i] = ir_row(builder, arguments.items[i], index);
+    IrValues rows = ir_copy_region(rewriter, op->regions[0], arguments);
+    builder->span = span;
+    IrValues yields = {0};
+    VECTOR_PUSH(builder->arena, &yields, ir_bool(builder, true));
+    for (size_t i = 0; i < rows.count; i++) {
+        IrValue *stack = body->parameters.items[i + 1];
+        if (!is_complete[i])
+            stack = fit_stack_to_row(builder, stack, index, rows.items[i]);
+        VECTOR_PUSH(builder->arena, &yields, ir_update_row(builder, IR_UPDATE, stack, index, rows.items[i]));
+    }
+    ir_region_end(builder, yields);
+    return ir_loop(builder, count, stacks, body);
+}
+
+static bool expand_op(IrRewriter *rewriter, const IrOp *op)
+{
+    if (op->code == IR_STOP) {
+        ir_bind(rewriter, op->results, ir_mapped_all(rewriter, op->operands));
+    } else if (op->code == IR_MAP) {
+        ir_bind(rewriter, op->results, map_as_loop(rewriter, op));
+    } else if (op->code == IR_MATMUL) {
+        IrValue **operands = ir_mapped_all(rewriter, op->operands).items;
+        if (suits_tiles(operands[0], operands[1]))
+            return false;
+        ir_bind(rewriter, op->results,
+                IR_VALUES(product_as_sum(rewriter->builder, operands[0], operands[1])));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void expand_module(IrModule *module)
+{
+    for (size_t i = 0; i < module->functions.count; i++) {
+        ir_rewrite_function(module, module->functions.items[i], expand_op, NULL);
+        simplify_function(module, module->functions.items[i]);
+    }
+}
