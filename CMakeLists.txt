@@ -36,10 +36,10 @@ endif()
 find_package(Threads REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 include_directories(SYSTEM "${XXHASH_HEADERS}")
-foreach(name z jansson utf8proc)
+foreach(name z jansson utf8proc xxhash)
   find_library(ARCHIVE_${name} lib${name}.a REQUIRED)
-  list(APPEND archives "${ARCHIVE_${name}}")
 endforeach()
+set(archives "${ARCHIVE_z}" "${ARCHIVE_jansson}" "${ARCHIVE_utf8proc}")
 
 # The runtime: what compiled programs link. It is optimised in every build.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
@@ -66,7 +66,7 @@ list(FILTER compiler_sources EXCLUDE REGEX "/src/driver/main\\.c$")
 add_library(faber_compiler STATIC ${compiler_sources})
 target_include_directories(faber_compiler PUBLIC src)
 target_compile_definitions(faber_compiler PUBLIC FABER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(faber_compiler PUBLIC faber_embedded ${archives} Threads::Threads m)
+target_link_libraries(faber_compiler PUBLIC faber_embedded ${archives} "${ARCHIVE_xxhash}" Threads::Threads m)
 
 # The files that travel inside the binary (see src/driver/embedded.h).
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS std/*.fab locales/* docs/errors/*.md runtime/*.h)
@@ -89,6 +89,8 @@ target_include_directories(faber_embedded PRIVATE src)
 
 add_executable(faber src/driver/main.c)
 target_link_libraries(faber PRIVATE faber_compiler)
+add_library(faber_pending STATIC cmake/pending.c)
+target_link_libraries(faber PRIVATE faber_pending)
 install(TARGETS faber)
 
 enable_testing()

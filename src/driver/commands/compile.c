@@ -1,0 +1,153 @@
+/* `run`, `build` and `emit`: the commands that take one program through all the stages. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/commands/compile.h"
+#include "driver/digest.h"
+#include "driver/executable.h"
+#include "driver/report.h"
+#include "driver/targets.h"
+#include "ir/print.h"
+
+#define EXECUTABLE_SIZE_LIMIT ((size_t)1 << 36)
+
+static void refuse_absent_backend(Compilation *compilation, const char *backend)
+{
+    if (backend && strcmp(backend, "cpu") && strcmp(backend, "auto"))
+        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_BACKEND, backend));
+}
+
+bool apply_program_options(const Invocation *invocation, Compilation *compilation)
+{
+    const char *const *options = invocation->options;
+    refuse_absent_backend(compilation, options[OPTION_BACKEND]);
+    if (options[OPTION_TARGET] && strcmp(options[OPTION_TARGET], "c"))
+        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_TARGET, options[OPTION_TARGET]));
+    if (options[OPTION_LIB])
+        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_LIBRARY));
+    if (options[OPTION_MPI])
+        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_MPI));
+    if (options[OPTION_THREADS])
+        setenv("FABER_THREADS", options[OPTION_THREADS], 1);
+    return !compilation_failed(compilation);
+}
+
+PassOptions pass_options_of(const Invocation *invocation)
+{
+    return (PassOptions){.last_stage = invocation->options[OPTION_STAGE],
+                         .no_fuse = invocation->options[OPTION_NO_FUSE] != NULL};
+}
+
+static const Program *check_target(const Invocation *invocation, Compilation *compilation)
+{
+    const char *target = invocation->operands.items[0];
+    const char *entry = target_entry(compilation, target);
+    const Program *program = entry ? compilation_check(compilation, entry) : NULL;
+    const Package *package = program ? target_package(compilation, target) : NULL;
+    if (package && !invocation->options[OPTION_BACKEND])
+        refuse_absent_backend(compilation, package->backend);
+    if (package && package->has_device_inputs && !program->has_entry)
+        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_DEVICE_PACKAGE));
+    return compilation_failed(compilation) ? NULL : program;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static bool obtain_executable(const Invocation *invocation, Executable *executable)
+{
+    const char *const *options = invocation->options;
+    const char *command =
+        DIGEST_TEXTS(invocation->arena, invocation->operands.items[0], or_empty(options[OPTION_BACKEND]),
+                     or_empty(options[OPTION_NO_FUSE]), or_empty(options[OPTION_LOCALE]));
+    if (executable_recall(executable, command))
+        return true;
+    Compilation *compilation = executable->compilation;
+    const Program *program = check_target(invocation, compilation);
+    const char *code =
+        program ? compilation_emit(compilation, program, (LowerOptions){0}, pass_options_of(invocation))
+                : NULL;
+    if (!code || !executable_build(executable, code))
+        return false;
+    executable_remember(executable, command);
+    return true;
+}
+
+ExitStatus command_run(const Invocation *invocation)
+{
+    Compilation *compilation = compilation_create(invocation->arena, invocation->options[OPTION_LOCALE]);
+    if (!apply_program_options(invocation, compilation))
+        return report_errors(&compilation->diagnostics);
+    const char *target = invocation->operands.items[0];
+    Executable *executable = executable_open(compilation, target, NULL, false);
+    if (obtain_executable(invocation, executable)) {
+        TextList arguments = {0};
+        VECTOR_PUSH(invocation->arena, &arguments, target);
+        for (size_t i = 0; i < invocation->program_arguments.count; i++)
+            VECTOR_PUSH(invocation->arena, &arguments, invocation->program_arguments.items[i]);
+        executable_start(executable, arguments);
+    }
+    executable_close(executable);
+    report_errors(&compilation->diagnostics);
+    return EXIT_ERROR;
+}
+
+static void write_output(Compilation *compilation, const char *path, Bytes contents, bool is_executable)
+{
+    sigset_t held = interrupts_hold();
+    if (inputs_include(&compilation->inputs, path))
+        compilation_error(compilation, MESSAGE(MESSAGE_OUTPUT_IS_INPUT, path));
+    else if (!file_replace(compilation->arena, path, contents, is_executable))
+        compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_WRITE, path, strerror(errno)));
+    interrupts_release(held);
+}
+
+ExitStatus command_build(const Invocation *invocation)
+{
+    const char *output = invocation->options[OPTION_OUTPUT];
+    if (!output)
+        return report_usage(invocation, MESSAGE(MESSAGE_USAGE_NEEDS, invocation->command, "`-o OUT`"));
+    Compilation *compilation = compilation_create(invocation->arena, invocation->options[OPTION_LOCALE]);
+    if (!apply_program_options(invocation, compilation))
+        return report_errors(&compilation->diagnostics);
+    Executable *executable =
+        executable_open(compilation, invocation->operands.items[0], invocation->options[OPTION_CPU], true);
+    Bytes contents;
+    if (obtain_executable(invocation, executable)) {
+        if (file_read(invocation->arena, executable->path, EXECUTABLE_SIZE_LIMIT, &contents))
+            write_output(compilation, output, contents, true);
+        else
+            compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_READ, executable->path, strerror(errno)));
+    }
+    executable_close(executable);
+    return report_errors(&compilation->diagnostics);
+}
+
+static const char *emit_text(const Invocation *invocation, Compilation *compilation, const Program *program)
+{
+    if (!invocation->options[OPTION_STAGE])
+        return compilation_emit(compilation, program, (LowerOptions){0}, pass_options_of(invocation));
+    IrModule *module =
+        compilation_lower(compilation, program, (LowerOptions){0}, pass_options_of(invocation));
+    if (!module)
+        return NULL;
+    Buffer out = {.arena = invocation->arena};
+    ir_print_module(&out, module);
+    return buffer_text(&out);
+}
+
+ExitStatus command_emit(const Invocation *invocation)
+{
+    Compilation *compilation = compilation_create(invocation->arena, invocation->options[OPTION_LOCALE]);
+    const Program *program =
+        apply_program_options(invocation, compilation) ? check_target(invocation, compilation) : NULL;
+    const char *text = program ? emit_text(invocation, compilation, program) : NULL;
+    if (text && invocation->options[OPTION_OUTPUT])
+        write_output(compilation, invocation->options[OPTION_OUTPUT], bytes_of_text(text), false);
+    else if (text)
+        fputs(text, stdout);
+    return report_errors(&compilation->diagnostics);
+}

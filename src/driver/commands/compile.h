@@ -1,0 +1,12 @@
+/* The options that `test` shares with `run`, `build` and `emit`. */
+#ifndef FABER_DRIVER_COMMANDS_COMPILE_H
+#define FABER_DRIVER_COMMANDS_COMPILE_H
+
+#include "driver/commands.h"
+
+/* Passes `--threads` on to the programs that we start. False after refusing what this build lacks. */
+bool apply_program_options(const Invocation *invocation, Compilation *compilation);
+
+PassOptions pass_options_of(const Invocation *invocation);
+
+#endif

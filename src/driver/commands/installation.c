@@ -1,0 +1,89 @@
+/* `doctor`, `cache` and `lsp`: the commands about faber itself. */
+#include <string.h>
+
+#include "driver/choices.h"
+#include "driver/cpu.h"
+#include "driver/executable.h"
+#include "driver/report.h"
+
+static const char *megabytes(Arena *arena, uint64_t bytes)
+{
+    return arena_format(arena, "%.1f", (double)bytes / (1 << 20));
+}
+
+static void print_row(const char *title, const char *text)
+{
+    printf("%-12s%s\n", title, text);
+}
+
+static const char *describe_compiler(Compilation *compilation)
+{
+    Toolchain toolchain;
+    if (!toolchain_find(compilation->arena, &toolchain)) {
+        report_missing_c_compiler(compilation);
+        return "none";
+    }
+    const char *path = toolchain.command.items[0];
+    const char *reason = toolchain_probe(&toolchain);
+    if (reason)
+        compilation_error_with_help(compilation, MESSAGE(MESSAGE_C_COMPILER_BROKEN, path, reason),
+                                    MESSAGE(MESSAGE_INSTALL_C_COMPILER));
+    return arena_format(compilation->arena, "%s: %s", path, toolchain_version(&toolchain));
+}
+
+static const char *describe_cache(Arena *arena)
+{
+    const char *location = cache_location(arena);
+    Cache cache;
+    if (!cache_open(arena, &cache))
+        return message_text(arena, location ? MESSAGE(MESSAGE_CACHE_UNUSABLE, location)
+                                            : MESSAGE(MESSAGE_CACHE_NOWHERE));
+    CacheUsage usage = cache_usage(&cache);
+    cache_close(&cache);
+    return message_text(arena,
+                        MESSAGE(MESSAGE_CACHE_USAGE, location, arena_format(arena, "%zu", usage.entries),
+                                megabytes(arena, usage.bytes), megabytes(arena, cache_size_limit())));
+}
+
+ExitStatus command_doctor(const Invocation *invocation)
+{
+    Arena *arena = invocation->arena;
+    Compilation *compilation = compilation_create(arena, NULL);
+    print_row("faber", FABER_VERSION);
+    print_row("C compiler", describe_compiler(compilation));
+    print_row("vectors", cpu_vector_name());
+    print_row("back ends", "cpu");
+    print_row("cache", describe_cache(arena));
+    print_row("locales", choices_describe(arena, choices_of_locale(arena)));
+    return report_errors(&compilation->diagnostics);
+}
+
+ExitStatus command_cache(const Invocation *invocation)
+{
+    Arena *arena = invocation->arena;
+    if (!invocation->operands.count || strcmp(invocation->operands.items[0], "clean"))
+        return report_usage(invocation,
+                            MESSAGE(MESSAGE_USAGE_NEEDS, invocation->command, "the word `clean`"));
+    CacheUsage before = {0};
+    CacheUsage after = {0};
+    Cache cache;
+    if (cache_open(arena, &cache)) {
+        before = cache_usage(&cache);
+        cache_clean(&cache);
+        after = cache_usage(&cache);
+        cache_close(&cache);
+    }
+    if (after.entries > before.entries || after.bytes > before.bytes) /* others are building */
+        after = before;
+    report_line(arena, stdout,
+                MESSAGE(MESSAGE_CACHE_CLEANED, arena_format(arena, "%zu", before.entries - after.entries),
+                        megabytes(arena, before.bytes - after.bytes)));
+    return EXIT_OK;
+}
+
+ExitStatus command_lsp(const Invocation *invocation)
+{
+    Compilation *compilation = compilation_create(invocation->arena, NULL);
+    report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_LSP));
+    return report_errors(&compilation->diagnostics);
+}

@@ -1,0 +1,26 @@
+/* The files that one compilation reads. Each is read once, and the list of them with their digests
+ * (of those that were looked for and absent, too) tells a later run whether it would compile the same. */
+#ifndef FABER_DRIVER_INPUTS_H
+#define FABER_DRIVER_INPUTS_H
+
+#include "base/map.h"
+#include "driver/files.h"
+
+typedef struct Input Input;
+
+/* Start one as `Inputs inputs = {.arena = arena}`. */
+typedef struct Inputs {
+    Arena *arena;
+    Map by_path;
+    VECTOR(Input *) all;
+} Inputs;
+
+/* As `file_read`. */
+bool inputs_read(Inputs *inputs, const char *path, Bytes *contents);
+
+Bytes inputs_record(Inputs *inputs);
+/* Whether every file of an earlier record is as it was. */
+bool inputs_match(Inputs *inputs, Bytes record);
+bool inputs_include(const Inputs *inputs, const char *path);
+
+#endif

@@ -1,0 +1,44 @@
+#include "driver/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/render.h"
+
+bool report_uses_color(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+ExitStatus report_errors(const Diagnostics *diagnostics)
+{
+    if (!diagnostics->errors.count)
+        return EXIT_OK;
+    Buffer out = {.arena = diagnostics->arena};
+    render_text(&out, diagnostics, report_uses_color(stderr));
+    fflush(stdout);
+    fwrite(buffer_text(&out), 1, out.length, stderr);
+    return EXIT_ERROR;
+}
+
+ExitStatus report_usage(const Invocation *invocation, Message message)
+{
+    Arena *arena = invocation->arena;
+    fprintf(stderr, "faber: %s\n", message_text(arena, message));
+    const char *command = invocation->command ? arena_format(arena, "%s ", invocation->command) : "";
+    report_line(arena, stderr, MESSAGE(MESSAGE_USAGE_SEE, command));
+    return EXIT_USAGE;
+}
+
+void report_line(Arena *arena, FILE *stream, Message message)
+{
+    fprintf(stream, "%s\n", message_text(arena, message));
+}
+
+void report_missing_feature(Compilation *compilation, Message feature)
+{
+    compilation_error(compilation, MESSAGE(MESSAGE_NOT_IN_BUILD, message_text(compilation->arena, feature)));
+}

@@ -1,0 +1,217 @@
+#include "driver/toolchain.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "driver/cpu.h"
+#include "driver/digest.h"
+#include "driver/embedded.h"
+
+#define RUNTIME_PREFIX "runtime/"
+
+/* gcc and clang both take all of these. */
+static const char *const flags[] = {
+    "-std=gnu11",
+    "-O2",
+    "-ffp-contract=fast",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fopenmp-simd",
+    "-ftree-vectorize",
+    "-fno-strict-aliasing",
+    "-w",
+    "-pipe",
+    "-pthread",
+#ifdef __x86_64__
+    "-mprefer-vector-width=512", /* the widest that the processor has, up to this */
+#endif
+#ifdef __APPLE__
+    "-Wl,-dead_strip",
+#else
+    "-Wl,--gc-sections",
+#endif
+#ifdef FABER_SANITIZE
+    "-O1",
+    "-g1",
+    "-fsanitize=address,undefined",
+    "-fno-sanitize-recover=all",
+    "-fno-omit-frame-pointer",
+#endif
+};
+
+static TextList split_words(Arena *arena, const char *text)
+{
+    TextList words = {0};
+    for (text += strspn(text, " \t"); *text; text += strspn(text, " \t")) {
+        VECTOR_PUSH(arena, &words, arena_text(arena, text, strcspn(text, " \t")));
+        text += strcspn(text, " \t");
+    }
+    return words;
+}
+
+bool toolchain_find(Arena *arena, Toolchain *toolchain)
+{
+    static const char *const usual[] = {"cc", "gcc", "clang"};
+    const char *setting = getenv("CC") ? getenv("CC") : "";
+    TextList words = split_words(arena, setting);
+    const char *path = NULL;
+    for (size_t i = 0; !words.count && !path && i < COUNT_OF(usual); i++)
+        path = process_find(arena, usual[i]);
+    if (words.count && (path = process_find(arena, setting)))
+        words.count = 1; /* one path, perhaps with spaces in it */
+    else if (words.count)
+        path = process_find(arena, words.items[0]);
+
+    *toolchain = (Toolchain){.arena = arena};
+    for (size_t i = 0; i == 0 || i < words.count; i++)
+        VECTOR_PUSH(arena, &toolchain->command, i ? words.items[i] : path);
+    return path != NULL;
+}
+
+static TextList copy_command(const Toolchain *toolchain)
+{
+    TextList arguments = {0};
+    for (size_t i = 0; i < toolchain->command.count; i++)
+        VECTOR_PUSH(toolchain->arena, &arguments, toolchain->command.items[i]);
+    return arguments;
+}
+
+static TextList command_with_flags(const Toolchain *toolchain)
+{
+    Arena *arena = toolchain->arena;
+    TextList arguments = copy_command(toolchain);
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        VECTOR_PUSH(arena, &arguments, flags[i]);
+#ifdef __x86_64__
+    const char *option = "-march";
+#else
+    const char *option = "-mcpu";
+#endif
+    VECTOR_PUSH(arena, &arguments,
+                arena_format(arena, "%s=%s", option, toolchain->cpu ? toolchain->cpu : "native"));
+    return arguments;
+}
+
+static const char *first_line(Arena *arena, const char *text)
+{
+    return arena_text(arena, text, strcspn(text, "\n"));
+}
+
+const char *toolchain_version(const Toolchain *toolchain)
+{
+    ProcessRequest request = {.arguments = copy_command(toolchain)};
+    VECTOR_PUSH(toolchain->arena, &request.arguments, "--version");
+    return first_line(toolchain->arena, process_run(toolchain->arena, request).output);
+}
+
+/* A script or a launcher stays the same when the compiler behind it changes. */
+static bool is_wrapper(const char *path)
+{
+    char start[3] = {0};
+    FILE *file = fopen(path, "rb");
+    if (file) {
+        start[fread(start, 1, 2, file)] = 0;
+        fclose(file);
+    }
+    return !strcmp(start, "#!") || text_ends_with(path, "ccache") || text_ends_with(path, "distcc");
+}
+
+const char *toolchain_identity(const Toolchain *toolchain)
+{
+    Arena *arena = toolchain->arena;
+    TextList parts = command_with_flags(toolchain);
+    for (size_t i = 0; i < toolchain->command.count; i++) {
+        const char *found = process_find(arena, toolchain->command.items[i]);
+        const char *path = found ? path_real(arena, found) : NULL;
+        struct stat status;
+        if (!path || stat(path, &status))
+            continue;
+        VECTOR_PUSH(arena, &parts,
+                    arena_format(arena, "%s %lld %lld %lld %s", path, (long long)status.st_size,
+                                 (long long)status.st_mtime, (long long)status.st_ctime,
+                                 is_wrapper(path) ? toolchain_version(toolchain) : ""));
+    }
+    VECTOR_PUSH(arena, &parts, embedded_runtime_id);
+    VECTOR_PUSH(arena, &parts, cpu_identity(arena));
+    VECTOR_PUSH(arena, &parts, toolchain->is_standalone ? "standalone" : "cached");
+    return digest_texts(arena, parts.items, parts.count);
+}
+
+bool toolchain_write_runtime(Arena *arena, const char *folder)
+{
+    for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));) {
+        const char *path = path_join(arena, folder, file->name + strlen(RUNTIME_PREFIX));
+        if (!folder_make(arena, path_folder(arena, path), 0700) ||
+            !file_create(path, (Bytes){file->bytes, file->size}, 0600))
+            return false;
+    }
+    return true;
+}
+
+static void add_runtime(const Toolchain *toolchain, const char *runtime, TextList *arguments)
+{
+    Arena *arena = toolchain->arena;
+    VECTOR_PUSH(arena, arguments, arena_format(arena, "-I%s", runtime));
+    if (toolchain->is_standalone) {
+        VECTOR_PUSH(arena, arguments, "-include");
+        VECTOR_PUSH(arena, arguments, path_join(arena, runtime, "cpu_guard.h"));
+    }
+    /* The table lists the runtime's archive before those that it needs. */
+    for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));)
+        if (text_ends_with(file->name, ".a"))
+            VECTOR_PUSH(arena, arguments, path_join(arena, runtime, path_name(file->name)));
+}
+
+static bool tells_of_full_disk(const char *output)
+{
+    return strstr(output, strerror(ENOSPC)) || strstr(output, strerror(EDQUOT)) ||
+           strstr(output, strerror(EFBIG)) || strstr(output, strsignal(SIGXFSZ));
+}
+
+ProcessResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
+                              const char *folder, const char *name)
+{
+    Arena *arena = toolchain->arena;
+    const char *scratch = path_join(arena, folder, ".scratch");
+    const char *source = path_join(arena, scratch, "program.c");
+    const char *output = path_join(arena, folder, name);
+    if (!folder_make(arena, scratch, 0700) || !file_create(source, bytes_of_text(code), 0600))
+        return (ProcessResult){.status = -1, .output = strerror(errno)};
+
+    ProcessRequest request = {.arguments = command_with_flags(toolchain)};
+    VECTOR_PUSH(arena, &request.arguments, source);
+    if (runtime)
+        add_runtime(toolchain, runtime, &request.arguments);
+    VECTOR_PUSH(arena, &request.arguments, "-lm");
+    VECTOR_PUSH(arena, &request.arguments, "-o");
+    VECTOR_PUSH(arena, &request.arguments, output);
+    VECTOR_PUSH(arena, &request.settings, arena_format(arena, "TMPDIR=%s", scratch));
+    VECTOR_PUSH(arena, &request.settings, "LC_ALL=C");
+    ProcessResult result = process_run(arena, request);
+    folder_remove(arena, scratch);
+    result.succeeded = result.succeeded && !access(output, X_OK);
+    if (!result.succeeded && tells_of_full_disk(result.output))
+        return (ProcessResult){.status = -1, .output = strerror(ENOSPC)};
+    return result;
+}
+
+const char *toolchain_probe(const Toolchain *toolchain)
+{
+    Arena *arena = toolchain->arena;
+    sigset_t held = interrupts_hold();
+    const char *folder = folder_make_temporary(arena, "faber-");
+    ProcessResult result = {.output = strerror(errno)};
+    if (folder) {
+        result = toolchain_build(toolchain, "int main(void) { return 0; }\n", NULL, folder, "probe");
+        folder_remove(arena, folder);
+    }
+    interrupts_release(held);
+    if (result.succeeded)
+        return NULL;
+    return *result.output ? first_line(arena, result.output)
+                          : arena_format(arena, "no executable, exit status %d", result.status);
+}

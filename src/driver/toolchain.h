@@ -1,0 +1,35 @@
+/* The C compiler: which one, with which flags, and how to call it. */
+#ifndef FABER_DRIVER_TOOLCHAIN_H
+#define FABER_DRIVER_TOOLCHAIN_H
+
+#include "driver/process.h"
+
+typedef struct Toolchain {
+    Arena *arena;
+    TextList command;   /* its path, then any words that CC adds */
+    const char *cpu;    /* as -march names one; NULL for this processor */
+    bool is_standalone; /* the executable may travel, so it checks the processor as it starts */
+} Toolchain;
+
+/* $CC, or else the first of `cc`, `gcc` and `clang`. False if there is none. */
+bool toolchain_find(Arena *arena, Toolchain *toolchain);
+
+/* A digest of all that decides what the toolchain makes of a C file: the compiler, its flags, the
+ * runtime and the processor. It starts no process, unless the compiler is a wrapper around another. */
+const char *toolchain_identity(const Toolchain *toolchain);
+
+/* The first line of `--version`. */
+const char *toolchain_version(const Toolchain *toolchain);
+
+/* Writes the runtime's headers and archives into a folder. */
+bool toolchain_write_runtime(Arena *arena, const char *folder);
+
+/* Compiles and links `code` as `folder/name`, and leaves nothing else there. With no `runtime` folder, the
+ * code must stand alone. `status` is -1 if the disk failed. */
+ProcessResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
+                              const char *folder, const char *name);
+
+/* Builds an empty program. NULL if that works, or else the reason in one line. */
+const char *toolchain_probe(const Toolchain *toolchain);
+
+#endif
