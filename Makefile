@@ -1,0 +1,41 @@
+# The front door. CMake does the building; scripts/need installs the Debian packages that are missing.
+BUILD ?= build
+TYPE ?= Release
+SANITIZE ?= OFF
+WERROR ?= $(if $(filter Debug,$(TYPE)),ON,OFF)
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PREFIX ?= /usr/local
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all test demo bench lint install clean
+
+all:
+	@scripts/need build
+	@cmake -S . -B $(BUILD) --log-level=WARNING \
+		-DCMAKE_BUILD_TYPE=$(TYPE) -DFABER_SANITIZE=$(SANITIZE) -DFABER_WERROR=$(WERROR)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target faber
+
+test:
+	@scripts/need build test
+	@$(MAKE) all
+	@cmake --build $(BUILD) --parallel $(JOBS) --target unit_tests
+	@cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error $(if $(TESTS),-R '$(TESTS)')
+
+demo: all
+	@scripts/demo $(BUILD)
+
+bench: all
+	@scripts/python-environment .venv peers
+	@FABER=$(BUILD)/faber .venv/bin/python bench/run.py
+
+lint:
+	@scripts/need build test lint
+	@scripts/python-environment .venv lint
+	@cmake -S . -B $(BUILD) --log-level=WARNING
+	@PATH="$$PWD/.venv/bin:$$PATH" scripts/lint $(BUILD) $(JOBS)
+
+install: all
+	@cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,48 @@
+"""Checks that each part of the C code includes only the parts that it is built on."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# What each folder of src/ builds on. It may also include whatever those may.
+LAYERS: dict[str, list[str]] = {
+    "base": [],
+    "syntax": ["base"],
+    "check": ["syntax"],
+    "ir": ["base"],
+    "lower": ["check", "ir"],
+    "passes": ["ir"],
+    "emit": ["ir"],
+    "driver": ["lower", "passes", "emit"],
+}
+
+
+def reach(layer: str) -> set[str]:
+    return {layer}.union(*(reach(below) for below in LAYERS[layer]))
+
+
+def includes(folder: str) -> Iterator[tuple[Path, int, str]]:
+    for path in sorted((ROOT / folder).rglob("*")):
+        if path.suffix in (".c", ".h", ".def"):
+            for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+                if found := re.match(r'\s*#\s*include "([^"]+)"', line):
+                    yield path.relative_to(ROOT), number, found[1]
+
+
+def problems() -> Iterator[str]:
+    for path, number, name in includes("src"):
+        layer = path.parts[1]
+        if layer not in LAYERS:
+            yield f"{path}:{number}: src/{layer} has no row in {Path(__file__).name}"
+        elif ".." in name or name.split("/")[0] not in reach(layer):
+            yield f'{path}:{number}: src/{layer} may not include "{name}"'
+    for path, number, name in includes("runtime"):
+        if ".." in name or not (ROOT / "runtime" / name).exists():
+            yield f'{path}:{number}: "{name}" is not a path from runtime/'
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(problems()) or 0)

@@ -1,0 +1,116 @@
+"""What the tests share: running `faber`, a scratch folder for each test, and comparing output."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import subprocess
+import tempfile
+import textwrap
+import unittest
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TIME_LIMIT = 600  # seconds; it only ends a hang
+
+Result = subprocess.CompletedProcess[str]
+Settings = Mapping[str, "str | Path | None"]
+
+
+def find_faber() -> Path:
+    """$FABER, or else the binary that was built last."""
+    if os.environ.get("FABER"):
+        return Path(os.environ["FABER"]).resolve()
+    built = sorted(ROOT.glob("build*/faber"), key=lambda path: path.stat().st_mtime)
+    if not built:
+        raise SystemExit("There is no faber to test: run `make`, or set FABER.")
+    return built[-1]
+
+
+FABER = find_faber()
+
+
+def environment(settings: Settings | None = None) -> dict[str, str]:
+    """Ours, with a cache beside the binary and the leak check on. A setting of None is removed."""
+    merged: dict[str, str | Path | None] = {
+        "FABER_CACHE": FABER.parent / "cache",
+        "FABER_CHECK_LEAKS": "1",
+        **os.environ,
+        **(settings or {}),
+    }
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+def execute(
+    command: Sequence[str | Path], cwd: Path | None = None, settings: Settings | None = None, stdin: str = ""
+) -> Result:
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        env=environment(settings),
+        input=stdin.encode(),
+        capture_output=True,
+        timeout=TIME_LIMIT,
+        check=False,
+    )
+    # Decoded here because text mode would turn "\r\n" into "\n".
+    output, errors = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
+    return subprocess.CompletedProcess(done.args, done.returncode, output, errors)
+
+
+def words_of(text: str) -> list[str]:
+    return re.sub(r"[\[\],]", " ", text).split()
+
+
+def word_matches(found: str, expected: str) -> bool:
+    try:
+        number, goal = float(found), float(expected)
+    except ValueError:
+        return found == expected
+    if not math.isfinite(goal):
+        return number == goal or (math.isnan(number) and math.isnan(goal))
+    return abs(number - goal) <= 1e-5 + 1e-4 * abs(goal)
+
+
+def first_difference(found: str, expected: str) -> str | None:
+    """Compares numbers by tolerance and other words exactly. Brackets, commas and line breaks are ignored."""
+    goals = [(word, line) for line, text in enumerate(expected.splitlines(), 1) for word in words_of(text)]
+    words = words_of(found)
+    for word, (goal, line) in zip(words, goals):
+        if not word_matches(word, goal):
+            return f"expected {goal} (line {line} of the expected output), found {word}"
+    return None if len(words) == len(goals) else f"expected {len(goals)} words, found {len(words)}"
+
+
+class FaberTest(unittest.TestCase):
+    """Each test works in an empty folder of its own, `self.folder`."""
+
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory(prefix="faber-test-")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name).resolve()
+        self.settings: dict[str, str | Path | None] = {}
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    def faber(
+        self, *words: str | Path, cwd: str = ".", stdin: str = "", **settings: str | Path | None
+    ) -> Result:
+        return execute([FABER, *words], self.folder / cwd, {**self.settings, **settings}, stdin)
+
+    def succeeds(self, result: Result) -> str:
+        """Gives the output."""
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        return result.stdout
+
+    def fails(self, result: Result, *phrases: str, status: int = 1) -> None:
+        self.assertEqual(result.returncode, status, result.stdout + result.stderr)
+        for phrase in phrases:
+            self.assertIn(phrase, result.stderr)
+        self.assertNotIn("Sanitizer", result.stderr)
