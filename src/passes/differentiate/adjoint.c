@@ -1,0 +1,170 @@
+/* adjoint.c: the running sum of each value's adjoint.
+ *
+ * A zero stays symbolic until a loop must carry it or a part of it is added to. An adjoint has the
+ * type of its value, and a list's has its length. */
+#include "passes/differentiate/sweep.h"
+
+bool is_active(const Sweep *sweep, const IrValue *value)
+{
+    return !ir_is_constant(value) && sweep->active[value->id];
+}
+
+IrValue *adjoint_of(Sweep *sweep, const IrValue *value)
+{
+    return is_active(sweep, value) ? facts_of(sweep, value)->adjoint : NULL;
+}
+
+void adjoint_set(Sweep *sweep, const IrValue *value, IrValue *adjoint)
+{
+    facts_of(sweep, value)->adjoint = adjoint;
+}
+
+IrValue *adjoint_sum(IrBuilder *builder, IrValue *total, IrValue *addend)
+{
+    if (total->type->kind != IR_TYPE_LIST)
+        return ir_add(builder, total, addend);
+    IrValue *length = ir_list_length(builder, addend);
+    IrRegion *body = ir_loop_begin(builder, IR_VALUES(total));
+    IrValue *index = body->parameters.items[0], *list = body->parameters.items[1];
+    IrValue *item = ir_list_take(builder, &list, index);
+    item = adjoint_sum(builder, item, ir_list_get(builder, addend, index));
+    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), ir_list_set(builder, list, index, item)));
+    return ir_loop(builder, length, IR_VALUES(total), body).items[0];
+}
+
+void adjoint_add(Sweep *sweep, IrValue *value, IrValue *addend)
+{
+    if (!addend || !is_active(sweep, value))
+        return;
+    IrValue *total = adjoint_of(sweep, value);
+    total = total ? adjoint_sum(&sweep->builder, total, addend) : addend;
+    adjoint_set(sweep, value, ir_cast(&sweep->builder, total, value->type));
+}
+
+static bool has_fixed_shape(const IrType *type)
+{
+    return ir_type_is_numeric(type) && ir_type_count(type) != IR_DYNAMIC;
+}
+
+static IrValue *fixed_zeros(IrBuilder *builder, const IrType *type)
+{
+    IrShape shape = {.rank = type->rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.sizes[axis] = ir_index(builder, type->dims[axis]);
+    return ir_zeros(builder, type->element, shape);
+}
+
+IrValue *adjoint_zero_like(IrBuilder *builder, IrValue *value)
+{
+    const IrType *type = value->type;
+    if (type->kind != IR_TYPE_LIST)
+        return ir_zeros(builder, type->element, ir_shape(builder, value));
+    IrValue *length = ir_list_length(builder, value);
+    if (has_fixed_shape(type->item))
+        return ir_list_fill(builder, length, fixed_zeros(builder, type->item));
+    IrValue *empty = ir_list_new(builder, type->item);
+    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
+    IrValue *item = adjoint_zero_like(builder, ir_list_get(builder, value, body->parameters.items[0]));
+    IrValue *longer = ir_list_append(builder, body->parameters.items[1], item);
+    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
+    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+}
+
+IrValue *adjoint_zero(Sweep *sweep, IrValue *value)
+{
+    IrBuilder *builder = &sweep->builder;
+    const IrType *type = value->type;
+    if (type->kind != IR_TYPE_LIST)
+        return ir_cast(builder, ir_zeros(builder, type->element, primal_shape(sweep, value)), type);
+    if (!has_fixed_shape(type->item))
+        return ir_cast(builder, adjoint_zero_like(builder, primal(sweep, value)), type);
+    IrValue *length = primal_size(sweep, value, 0);
+    return ir_list_fill(builder, length, fixed_zeros(builder, type->item));
+}
+
+IrValue *adjoint_or_zero(Sweep *sweep, IrValue *value)
+{
+    IrValue *adjoint = adjoint_of(sweep, value);
+    return adjoint ? adjoint : adjoint_zero(sweep, value);
+}
+
+struct Loan {
+    const Loan *earlier;
+    const IrOp *view;
+    IrShape shape; /* of what a reshape views */
+};
+
+/* The op through which `value` could borrow an adjoint. One in an outer region cannot lend: what it
+ * views is not threaded through this one. */
+static const IrOp *lender(Sweep *sweep, const IrValue *value)
+{
+    const IrOp *op = value->op;
+    if (!op || (op->code != IR_RESHAPE && op->code != IR_LIST_GET) || type_is_small(value->type))
+        return NULL;
+    bool can_lend = value->region == sweep->frame->source && is_active(sweep, op->operands.items[0]) &&
+                    op->operands.items[0]->type->kind != IR_TYPE_SCALAR;
+    return can_lend ? op : NULL;
+}
+
+static const IrValue *ultimate_owner(Sweep *sweep, const IrValue *value)
+{
+    while (lender(sweep, value))
+        value = value->op->operands.items[0];
+    return value;
+}
+
+static Loan *borrow(Sweep *sweep, IrValue *value, Loan *loans)
+{
+    IrBuilder *builder = &sweep->builder;
+    const IrOp *view = lender(sweep, value);
+    if (!view || adjoint_of(sweep, value))
+        return loans;
+    IrValue *owner = view->operands.items[0];
+    loans = borrow(sweep, owner, loans);
+    Loan loan = {.earlier = loans, .view = view};
+    if (view->code == IR_LIST_GET) {
+        IrValue *list = adjoint_or_zero(sweep, owner);
+        adjoint_set(sweep, value, ir_list_take(builder, &list, primal(sweep, view->operands.items[1])));
+        adjoint_set(sweep, owner, list);
+    } else {
+        IrValue *whole = adjoint_of(sweep, owner);
+        if (!whole)
+            return loans;
+        loan.shape = ir_shape(builder, whole);
+        adjoint_add(sweep, value, ir_reshape(builder, whole, primal_shape(sweep, value)));
+        adjoint_set(sweep, owner, NULL);
+    }
+    return arena_copy(sweep->arena, &loan, sizeof loan);
+}
+
+Loan *adjoint_borrow(Sweep *sweep, IrValues values)
+{
+    /* Two views of one value may overlap, so neither may take its adjoint away. */
+    Map seen = {0}, contested = {0};
+    for (size_t i = 0; values.count > 1 && i < values.count; i++) {
+        const IrValue *owner = ultimate_owner(sweep, values.items[i]);
+        map_put_pointer(sweep->arena, map_get_pointer(&seen, owner) ? &contested : &seen, owner, owner);
+    }
+    Loan *loans = NULL;
+    for (size_t i = 0; i < values.count; i++)
+        if (!map_get_pointer(&contested, ultimate_owner(sweep, values.items[i])))
+            loans = borrow(sweep, values.items[i], loans);
+    return loans;
+}
+
+void adjoint_repay(Sweep *sweep, const Loan *loan)
+{
+    IrBuilder *builder = &sweep->builder;
+    for (; loan; loan = loan->earlier) {
+        const IrOp *view = loan->view;
+        IrValue *value = view->results.items[0], *owner = view->operands.items[0];
+        IrValue *adjoint = adjoint_of(sweep, value);
+        adjoint_set(sweep, value, NULL);
+        if (view->code == IR_LIST_GET) {
+            IrValue *index = primal(sweep, view->operands.items[1]);
+            adjoint_set(sweep, owner, ir_list_set(builder, adjoint_of(sweep, owner), index, adjoint));
+        } else {
+            adjoint_add(sweep, owner, ir_reshape(builder, adjoint, loan->shape));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+/* differentiate.c: replaces each `gradient` op with calls of a forward and a backward function.
+ *
+ * Inner gradients go first, so a function is free of them by the time it is differentiated.
+ * `derivative.h` says what is built, and `sweep.h` how. */
+#include "passes/differentiate/differentiate.h"
+
+#include "passes/cleanup.h"
+#include "passes/differentiate/activity.h"
+#include "passes/differentiate/derivative.h"
+
+static void expand_function(Differentiator *pass, IrFunction *function);
+
+/* Expands every function that the gradient will enter. False if one is, or stays, unexpanded. */
+static bool expand_callees(Differentiator *pass, const IrOp *gradient)
+{
+    Functions waiting = {0};
+    Map seen = {0};
+    VECTOR_PUSH(pass->arena, &waiting, gradient->attributes.callee);
+    while (waiting.count) {
+        IrFunction *function = waiting.items[--waiting.count];
+        if (function->rule || map_get_pointer(&seen, function))
+            continue;
+        map_put_pointer(pass->arena, &seen, function, function);
+        if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY) {
+            Diagnostic *error =
+                diagnostic_error(pass->diagnostics, gradient->span, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF));
+            diagnostic_help(pass->diagnostics, error, MESSAGE(MESSAGE_GRADIENT_ORDER));
+            pass->failed = true;
+            return false;
+        }
+        expand_function(pass, function);
+        Ops ops = {0};
+        survey_list_ops(pass->arena, function->body, &ops);
+        for (size_t i = 0; i < ops.count; i++) {
+            if (ops.items[i]->code == IR_GRADIENT)
+                return false;
+            if (ops.items[i]->code == IR_CALL)
+                VECTOR_PUSH(pass->arena, &waiting, ops.items[i]->attributes.callee);
+        }
+    }
+    return true;
+}
+
+/* NULL after an error, here or earlier: later gradients are only searched for more errors. */
+static Derivative *derive(Differentiator *pass, const IrOp *gradient)
+{
+    IrFunction *function = gradient->attributes.callee;
+    size_t inputs = function->parameter_types.count;
+    bool *stable = ARENA_ARRAY(pass->arena, bool, inputs);
+    for (size_t i = 0; i < inputs; i++)
+        stable[i] = true;
+    Request request = {.function = function,
+                       .varied = gradient->attributes.selected,
+                       .seeded = gradient->attributes.selected + inputs,
+                       .accumulated = ARENA_ARRAY(pass->arena, bool, inputs),
+                       .stable = stable,
+                       .once = true};
+    if (!expand_callees(pass, gradient))
+        return NULL;
+    pass->gradient_span = gradient->span;
+    if (!function->rule)
+        activity_analyse(pass, function, request.varied, request.seeded);
+    if (pass->failed)
+        return NULL;
+    Derivative *derivative = derivative_of(pass, request);
+    forward_function(pass, derivative, false);
+    derivative_finish_reruns(pass);
+    return derivative;
+}
+
+typedef struct Replacement {
+    Differentiator *pass;
+    Map derivatives; /* by `gradient` op */
+} Replacement;
+
+static bool replace_gradient(IrRewriter *rewriter, const IrOp *op)
+{
+    if (op->code != IR_GRADIENT)
+        return false;
+    Replacement *replacement = rewriter->context;
+    size_t inputs = op->attributes.callee->parameter_types.count;
+    IrValues operands = ir_mapped_all(rewriter, op->operands);
+    rewriter->builder->span = op->span;
+    ir_bind(rewriter, op->results,
+            derivative_run(replacement->pass, rewriter->builder,
+                           map_get_pointer(&replacement->derivatives, op),
+                           ir_values_part(operands, 0, inputs), ir_values_from(operands, inputs), false));
+    return true;
+}
+
+static void expand_function(Differentiator *pass, IrFunction *function)
+{
+    Survey *survey = survey_of(pass, function);
+    if (survey->expansion != EXPANSION_WAITING)
+        return;
+    survey->expansion = EXPANSION_UNDER_WAY;
+    Replacement replacement = {.pass = pass};
+    Ops ops = {0};
+    survey_list_ops(pass->arena, function->body, &ops);
+    for (size_t i = 0; i < ops.count; i++)
+        if (ops.items[i]->code == IR_GRADIENT)
+            map_put_pointer(pass->arena, &replacement.derivatives, ops.items[i], derive(pass, ops.items[i]));
+    if (replacement.derivatives.count && !pass->failed) {
+        ir_rewrite_function(pass->module, function, replace_gradient, &replacement);
+        simplify_function(pass->module, function);
+    }
+    survey->expansion = EXPANSION_DONE;
+}
+
+bool differentiate_module(IrModule *module, Diagnostics *diagnostics)
+{
+    Differentiator pass = {.module = module, .arena = module->arena, .diagnostics = diagnostics};
+    for (size_t i = 0; i < module->functions.count; i++)
+        expand_function(&pass, module->functions.items[i]);
+    return !pass.failed;
+}

@@ -1,0 +1,225 @@
+/* rules.c: the one switch that gives each op its rule, and the rules of ops that move elements.
+ *
+ * A read of a part adds to that part of the adjoint, in place. A write hands the adjoint on with that
+ * part cleared. Neither looks at the tensor itself. */
+#include <assert.h>
+
+#include "passes/differentiate/sweep.h"
+
+static void reverse_pack(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrBuilder *builder = &sweep->builder;
+    const IrType *type = op->results.items[0]->type;
+    for (size_t i = 0; i < op->operands.count; i++) {
+        if (!is_active(sweep, op->operands.items[i]))
+            continue;
+        IrValue *indices[IR_MAX_RANK];
+        int64_t rest = (int64_t)i;
+        for (int axis = type->rank - 1; axis >= 0; axis--) {
+            indices[axis] = ir_index(builder, rest % type->dims[axis]);
+            rest /= type->dims[axis];
+        }
+        adjoint_add(sweep, op->operands.items[i],
+                    ir_extract(builder, upstream, (IrValues){indices, (size_t)type->rank, 0}));
+    }
+}
+
+static IrValue *reverse_broadcast(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrValue *x = op->operands.items[0];
+    const IrType *type = op->results.items[0]->type;
+    int added = type->rank - x->type->rank;
+    unsigned stretched = 0;
+    for (int axis = 0; axis < type->rank; axis++)
+        if (type->dims[axis] != 1 && (axis < added || x->type->dims[axis - added] == 1))
+            stretched |= 1U << axis;
+    IrValue *sum = stretched ? ir_reduce(&sweep->builder, IR_SUM, upstream, stretched) : upstream;
+    return ir_reshape(&sweep->builder, sum, primal_shape(sweep, x));
+}
+
+static IrValue *reverse_permute(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    int inverse[IR_MAX_RANK];
+    for (int axis = 0; axis < upstream->type->rank; axis++)
+        inverse[op->attributes.axes[axis]] = axis;
+    return ir_permute(&sweep->builder, upstream, inverse);
+}
+
+/* The ops that are linear in their one differentiable operand. Gives what its adjoint gains. */
+static IrValue *transposed(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrBuilder *builder = &sweep->builder;
+    IrValue *const *operands = op->operands.items;
+    int axis = (int)op->attributes.integer;
+    if (op->code == IR_BROADCAST)
+        return reverse_broadcast(sweep, op, upstream);
+    if (op->code == IR_PERMUTE)
+        return reverse_permute(sweep, op, upstream);
+    if (op->code == IR_RESHAPE)
+        return ir_reshape(builder, upstream, primal_shape(sweep, operands[0]));
+    if (op->code == IR_SCAN)
+        return ir_reverse(builder, ir_scan(builder, ir_reverse(builder, upstream, axis), axis), axis);
+    IrValue *step = primal(sweep, operands[2]);
+    if (op->code == IR_WINDOW)
+        return ir_fold(builder, upstream, axis, primal_size(sweep, operands[0], axis), step);
+    return ir_window(builder, upstream, axis, primal_size(sweep, operands[0], operands[0]->type->rank - 1),
+                     step);
+}
+
+/* A slice that keeps every element only reverses axes, and so is its own inverse. */
+static bool keeps_every_element(const IrOp *slice)
+{
+    const IrType *type = slice->results.items[0]->type;
+    return type == slice->operands.items[0]->type && ir_type_count(type) != IR_DYNAMIC;
+}
+
+static void reverse_read(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrBuilder *builder = &sweep->builder;
+    IrValue *x = op->operands.items[0];
+    if (op->code == IR_SLICE && keeps_every_element(op)) {
+        IrSlice slice = primal_slice(sweep, op);
+        adjoint_add(sweep, x, ir_slice(builder, upstream, &slice));
+        return;
+    }
+    const Loan *loan = adjoint_borrow(sweep, IR_VALUES(x));
+    bool is_first = !adjoint_of(sweep, x);
+    IrValue *total = adjoint_or_zero(sweep, x);
+    if (op->code == IR_EXTRACT) {
+        IrValues indices = primals(sweep, ir_values_from(op->operands, 1));
+        IrValue *element =
+            is_first ? upstream : ir_add(builder, ir_extract(builder, total, indices), upstream);
+        total = ir_insert(builder, total, element, indices);
+    } else if (op->code == IR_SLICE) {
+        IrSlice slice = primal_slice(sweep, op);
+        total = ir_update(builder, is_first ? IR_UPDATE : IR_UPDATE_ADD, total, upstream, &slice);
+    } else {
+        total = ir_scatter_add(builder, total, primal(sweep, op->operands.items[1]), upstream);
+    }
+    adjoint_set(sweep, x, ir_cast(builder, total, x->type));
+    adjoint_repay(sweep, loan);
+}
+
+static void reverse_insert(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrBuilder *builder = &sweep->builder;
+    IrValue *x = op->operands.items[0], *element = op->operands.items[1];
+    IrValues indices = primals(sweep, ir_values_from(op->operands, 2));
+    if (is_active(sweep, element))
+        adjoint_add(sweep, element, ir_extract(builder, upstream, indices));
+    if (is_active(sweep, x))
+        adjoint_add(sweep, x, ir_insert(builder, upstream, ir_number_like(builder, x, 0), indices));
+}
+
+static void reverse_update(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrBuilder *builder = &sweep->builder;
+    IrValue *x = op->operands.items[0], *part = op->operands.items[1];
+    if (is_active(sweep, part)) {
+        IrSlice slice = primal_slice(sweep, op);
+        adjoint_add(sweep, part, ir_slice(builder, upstream, &slice));
+    }
+    if (is_active(sweep, x) && op->code == IR_UPDATE) {
+        IrSlice slice = primal_slice(sweep, op);
+        upstream = ir_update(builder, IR_UPDATE, upstream, ir_number_like(builder, x, 0), &slice);
+    }
+    adjoint_add(sweep, x, upstream);
+}
+
+static void reverse_scatter_add(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrValue *rows = op->operands.items[2];
+    if (is_active(sweep, rows))
+        adjoint_add(sweep, rows, ir_gather(&sweep->builder, upstream, primal(sweep, op->operands.items[1])));
+    adjoint_add(sweep, op->operands.items[0], upstream);
+}
+
+static bool is_transposed(const IrValue *matrix)
+{
+    const IrOp *permute = ir_defined_by(matrix, IR_PERMUTE);
+    int rank = matrix->type->rank;
+    return permute && permute->attributes.axes[rank - 1] < permute->attributes.axes[rank - 2];
+}
+
+/* The product left · right, laid out in memory as `operand` is, so that no transposing copy follows. */
+static IrValue *product_for(IrBuilder *builder, const IrValue *operand, IrValue *left, IrValue *right,
+                            bool upstream_is_left)
+{
+    if (left->type->dims[left->type->rank - 1] == 1 && right->type->dims[right->type->rank - 2] == 1) {
+        /* An outer product is elementwise, and fuses with the sum that it joins. */
+        return upstream_is_left ? ir_binary(builder, IR_SCALE, left, right)
+                                : ir_binary(builder, IR_SCALE, right, left);
+    }
+    if (!is_transposed(operand))
+        return ir_matmul(builder, left, right);
+    IrValue *first = ir_transpose(builder, right), *second = ir_transpose(builder, left);
+    return ir_transpose(builder, ir_matmul(builder, first, second));
+}
+
+static void reverse_matmul(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    IrBuilder *builder = &sweep->builder;
+    IrValue *left = op->operands.items[0], *right = op->operands.items[1];
+    if (is_active(sweep, right)) {
+        IrValue *factor = ir_transpose(builder, primal(sweep, left));
+        adjoint_add(sweep, right, product_for(builder, right, factor, upstream, false));
+    }
+    if (is_active(sweep, left)) {
+        IrValue *factor = ir_transpose(builder, primal(sweep, right));
+        adjoint_add(sweep, left, product_for(builder, left, upstream, factor, true));
+    }
+}
+
+static void reverse_op(Sweep *sweep, const IrOp *op)
+{
+    IrValue *upstream = adjoint_of(sweep, op->results.items[0]);
+    if (ir_op_has(op, IR_TRAIT_ELEMENTWISE)) {
+        reverse_elementwise(sweep, op, upstream);
+        return;
+    }
+    switch (op->code) {
+    case IR_PACK: reverse_pack(sweep, op, upstream); break;
+    case IR_BROADCAST:
+    case IR_RESHAPE:
+    case IR_PERMUTE:
+    case IR_WINDOW:
+    case IR_FOLD:
+    case IR_SCAN: adjoint_add(sweep, op->operands.items[0], transposed(sweep, op, upstream)); break;
+    case IR_SLICE:
+    case IR_EXTRACT:
+    case IR_GATHER: reverse_read(sweep, op, upstream); break;
+    case IR_INSERT: reverse_insert(sweep, op, upstream); break;
+    case IR_UPDATE:
+    case IR_UPDATE_ADD: reverse_update(sweep, op, upstream); break;
+    case IR_SCATTER_ADD: reverse_scatter_add(sweep, op, upstream); break;
+    case IR_SUM:
+    case IR_PRODUCT:
+    case IR_MAX:
+    case IR_MIN: reverse_reduction(sweep, op, upstream); break;
+    case IR_MATMUL: reverse_matmul(sweep, op, upstream); break;
+    case IR_LIST_FILL:
+    case IR_LIST_GET:
+    case IR_LIST_TAKE:
+    case IR_LIST_SET:
+    case IR_LIST_APPEND:
+    case IR_LIST_POP: reverse_list_op(sweep, op); break;
+    case IR_CALL: reverse_call(sweep, op); break;
+    case IR_IF: reverse_if(sweep, op); break;
+    case IR_LOOP: reverse_loop(sweep, op); break;
+    case IR_MAP: reverse_map(sweep, op); break;
+    default: assert(!"an op with an active result has no rule");
+    }
+}
+
+void reverse_region(Sweep *sweep, const IrRegion *region)
+{
+    IR_EACH_OP_BACKWARD (op, region) {
+        bool has_adjoint = false;
+        for (size_t i = 0; i < op->results.count; i++)
+            has_adjoint |= adjoint_of(sweep, op->results.items[i]) != NULL;
+        if (has_adjoint) {
+            sweep->builder.span = op->span;
+            reverse_op(sweep, op);
+        }
+    }
+}

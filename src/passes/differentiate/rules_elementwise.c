@@ -1,0 +1,221 @@
+/* rules_elementwise.c: the derivatives of elementwise ops.
+ *
+ * The upstream `g` is multiplied with `scale`, which gives 0 where `g` is 0 whatever the local
+ * derivative is. So the untaken side of a select adds exactly 0. */
+#include <assert.h>
+#include <math.h>
+
+#include "passes/differentiate/sweep.h"
+
+/* One rule's view of its op: `x`, `y` and `result` fetch primal values only when they are called. */
+typedef struct Site {
+    Sweep *sweep;
+    IrBuilder *builder;
+    const IrOp *op;
+    IrValue *g;
+} Site;
+
+static IrValue *x(const Site *site)
+{
+    return primal(site->sweep, site->op->operands.items[0]);
+}
+
+static IrValue *y(const Site *site)
+{
+    return primal(site->sweep, site->op->operands.items[1]);
+}
+
+static IrValue *result(const Site *site)
+{
+    return primal(site->sweep, site->op->results.items[0]);
+}
+
+static IrValue *number(const Site *site, double value)
+{
+    return ir_number_like(site->builder, site->g, value);
+}
+
+static IrValue *unary(const Site *site, IrOpcode code, IrValue *operand)
+{
+    return ir_unary(site->builder, code, operand);
+}
+
+static IrValue *binary(const Site *site, IrOpcode code, IrValue *left, IrValue *right)
+{
+    return ir_binary(site->builder, code, left, right);
+}
+
+static IrValue *square(const Site *site, IrValue *value)
+{
+    return binary(site, IR_MULTIPLY, value, value);
+}
+
+static IrValue *over(const Site *site, double numerator, IrValue *value)
+{
+    return binary(site, IR_DIVIDE, number(site, numerator), value);
+}
+
+static IrValue *one_plus(const Site *site, IrValue *value)
+{
+    return binary(site, IR_ADD, number(site, 1), value);
+}
+
+static IrValue *one_minus(const Site *site, IrValue *value)
+{
+    return binary(site, IR_SUBTRACT, number(site, 1), value);
+}
+
+static IrValue *is_zero(const Site *site, IrValue *value)
+{
+    return binary(site, IR_EQUAL, value, number(site, 0));
+}
+
+static IrValue *zero_where(const Site *site, IrValue *mask, IrValue *value)
+{
+    return ir_select(site->builder, mask, number(site, 0), value);
+}
+
+static bool is_finite_constant(const IrValue *value)
+{
+    return ir_is_constant(value) && isfinite(value->real);
+}
+
+static IrValue *times(const Site *site, IrValue *local)
+{
+    return binary(site, is_finite_constant(local) ? IR_MULTIPLY : IR_SCALE, site->g, local);
+}
+
+/* 1 / sqrt(1 - x²), with the difference factored so that it stays accurate near ±1. */
+static IrValue *arcsine_slope(const Site *site, double sign)
+{
+    IrValue *below = one_minus(site, x(site)), *above = one_plus(site, x(site));
+    return over(site, sign, unary(site, IR_SQRT, binary(site, IR_MULTIPLY, below, above)));
+}
+
+static IrValue *unary_slope(const Site *site)
+{
+    switch (site->op->code) {
+    case IR_ABS: return unary(site, IR_SIGN, x(site));
+    case IR_SQRT: return over(site, 0.5, result(site));
+    case IR_EXP: return result(site);
+    case IR_EXPM1: return unary(site, IR_EXP, x(site));
+    case IR_LN: return over(site, 1, x(site));
+    case IR_LOG1P: return over(site, 1, one_plus(site, x(site)));
+    case IR_LOG10: return over(site, M_LOG10E, x(site));
+    case IR_SIN: return unary(site, IR_COS, x(site));
+    case IR_COS: return unary(site, IR_NEGATE, unary(site, IR_SIN, x(site)));
+    case IR_TAN: return one_plus(site, square(site, result(site)));
+    case IR_ASIN: return arcsine_slope(site, 1);
+    case IR_ACOS: return arcsine_slope(site, -1);
+    case IR_ATAN: return over(site, 1, one_plus(site, square(site, x(site))));
+    case IR_SINH: return unary(site, IR_COSH, x(site));
+    case IR_COSH: return unary(site, IR_SINH, x(site));
+    case IR_TANH: return one_minus(site, square(site, result(site)));
+    case IR_ERF:
+        return binary(site, IR_MULTIPLY, number(site, M_2_SQRTPI),
+                      unary(site, IR_EXP, unary(site, IR_NEGATE, square(site, x(site)))));
+    default: assert(!"an elementwise op with an active result has no rule"); return NULL;
+    }
+}
+
+static IrValue *divide_rule(const Site *site, size_t operand)
+{
+    IrValue *divisor = y(site);
+    if (operand == 1)
+        return unary(site, IR_NEGATE, times(site, binary(site, IR_DIVIDE, result(site), divisor)));
+    if (is_finite_constant(divisor) && divisor->real != 0)
+        return binary(site, IR_DIVIDE, site->g, divisor);
+    return times(site, over(site, 1, divisor));
+}
+
+/* A tie shares the upstream equally. */
+static IrValue *extremum_rule(const Site *site, size_t operand)
+{
+    IrValue *first = x(site), *second = y(site);
+    bool loses_if_less = (site->op->code == IR_MAXIMUM) == (operand == 0);
+    IrValue *loses =
+        loses_if_less ? binary(site, IR_LESS, first, second) : binary(site, IR_LESS, second, first);
+    IrValue *tie = binary(site, IR_EQUAL, first, second), *half = times(site, number(site, 0.5));
+    return ir_select(site->builder, tie, half, zero_where(site, loses, site->g));
+}
+
+/* The product rule, where a zero on either side must win over whatever the other holds. */
+static IrValue *scale_rule(const Site *site, size_t operand)
+{
+    if (operand == 0)
+        return times(site, y(site));
+    IrValue *factor = x(site);
+    IrValue *is_finite = is_zero(site, binary(site, IR_SUBTRACT, factor, factor));
+    IrValue *harmless = binary(site, IR_OR, is_finite, ir_not(site->builder, is_zero(site, site->g)));
+    return binary(site, IR_SCALE, ir_select(site->builder, harmless, factor, number(site, 0)), site->g);
+}
+
+static IrValue *power_rule(const Site *site, size_t operand)
+{
+    IrValue *base = x(site), *exponent = y(site);
+    if (operand == 0) {
+        if (ir_is_number(exponent, 2))
+            return times(site, binary(site, IR_ADD, base, base));
+        IrValue *lower = binary(site, IR_POWER, base, binary(site, IR_SUBTRACT, exponent, number(site, 1)));
+        return times(site, binary(site, IR_SCALE, exponent, lower));
+    }
+    /* 0 to a power that is not negative does not change with the power. */
+    IrValue *is_not_negative = binary(site, IR_LESS_EQUAL, number(site, 0), exponent);
+    IrValue *is_flat = binary(site, IR_AND, is_zero(site, base), is_not_negative);
+    IrValue *logarithm = unary(site, IR_LN, ir_select(site->builder, is_flat, number(site, 1), base));
+    return times(site, binary(site, IR_MULTIPLY, result(site), logarithm));
+}
+
+/* The angle has no derivative at the origin; there it gets 0. */
+static IrValue *atan2_rule(const Site *site, size_t operand)
+{
+    IrValue *rise = x(site), *run = y(site);
+    IrValue *rise_squared = square(site, rise);
+    IrValue *radius_squared = binary(site, IR_ADD, rise_squared, square(site, run));
+    IrValue *slope =
+        binary(site, IR_DIVIDE, operand == 0 ? run : unary(site, IR_NEGATE, rise), radius_squared);
+    return times(site, zero_where(site, is_zero(site, radius_squared), slope));
+}
+
+/* What the adjoint of an operand gains, in the shape of the result. */
+static IrValue *rule(const Site *site, size_t operand)
+{
+    switch (site->op->code) {
+    case IR_ADD: return site->g;
+    case IR_NEGATE: return unary(site, IR_NEGATE, site->g);
+    case IR_SUBTRACT: return operand == 0 ? site->g : unary(site, IR_NEGATE, site->g);
+    case IR_MULTIPLY: return times(site, operand == 0 ? y(site) : x(site));
+    case IR_DIVIDE: return divide_rule(site, operand);
+    case IR_REMAINDER: {
+        if (operand == 0)
+            return site->g;
+        IrValue *dividend = x(site);
+        IrValue *quotient = unary(site, IR_TRUNCATE, binary(site, IR_DIVIDE, dividend, y(site)));
+        return unary(site, IR_NEGATE, times(site, quotient));
+    }
+    case IR_MINIMUM:
+    case IR_MAXIMUM: return extremum_rule(site, operand);
+    case IR_SCALE: return scale_rule(site, operand);
+    case IR_POWER: return power_rule(site, operand);
+    case IR_ATAN2: return atan2_rule(site, operand);
+    case IR_SELECT:
+        return operand == 1 ? ir_select(site->builder, x(site), site->g, number(site, 0))
+                            : zero_where(site, x(site), site->g);
+    case IR_CONVERT: return ir_convert(site->builder, site->g, site->op->operands.items[0]->type->element);
+    default: return times(site, unary_slope(site));
+    }
+}
+
+void reverse_elementwise(Sweep *sweep, const IrOp *op, IrValue *upstream)
+{
+    const Site site = {sweep, &sweep->builder, op, upstream};
+    for (size_t i = 0; i < op->operands.count; i++) {
+        IrValue *operand = op->operands.items[i];
+        if (!is_active(sweep, operand))
+            continue;
+        IrValue *gain = rule(&site, i);
+        if (operand->type->rank < gain->type->rank)
+            gain = ir_reduce(&sweep->builder, IR_SUM, gain, (1U << gain->type->rank) - 1);
+        adjoint_add(sweep, operand, gain);
+    }
+}

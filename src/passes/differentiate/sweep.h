@@ -1,0 +1,136 @@
+/* sweep.h: the state of building one backward function, shared by the files of this folder.
+ *
+ * "Source" values are those of the function being differentiated. To these the sweep adds *virtual*
+ * ones, which no op defines but which the forward version promises to compute: a size, a trip count,
+ * an overwritten element, a tape. Both kinds are saved and fetched in the same way. */
+#pragma once
+
+#include "passes/differentiate/derivative.h"
+
+/* Up to this many elements a tensor is as cheap to copy, keep or sum as a few scalars. */
+enum { SMALL_TENSOR = 64 };
+
+typedef struct Frame Frame;
+
+/* A value that the forward version keeps, and the virtual value that holds it: a tape for a loop's
+ * body, a further result for an arm of an `if`. */
+typedef struct Saved {
+    IrValue *value, *holder;
+    size_t group_tape; /* in the body of a recursive function */
+} Saved;
+
+/* What the forward version must do at one op, besides the op itself. */
+typedef struct Step {
+    const IrOp *op;
+    Frame *frames[2];
+    IrValues tapes;   /* of the loops at or within the op */
+    bool calls_group; /* it is or holds a recursive call */
+    Derivative *callee;
+    IrValues extras;      /* of the callee; stacked, for a map */
+    IrValue *trips;       /* of a loop that may end early */
+    IrValue *first_turn;  /* the length of a nested loop's tapes on entry */
+    IrValue *overwritten; /* what a write or a pop discards */
+} Step;
+
+/* A source region and the backward region that mirrors it. */
+struct Frame {
+    Frame *parent;
+    Frame *turn; /* the nearest frame that is a loop's body or the function's */
+    Step *step;  /* NULL for the function's body */
+    const IrRegion *source;
+    IrRegion *backward;
+    VECTOR(Saved) saved;
+    IrValue *position; /* of this turn, in the loop's tapes */
+    /* The loop's carried tensors that the backward loop carries too, undoing their writes. */
+    VECTOR(size_t) rewound;
+};
+
+/* All that is known of one source or virtual value. */
+typedef struct Facts {
+    Frame *frame;     /* of a virtual value */
+    IrValue *primal;  /* the same value, in the backward function */
+    IrValue *adjoint; /* so far; NULL is zero */
+    IrValue **sizes;  /* virtual values, by axis; a list's length is its axis 0 */
+    /* For the versions of a carried tensor that is only written in part. */
+    const IrOp *next_write;
+    size_t last_version_of; /* 1 + its place among the carried values */
+} Facts;
+
+struct Sweep {
+    Differentiator *pass;
+    Arena *arena;
+    Derivative *derivative;
+    const IrFunction *source;
+    const bool *active;
+    IrBuilder builder;
+    Frame *root, *frame;
+    VECTOR(Facts *) facts; /* by id */
+    Map frames, steps;
+    IrValues tapes;
+    IrValue *activation;  /* a recursive function's position in its group's tapes */
+    IrValues group_tapes; /* parameters of the backward function */
+    Ops group_calls;      /* built before all the group's tapes were known */
+};
+
+/* primal.c: the source's values, recomputed or saved. */
+
+Facts *facts_of(Sweep *sweep, const IrValue *value);
+Frame *frame_of(Sweep *sweep, const IrValue *value);
+Step *step_of(Sweep *sweep, const IrOp *op);
+IrValue *virtual_value(Sweep *sweep, Frame *frame, const IrType *type);
+bool type_is_small(const IrType *type);
+
+IrValue *primal(Sweep *sweep, IrValue *value);
+IrValues primals(Sweep *sweep, IrValues values);
+/* These keep sizes, and never the value itself. */
+IrValue *primal_size(Sweep *sweep, IrValue *value, int axis);
+IrShape primal_shape(Sweep *sweep, IrValue *value);
+/* The part that a slice or an update names. */
+IrSlice primal_slice(Sweep *sweep, const IrOp *op);
+/* The virtual value of what `op` discards. */
+IrValue *overwritten_by(Sweep *sweep, const IrOp *op);
+/* Adds a parameter to the backward function. */
+IrValue *backward_parameter(Sweep *sweep, const IrType *type);
+
+/* policy.c: which values are recomputed. */
+
+bool policy_recomputes(Sweep *sweep, IrValue *value);
+bool policy_is_stable(Sweep *sweep, const IrValue *value);
+
+/* adjoint.c: sums of adjoints. */
+
+bool is_active(const Sweep *sweep, const IrValue *value);
+IrValue *adjoint_of(Sweep *sweep, const IrValue *value);
+void adjoint_set(Sweep *sweep, const IrValue *value, IrValue *adjoint);
+/* Does nothing if `value` is not active, or `addend` is NULL. */
+void adjoint_add(Sweep *sweep, IrValue *value, IrValue *addend);
+IrValue *adjoint_zero(Sweep *sweep, IrValue *value);
+IrValue *adjoint_or_zero(Sweep *sweep, IrValue *value);
+/* On values of the function being built: lists add item by item. */
+IrValue *adjoint_sum(IrBuilder *builder, IrValue *total, IrValue *addend);
+IrValue *adjoint_zero_like(IrBuilder *builder, IrValue *value);
+
+/* A reshaped tensor or a list's item has no adjoint of its own until something adds to it. Between
+ * these two calls it holds that of the value which it views, so that adding to a part costs only the part. */
+typedef struct Loan Loan;
+Loan *adjoint_borrow(Sweep *sweep, IrValues values);
+void adjoint_repay(Sweep *sweep, const Loan *loan);
+
+/* The rules, each of which passes the adjoints of an op's results on to its operands. */
+
+void reverse_region(Sweep *sweep, const IrRegion *region);                 /* rules.c */
+void reverse_elementwise(Sweep *sweep, const IrOp *op, IrValue *upstream); /* rules_elementwise.c */
+void reverse_reduction(Sweep *sweep, const IrOp *op, IrValue *upstream);   /* rules_reduction.c */
+void reverse_list_op(Sweep *sweep, const IrOp *op);                        /* rules_list.c */
+void reverse_if(Sweep *sweep, const IrOp *op);                             /* rules_control.c */
+void reverse_loop(Sweep *sweep, const IrOp *op);
+void reverse_call(Sweep *sweep, const IrOp *op); /* rules_call.c */
+void reverse_map(Sweep *sweep, const IrOp *op);
+
+/* A map's body as a function of (index, rows…, captures…). */
+typedef struct Outline {
+    IrFunction *function;
+    IrValues captures;
+} Outline;
+
+const Outline *outline_map(Sweep *sweep, const IrOp *op);
