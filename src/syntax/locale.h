@@ -38,8 +38,7 @@ typedef struct Locale Locale;
 typedef struct Name {
     const char *text;
     uint32_t length;
-    uint32_t id;                    /* 0, 1, 2… in order of first use, so it can index an array */
-    const struct Meaning *meanings; /* private: what the locales make of this spelling */
+    uint32_t id; /* 0, 1, 2… in order of first use, so it can index an array */
 } Name;
 
 Vocabulary *vocabulary_create(Arena *arena);
@@ -56,6 +55,7 @@ const Locale *vocabulary_locale_at(const Vocabulary *vocabulary, size_t index);
 /* Interns UTF-8 text. */
 const Name *vocabulary_name(Vocabulary *vocabulary, const char *text);
 const Name *vocabulary_intern(Vocabulary *vocabulary, const char *text, size_t length);
+size_t vocabulary_name_count(const Vocabulary *vocabulary);
 
 const char *locale_code(const Locale *locale);
 
@@ -69,6 +69,11 @@ Keyword locale_keyword(const Locale *locale, const Name *name);
 Builtin locale_builtin(const Locale *locale, const Name *name);
 AnnotationKind locale_annotation(const Locale *locale, const Name *name);
 
+/* Whether `name` is one of the locale's own keywords, types or annotations, and not Latin that it borrows. */
+bool locale_owns(const Locale *locale, const Name *name);
+/* False for a name that means nothing in any locale. */
+bool name_is_word(const Name *name);
+
 /* A built-in method that a name may stand for: `{"summa", "sum"}`. */
 typedef struct MethodName {
     const Name *latin, *english;
@@ -76,9 +81,10 @@ typedef struct MethodName {
 
 #define METHOD_NAME_LIMIT 6
 
-/* Finds the built-in methods that `name` spells in `locale`, then in English, then in Latin, and gives their
- * count. There can be several (`divide` is both `divida` and, in Latin, text's `split`): the receiver's type
- * picks the first it has. Look for a user's method, and for one that no locale lists, by `name` itself. */
+/* Finds the built-in methods that `name` spells in `locale`, then in English, then in Latin (failing those,
+ * in any locale), and gives their count. There can be several (`divide` is both `divida` and, in Latin,
+ * text's `split`): the receiver's type picks the first it has. Look for a user's method, and for one that no
+ * locale lists, by `name` itself. */
 size_t locale_methods(const Locale *locale, const Name *name, MethodName found[METHOD_NAME_LIMIT]);
 
 #endif
