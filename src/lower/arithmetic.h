@@ -1,0 +1,15 @@
+/* Elementwise operations on scalars and tensors, with the checks that integers need. Each gives NULL if
+ * one of them is certain to fail. */
+#ifndef FABER_LOWER_ARITHMETIC_H
+#define FABER_LOWER_ARITHMETIC_H
+
+#include "lower/state.h"
+
+/* `code` is an elementwise op of one or two operands; `right` is NULL for the former. */
+IrValue *arithmetic_apply(Body *body, IrOpcode code, IrValue *left, IrValue *right, bool wraps);
+IrValue *arithmetic_convert(Body *body, IrValue *x, IrElement element);
+
+/* Checks integer sums or products that were computed with wrapping against the same computed in `f64`. */
+IrValue *arithmetic_check_total(Body *body, IrValue *wrapped, IrValue *approximate);
+
+#endif

@@ -1,0 +1,235 @@
+#include "lower/intrinsics.h"
+
+#include "lower/arithmetic.h"
+#include "lower/calls.h"
+#include "lower/checks.h"
+#include "lower/flow.h"
+#include "lower/layout.h"
+#include "lower/lists.h"
+#include "lower/ranges.h"
+#include "lower/sizes.h"
+
+/* The intrinsics that are the elementwise op of the same name. */
+#define SAME_AS_OP(X) \
+    X(ADD) \
+    X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAXIMUM) X(MINIMUM) X(NEGATE) X(ABS) X(SIGN) X(POWER) \
+        X(ATAN2) X(SCALE) X(FLOOR) X(CEILING) X(ROUND) X(TRUNCATE) X(SQRT) X(EXP) X(EXPM1) X(LN) X(LOG1P) \
+            X(LOG10) X(SIN) X(COS) X(TAN) X(ASIN) X(ACOS) X(SINH) X(COSH) X(TANH) X(ERF) X(AND) X(OR) X(XOR) \
+                X(SHIFT_LEFT) X(SHIFT_RIGHT) X(EQUAL) X(NOT_EQUAL) X(LESS) X(LESS_EQUAL)
+
+static int first_axis(const Expression *expression)
+{
+    return (int)expression->intrinsic.axes[0];
+}
+
+static bool wraps(const Expression *expression)
+{
+    return type_element(expression->type)->form == FORM_WRAPPING;
+}
+
+static IrValue *stop_number(Body *body, IrValue *x)
+{
+    return ir_unary(body->builder, IR_STOP, x);
+}
+
+static IrValues stop(Body *body, IrValues leaves)
+{
+    IrValues stopped = leaves_copy(body, leaves);
+    for (size_t i = 0; i < leaves.count; i++) {
+        if (ir_type_is_differentiable(leaves.items[i]->type))
+            stopped.items[i] = list_change_numbers(body, leaves.items[i], stop_number);
+    }
+    return stopped;
+}
+
+static IrValue *iota(Body *body, IrShape shape, int axis)
+{
+    IrBuilder *builder = body->builder;
+    IrShape line = {.rank = shape.rank - axis, .sizes = {shape.sizes[axis]}};
+    for (int i = 1; i < line.rank; i++)
+        line.sizes[i] = ir_index(builder, 1);
+    return ir_broadcast(builder, ir_reshape(builder, ir_iota(builder, shape.sizes[axis]), line), shape);
+}
+
+static IrValue *permute(Body *body, const Expression *expression, IrValue *x)
+{
+    int axes[IR_MAX_RANK] = {0};
+    for (size_t i = 0; i < expression->intrinsic.axis_count; i++)
+        axes[i] = (int)expression->intrinsic.axes[i];
+    return ir_permute(body->builder, x, axes);
+}
+
+static bool require_rows(Body *body, IrValue *table, IrValue *indices)
+{
+    return require_index(body, indices, ir_dim(body->builder, table, 0), MESSAGE_TRAP_AXIS_INDEX);
+}
+
+static IrValue *window(Body *body, const Expression *expression, IrValue *x, IrValue *step)
+{
+    IrBuilder *builder = body->builder;
+    IrValue *length = ir_dim(builder, x, first_axis(expression));
+    IrValue *width = size_checked(body, expression->type->sizes[expression->type->rank - 1]);
+    IrValue *one = ir_index(builder, 1);
+    IrValue *is_positive = test_both(body, test_at_most(body, one, step), test_at_most(body, one, width));
+    IrValue *fits = test_both(body, is_positive, test_at_most(body, width, length));
+    IrShape shape;
+    if (!require(body, fits, MESSAGE_TRAP_WINDOW, IR_VALUES(width, step, length)) ||
+        !require_shape(body, expression->type, &shape))
+        return NULL;
+    return ir_window(builder, x, first_axis(expression), width, step);
+}
+
+/* Can adding as many terms as `x` has elements, each in this range, overflow the result? */
+static bool sum_may_overflow(const Expression *expression, const IrValue *x, Range term)
+{
+    int64_t count = ir_type_count(x->type);
+    Range counts = {.greatest = count == IR_DYNAMIC ? LARGEST_SIZE : count};
+    IrElement element = layout_element(expression->type);
+    return !range_fits(term, element) || !range_fits(range_combine(IR_MULTIPLY, term, counts), element);
+}
+
+static bool can_overflow(const Expression *expression)
+{
+    return ir_element_is_integer(layout_element(expression->type)) && !wraps(expression);
+}
+
+static IrValue *in_floats(Body *body, IrValue *x)
+{
+    return ir_convert(body->builder, x, IR_F64);
+}
+
+static IrValue *reduce(Body *body, const Expression *expression, IrOpcode code, IrValue *x)
+{
+    IrBuilder *builder = body->builder;
+    unsigned mask = 0;
+    for (size_t i = 0; i < expression->intrinsic.axis_count; i++)
+        mask |= 1U << expression->intrinsic.axes[i];
+    IrValue *total = ir_reduce(builder, code, x, mask);
+    if (code == IR_MAX || code == IR_MIN || !can_overflow(expression) ||
+        (code == IR_SUM && !sum_may_overflow(expression, x, range_of(body, x))))
+        return total;
+    return arithmetic_check_total(body, total, ir_reduce(builder, code, in_floats(body, x), mask));
+}
+
+static IrValue *running_sums(Body *body, const Expression *expression, IrValue *x)
+{
+    IrValue *sums = ir_scan(body->builder, x, first_axis(expression));
+    if (!can_overflow(expression) || !sum_may_overflow(expression, x, range_of(body, x)))
+        return sums;
+    return arithmetic_check_total(body, sums,
+                                  ir_scan(body->builder, in_floats(body, x), first_axis(expression)));
+}
+
+static IrValue *matmul(Body *body, const Expression *expression, IrValue *left, IrValue *right)
+{
+    IrValue *product = ir_matmul(body->builder, left, right);
+    if (!can_overflow(expression) ||
+        !sum_may_overflow(expression, left,
+                          range_combine(IR_MULTIPLY, range_of(body, left), range_of(body, right))))
+        return product;
+    IrValue *rough_left = in_floats(body, left);
+    return arithmetic_check_total(body, product,
+                                  ir_matmul(body->builder, rough_left, in_floats(body, right)));
+}
+
+static IrValues map(Body *body, const Expression *expression, IrValue *count, IrValues closure)
+{
+    IrBuilder *builder = body->builder;
+    const Type *type = expression->type;
+    bool is_tuple = type->kind == TYPE_RECORD;
+    size_t result_count = is_tuple ? type->member_count : 1;
+    IrShape *shapes = ARENA_ARRAY(body->arena, IrShape, result_count);
+    for (size_t i = 0; i < result_count; i++) {
+        if (!require_shape(body, is_tuple ? type->members[i].type : type, &shapes[i]))
+            return IR_NO_VALUES;
+    }
+
+    IrRegion *turn = ir_map_begin(builder, IR_NO_VALUES);
+    IrValue *index = turn->parameters.items[0];
+    range_assume(body, index, (Range){0, LARGEST_SIZE, count});
+    IrValues row = call_value(body, expression->operands.items[1]->type, closure, IR_VALUES(index));
+    /* The sizes are said again, since they cannot be taken from the rows if there are none. */
+    row = leaves_copy(body, row);
+    for (size_t i = 0; i < row.count; i++) {
+        IrShape shape = {.rank = shapes[i].rank - 1};
+        for (int axis = 0; axis < shape.rank; axis++)
+            shape.sizes[axis] = shapes[i].sizes[axis + 1];
+        row.items[i] = ir_reshape(builder, row.items[i], shape);
+    }
+    ir_region_end(builder, row);
+    return ir_map(builder, count, IR_NO_VALUES, turn);
+}
+
+/* Gives NULL for the primitives that do not make exactly one leaf, and after a check that must fail. */
+static IrValue *lower_to_leaf(Body *body, const Expression *expression, IrValues operands)
+{
+    IrBuilder *builder = body->builder;
+    IrValue *x = operands.count > 0 ? operands.items[0] : NULL;
+    IrValue *y = operands.count > 1 ? operands.items[1] : NULL;
+    const Type *type = expression->type;
+    IrShape shape;
+    switch (expression->intrinsic.id) {
+#define LOWER_AS_OP(id) \
+    case INTRINSIC_##id: return arithmetic_apply(body, IR_##id, x, y, wraps(expression));
+        SAME_AS_OP(LOWER_AS_OP)
+#undef LOWER_AS_OP
+    case INTRINSIC_NOT: return ir_not(builder, x);
+    case INTRINSIC_GREATER: return ir_binary(builder, IR_LESS, y, x);
+    case INTRINSIC_GREATER_EQUAL: return ir_binary(builder, IR_LESS_EQUAL, y, x);
+    case INTRINSIC_SELECT: return ir_select(builder, x, y, operands.items[2]);
+    case INTRINSIC_CONVERT: return arithmetic_convert(body, x, layout_element(type));
+    case INTRINSIC_WRAP: return ir_convert(builder, x, layout_element(type));
+    case INTRINSIC_BITCAST: return ir_bitcast(builder, x, layout_element(type));
+    case INTRINSIC_IOTA:
+        return require_shape(body, type, &shape) ? iota(body, shape, first_axis(expression)) : NULL;
+    case INTRINSIC_BROADCAST:
+        return require_shape(body, type, &shape) ? ir_broadcast(builder, x, shape) : NULL;
+    case INTRINSIC_RESHAPE: return require_shape(body, type, &shape) ? ir_reshape(builder, x, shape) : NULL;
+    case INTRINSIC_PERMUTE: return permute(body, expression, x);
+    case INTRINSIC_GATHER:
+        return require_rows(body, x, y) && require_shape(body, type, &shape) ? ir_gather(builder, x, y)
+                                                                             : NULL;
+    case INTRINSIC_SCATTER_ADD:
+        return require_rows(body, x, y) ? ir_scatter_add(builder, x, y, operands.items[2]) : NULL;
+    case INTRINSIC_WINDOW: return window(body, expression, x, y);
+    case INTRINSIC_REDUCE_SUM: return reduce(body, expression, IR_SUM, x);
+    case INTRINSIC_REDUCE_PRODUCT: return reduce(body, expression, IR_PRODUCT, x);
+    case INTRINSIC_REDUCE_MAX: return reduce(body, expression, IR_MAX, x);
+    case INTRINSIC_REDUCE_MIN: return reduce(body, expression, IR_MIN, x);
+    case INTRINSIC_CUMSUM: return running_sums(body, expression, x);
+    case INTRINSIC_ARGSORT: return ir_argsort(builder, x, first_axis(expression));
+    case INTRINSIC_MATMUL: return require_shape(body, type, &shape) ? matmul(body, expression, x, y) : NULL;
+    case INTRINSIC_DIM: return ir_dim(builder, x, first_axis(expression));
+    case INTRINSIC_LIST_LENGTH: return ir_list_length(builder, x);
+    case INTRINSIC_STOP:
+    case INTRINSIC_MAP:
+    case INTRINSIC_LIST_APPEND:
+    case INTRINSIC_LIST_SLICE:
+    case INTRINSIC_LIST_POP:
+    case INTRINSIC_LIST_SHIFT:
+    case INTRINSIC_CHECK:
+    case INTRINSIC_COUNT: break;
+    }
+    return NULL;
+}
+
+IrValues lower_intrinsic(Body *body, const Expression *expression, IrValues operands)
+{
+    size_t count = layout_count(body->lowering, expression->type);
+    switch (expression->intrinsic.id) {
+    case INTRINSIC_STOP: return stop(body, operands);
+    case INTRINSIC_MAP: return map(body, expression, operands.items[0], ir_values_from(operands, 1));
+    case INTRINSIC_LIST_APPEND:
+        return list_append(body, ir_values_part(operands, 0, count), ir_values_from(operands, count));
+    case INTRINSIC_LIST_SLICE:
+        return list_slice(body, ir_values_part(operands, 0, count), operands.items[count],
+                          operands.items[count + 1]);
+    case INTRINSIC_LIST_POP: return list_without_last(body, operands);
+    case INTRINSIC_LIST_SHIFT: return list_without_first(body, operands);
+    case INTRINSIC_CHECK:
+        require_worded(body, operands.items[0], expression->operands.items[1]->text.bytes,
+                       ir_values_from(operands, 2));
+        return IR_NO_VALUES;
+    default: return leaves_of_one(body, lower_to_leaf(body, expression, operands));
+    }
+}

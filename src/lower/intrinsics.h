@@ -1,0 +1,10 @@
+/* The primitives of `check/intrinsics.def`. */
+#ifndef FABER_LOWER_INTRINSICS_H
+#define FABER_LOWER_INTRINSICS_H
+
+#include "lower/state.h"
+
+/* `operands` has the leaves of all its operands in turn. The result means nothing if control has stopped. */
+IrValues lower_intrinsic(Body *body, const Expression *expression, IrValues operands);
+
+#endif

@@ -1,0 +1,84 @@
+/* What the files of this stage share. Every value of the checked tree becomes a list of IR values, its
+ * leaves (`layout.h`), and a variable is a slot that holds the leaves it has at the present point. */
+#ifndef FABER_LOWER_STATE_H
+#define FABER_LOWER_STATE_H
+
+#include "base/diagnostics.h"
+#include "check/program.h"
+#include "ir/builder.h"
+
+typedef struct Instance Instance;
+typedef struct Dispatcher Dispatcher;
+typedef struct Fork Fork;
+
+/* The whole program. */
+typedef struct Lowering {
+    Arena *arena;
+    const Program *program;
+    Diagnostics *diagnostics;
+    IrModule *module;
+    bool failed;
+
+    /* From `survey_program`. */
+    Map size_variables;    /* Variable → itself, if some size depends on it */
+    IrTypes open_captures; /* the leaves of a function value that follow its tag and its box */
+
+    Map leaf_counts, layouts, function_holders; /* by Type */
+    Map instances_by_key;
+    VECTOR(Instance *) instances;
+    Map made_closures; /* Function → itself, if it is in `closures` */
+    VECTOR(const Function *) closures;
+    Map dispatchers_by_key;
+    VECTOR(Dispatcher *) dispatchers;
+} Lowering;
+
+typedef struct Slot {
+    IrValues leaves;
+    bool is_set;
+    bool is_outcome; /* set on some paths only, and read after they have joined: a result, an error */
+    bool is_output;  /* read when the function is left */
+    size_t visit;    /* scratch, for `flow.c` */
+    size_t position;
+} Slot;
+
+/* Variable → Slot. */
+typedef Map Scope;
+
+typedef struct Change {
+    Slot *slot;
+    IrValues leaves;
+    bool is_set;
+} Change;
+
+typedef VECTOR(Change) Changes;
+
+/* How control goes on. Each value is also the exit code that says so at run time. */
+typedef enum Exit { EXIT_NONE, EXIT_CONTINUE, EXIT_BREAK, EXIT_THROW, EXIT_RETURN, EXIT_FAIL } Exit;
+
+#define EXIT_BIT(exit) (1U << (exit))
+
+typedef struct Flow {
+    unsigned exits; /* a bit for each that may have been taken; none after a trap */
+    IrValue *code;  /* the one that was */
+} Flow;
+
+/* One IR function, as it is being built. */
+typedef struct Body {
+    Lowering *lowering;
+    Arena *arena;
+    const Instance *instance; /* NULL in a function that the source does not have */
+    IrBuilder *builder;
+    Scope scope;
+
+    Flow flow;
+    Changes trail; /* what each slot held before it was set, to go back to */
+    VECTOR(Fork *) forks;
+    size_t visits;
+    Slot returned, failure;
+    Slot *caught; /* of the innermost `try`, or NULL */
+
+    Map ranges;  /* IrValue → Range */
+    Map checked; /* a condition → the region that has checked it */
+} Body;
+
+#endif
