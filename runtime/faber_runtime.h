@@ -8,6 +8,7 @@
 #ifndef FABER_RUNTIME_H
 #define FABER_RUNTIME_H
 
+#include "formats/files.h"
 #include "kernels/maths.h"
 #include "kernels/matmul.h"
 #include "kernels/sort.h"

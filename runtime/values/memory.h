@@ -5,7 +5,7 @@
 #ifndef FABER_VALUES_MEMORY_H
 #define FABER_VALUES_MEMORY_H
 
-#include <stdint.h>
+#include "values/object.h"
 
 #define FABER_ALIGNMENT 64
 #define FABER_MAX_BYTES ((int64_t)1 << 40)
@@ -15,8 +15,14 @@ void *faber_workspace_acquire(int64_t bytes) __attribute__((malloc, assume_align
 /* Accepts NULL. */
 void faber_workspace_release(void *workspace);
 
-/* Generated code adds one for each kernel that it runs outside a parallel map. */
 extern int64_t faber_kernel_count;
+
+/* Generated code calls this for each kernel that it runs. Those inside a parallel map are not counted. */
+static inline void faber_count_kernel(void)
+{
+    if (!faber_counts_are_shared)
+        faber_kernel_count++;
+}
 
 typedef struct {
     int64_t allocations; /* blocks obtained from the system */

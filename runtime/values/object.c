@@ -19,6 +19,11 @@ FaberObject *faber_foreign_new(void (*dispose)(void *context), void *context)
     return &foreign->header;
 }
 
+void *faber_foreign_context(const FaberObject *foreign)
+{
+    return ((const Foreign *)foreign)->context;
+}
+
 FaberBox *faber_box_new(int64_t bytes, int64_t counted)
 {
     FaberBox *box = faber_object_new(FABER_KIND_BOX, (int64_t)sizeof *box + bytes);

@@ -38,6 +38,7 @@ typedef struct FaberObject {
 
 /* Memory that is not ours (a mapped file, a host's array): `dispose(context)` runs with its last release. */
 FaberObject *faber_foreign_new(void (*dispose)(void *context), void *context);
+void *faber_foreign_context(const FaberObject *foreign);
 
 /* True while a parallel map runs. */
 extern bool faber_counts_are_shared;

@@ -79,4 +79,8 @@ static inline FaberTensor *faber_tensor_reuse_or_new(FaberTensor *dying)
  * has checked that they lie inside it. A reshape is the view at offset 0. */
 FaberTensor *faber_tensor_view(FaberTensor *tensor, int64_t offset, int rank, const int64_t *shape);
 
+/* The i64 positions that put each row of the last axis in ascending order: stable, NaN last. Not for the
+ * 16-bit floats. */
+FaberTensor *faber_tensor_argsort(const FaberTensor *tensor);
+
 #endif

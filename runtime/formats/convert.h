@@ -1,0 +1,23 @@
+/* convert.h: from a file's elements to a program's.
+ *
+ * A float may be rounded to another width, but not to infinity. Every other conversion must be exact. */
+#ifndef FABER_FORMATS_CONVERT_H
+#define FABER_FORMATS_CONVERT_H
+
+#include "values/tensor.h"
+
+static inline bool faber_element_is_float(FaberElement element)
+{
+    return element >= FABER_F16;
+}
+
+/* Gives how many were converted: `count`, or the index of the first that does not fit. */
+int64_t faber_convert(void *to, FaberElement to_element, const void *from, FaberElement from_element,
+                      int64_t count);
+
+void faber_swap_bytes(void *elements, int64_t element_size, int64_t count);
+
+/* Consumes a tensor whose elements are in column-major order. */
+FaberTensor *faber_from_column_major(FaberTensor *tensor);
+
+#endif

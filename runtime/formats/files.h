@@ -1,0 +1,49 @@
+/* files.h: what std/io.fab calls.
+ *
+ * It walks a value and names each leaf by its path (`blocks.0.weight`; the whole value's path is empty).
+ * A file is an opaque counted object, which Faber code holds as a `table`. Nothing here traps on a bad
+ * file: a call gives false or -1, and faber_file_problem then says why. */
+#ifndef FABER_FORMATS_FILES_H
+#define FABER_FORMATS_FILES_H
+
+#include "values/table.h"
+
+typedef FaberTable FaberFile;
+
+bool faber_file_exists(const FaberText *path);
+/* "cannot load PATH: …", or the empty text if all has gone well. */
+FaberText *faber_file_problem(const FaberFile *file);
+/* Records a problem with the leaf that was read last. */
+void faber_file_refuse(FaberFile *file, const FaberText *cause);
+
+/* Recognises the format by the file's bytes. If that fails, so does every later call. */
+FaberFile *faber_file_open(FaberText *path);
+/* Whether there is a leaf at or below `name`. */
+bool faber_file_has(FaberFile *file, const FaberText *name);
+/* The length of the list at `name`, or -1. */
+int64_t faber_file_list_length(FaberFile *file, const FaberText *name);
+
+/* Each reads one leaf, for the matching `take` to hand over. `element` is a type's name ("f32"), and `shape`
+ * a list of i64 in which -1 is any size. A scalar has the empty shape, and is taken with the shape [1]. */
+bool faber_file_fetch_tensor(FaberFile *file, const FaberText *name, const FaberText *element,
+                             const FaberList *shape);
+bool faber_file_fetch_text(FaberFile *file, const FaberText *name);
+FaberTensor *faber_file_take_tensor(FaberFile *file);
+FaberText *faber_file_take_text(FaberFile *file);
+
+/* Gathers leaves, without copying them, for faber_file_save. The extension chooses the format. */
+FaberFile *faber_file_create(FaberText *path);
+void faber_file_put_tensor(FaberFile *file, FaberText *name, FaberTensor *tensor);
+/* The scalar is the one element of `tensor`. */
+void faber_file_put_scalar(FaberFile *file, FaberText *name, FaberTensor *tensor);
+void faber_file_put_text(FaberFile *file, FaberText *name, FaberText *text);
+/* Follows the leaves of a list's elements, and records its length if they do not show it. */
+void faber_file_end_list(FaberFile *file, FaberText *name, int64_t length);
+/* Replaces the file in one step, once the new one is on the disk. */
+bool faber_file_save(FaberFile *file);
+
+/* Whole text files. These two trap. */
+FaberText *faber_file_read_text(const FaberText *path);
+void faber_file_write_text(const FaberText *path, const FaberText *text);
+
+#endif

@@ -1,0 +1,120 @@
+/* format.h: what a file format provides, and the open file that it works on. Private to the runtime. */
+#ifndef FABER_FORMATS_FORMAT_H
+#define FABER_FORMATS_FORMAT_H
+
+#include "formats/files.h"
+#include "formats/input.h"
+#include "formats/output.h"
+
+enum { ANY_SIZE = -1, FORMAT_HEAD_SIZE = 16 };
+
+/* The name under which a format with names keeps a value whose path is empty. */
+#define WHOLE_VALUE_NAME "value"
+
+/* How the bytes of one stored array are to be read. */
+typedef struct {
+    char type_name[32]; /* as the file spells it */
+    enum { HOLDS_UNKNOWN, HOLDS_NUMBERS, HOLDS_UTF32 } holds;
+    FaberElement element;
+    int64_t characters; /* in each element of UTF-32 */
+    bool is_big_endian, is_column_major;
+    int64_t rank; /* may be over FABER_MAX_RANK, and then `shape` is partial */
+    int64_t shape[FABER_MAX_RANK];
+} Layout;
+
+/* An array or a piece of text in a file that is read. */
+typedef struct {
+    Region region;
+    Layout layout;   /* unless the format has `read_layout` */
+    FaberText *text; /* or NULL */
+} Stored;
+
+/* A tensor (a scalar has rank 0) or text that is to be saved. */
+typedef struct {
+    FaberTensor *tensor;
+    FaberText *text;
+    bool is_list_length; /* the tensor has the shape [length, 0] */
+} Leaf;
+
+typedef struct {
+    const FaberText *name;
+    FaberElement element;
+    int rank;
+    const int64_t *shape; /* may hold ANY_SIZE */
+} Request;
+
+typedef struct DataFile DataFile;
+
+/* Finds and reads leaves. These record a problem whenever they give NULL or -1. */
+typedef struct {
+    bool (*has)(DataFile *file, const FaberText *name);
+    int64_t (*list_length)(DataFile *file, const FaberText *name);
+    FaberTensor *(*tensor)(DataFile *file, const Request *request);
+    FaberText *(*text)(DataFile *file, const FaberText *name);
+} Reader;
+
+typedef struct {
+    const char *name;
+    const char *extension;
+    /* `head` is the first FORMAT_HEAD_SIZE bytes, after any gunzipping, padded with zeros. */
+    bool (*recognise)(const uint8_t *head, int64_t size);
+    /* Lists the file's arrays. NULL if the whole file is one array with no name. */
+    bool (*open)(DataFile *file);
+    /* Reads the header that comes before an array's elements. May be NULL. */
+    bool (*read_layout)(Stream *stream, Layout *layout);
+    const Reader *reader;
+    /* Refuses what the format cannot hold by recording a problem. May be NULL. */
+    void (*write)(DataFile *file, Output *output);
+} Format;
+
+struct DataFile {
+    FaberText *path;
+    Problem problem;
+    FaberText *field; /* that the problem is about, or NULL */
+    const Format *format;
+    bool is_saving;
+    FaberList *names;      /* of text, in the file's order */
+    FaberTable *positions; /* from a name to its place in `names` */
+    FaberList *items;      /* a Stored, or when saving a Leaf, for each name */
+    Input input;
+    FaberObject *state; /* the format's own */
+    void *fetched;      /* the tensor or text that waits to be taken */
+};
+
+extern const Format faber_npy_format, faber_npz_format, faber_safetensors_format, faber_idx_format,
+    faber_csv_format, faber_tsv_format;
+
+/* The reader of formats whose `items` are Stored arrays. */
+extern const Reader faber_array_reader;
+
+/* NULL if there is none. An extension may be followed by `.gz`. */
+const Format *faber_format_of_bytes(const uint8_t *head, int64_t size);
+const Format *faber_format_of_path(const FaberText *path, bool *gzipped);
+
+FaberFile *faber_data_file_new(FaberText *path, bool is_saving);
+DataFile *faber_data_file(const FaberFile *handle);
+/* Borrows `name`, and copies a Stored or a Leaf, whose references pass to the file. A second use of a
+ * name is a problem. */
+bool faber_data_file_add(DataFile *file, FaberText *name, const void *item);
+/* Says which field the next problem is about. */
+void faber_data_file_blame(DataFile *file, const FaberText *name);
+
+static inline FaberText *faber_data_file_name(const DataFile *file, int64_t position)
+{
+    return ((FaberText **)file->names->data)[position];
+}
+
+static inline const Leaf *faber_data_file_leaf(const DataFile *file, int64_t position)
+{
+    return (const Leaf *)file->items->data + position;
+}
+
+/* Whether `name` is `path` or lies below it. */
+bool faber_path_covers(const FaberText *path, const FaberText *name);
+/* The list index that begin‥end spells, or -1. */
+int64_t faber_path_index(const char *begin, const char *end);
+
+/* Fails, showing both shapes, unless the one found is what was requested. */
+bool faber_request_check_shape(const Request *request, int64_t rank, const int64_t *shape, Problem *problem);
+
+#endif

@@ -1,0 +1,148 @@
+/* load.c: opens a file, finds its format, and passes requests for leaves to that format's reader. */
+#include "formats/format.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { SHORTEST_MARK = 8 };
+
+static int64_t read_head(const Input *input, Region region, uint8_t *head)
+{
+    Stream stream;
+    memset(head, 0, FORMAT_HEAD_SIZE);
+    faber_stream_open(&stream, input, region);
+    int64_t size = faber_stream_read_some(&stream, head, FORMAT_HEAD_SIZE);
+    faber_stream_close(&stream);
+    return size;
+}
+
+static const Format *recognise(DataFile *file, const uint8_t *head, int64_t size)
+{
+    bool gzipped = false;
+    const Format *named = faber_format_of_path(file->path, &gzipped);
+    const Format *found = faber_format_of_bytes(head, size);
+    bool named_binary = named && named->reader == &faber_array_reader;
+    if (size == 0)
+        faber_problem_set(&file->problem, "it is empty");
+    else if (named_binary && size < SHORTEST_MARK) /* such a stub could pass for text */
+        faber_problem_set(&file->problem, "it is cut short: it has only %d bytes", (int)size);
+    else if (found)
+        return found;
+    else if (named_binary)
+        faber_problem_set(&file->problem, "it is damaged or of another kind: it lacks the mark of %s files",
+                          named->name);
+    else
+        faber_problem_set(&file->problem, "it is not an npy, npz, safetensors, IDX, CSV or TSV file");
+    return NULL;
+}
+
+static bool open_file(DataFile *file)
+{
+    if (!faber_input_open(&file->input, file->path, &file->problem))
+        return false;
+    Region whole = {.size = file->input.size};
+    uint8_t head[FORMAT_HEAD_SIZE];
+    int64_t size = read_head(&file->input, whole, head);
+    if (memcmp(head, "\x1f\x8b\x08", 3) == 0 &&
+        faber_format_of_bytes(head, size) != &faber_safetensors_format) {
+        whole.packing = PACKING_GZIP;
+        size = read_head(&file->input, whole, head);
+    }
+    file->format = size < 0 ? NULL : recognise(file, head, size);
+    if (!file->format)
+        return false;
+    if (!file->format->open)
+        return faber_data_file_add(file, &faber_empty_text, &(Stored){.region = whole});
+    return (whole.packing == PACKING_NONE || faber_input_hold(&file->input, whole)) &&
+           file->format->open(file);
+}
+
+FaberFile *faber_file_open(FaberText *path)
+{
+    FaberFile *file = faber_data_file_new(path, false);
+    open_file(faber_data_file(file));
+    return file;
+}
+
+/* NULL if the file already has a problem. */
+static DataFile *turn_to(FaberFile *handle, const FaberText *name)
+{
+    DataFile *file = faber_data_file(handle);
+    faber_data_file_blame(file, name);
+    return file->problem.cause[0] ? NULL : file;
+}
+
+bool faber_file_has(FaberFile *file, const FaberText *name)
+{
+    /* A problem must not pass for an absent leaf: the fetch that follows reports it. */
+    DataFile *data = turn_to(file, name);
+    return !data || data->format->reader->has(data, name) || data->problem.cause[0];
+}
+
+int64_t faber_file_list_length(FaberFile *file, const FaberText *name)
+{
+    DataFile *data = turn_to(file, name);
+    return data ? data->format->reader->list_length(data, name) : -1;
+}
+
+static FaberElement element_named(const FaberText *name)
+{
+    FaberElement element = FABER_BOOL;
+    while (element < FABER_F64 && strcmp(faber_element_name(element), name->bytes) != 0)
+        element++;
+    assert(strcmp(faber_element_name(element), name->bytes) == 0);
+    return element;
+}
+
+static bool keep(DataFile *file, void *fetched)
+{
+    faber_release(file->fetched);
+    file->fetched = fetched;
+    return fetched != NULL;
+}
+
+bool faber_file_fetch_tensor(FaberFile *file, const FaberText *name, const FaberText *element,
+                             const FaberList *shape)
+{
+    DataFile *data = turn_to(file, name);
+    if (!data)
+        return false;
+    Request request = {name, element_named(element), (int)shape->length, (const int64_t *)shape->data};
+    FaberTensor *tensor = data->format->reader->tensor(data, &request);
+    if (tensor && tensor->rank == 0)
+        tensor = faber_tensor_view(tensor, 0, 1, (int64_t[]){1});
+    return keep(data, tensor);
+}
+
+bool faber_file_fetch_text(FaberFile *file, const FaberText *name)
+{
+    DataFile *data = turn_to(file, name);
+    return data && keep(data, data->format->reader->text(data, name));
+}
+
+static void *take(FaberFile *handle)
+{
+    DataFile *file = faber_data_file(handle);
+    void *fetched = file->fetched;
+    assert(fetched);
+    file->fetched = NULL;
+    return fetched;
+}
+
+FaberTensor *faber_file_take_tensor(FaberFile *file)
+{
+    return take(file);
+}
+
+FaberText *faber_file_take_text(FaberFile *file)
+{
+    return take(file);
+}
+
+bool faber_file_exists(const FaberText *path)
+{
+    Problem problem = {""};
+    struct stat status;
+    return faber_path_check(path, &problem) && stat(path->bytes, &status) == 0;
+}
