@@ -48,6 +48,7 @@ typedef enum Layout {
     LAYOUT_NEW_LINE = 4, /* starts a statement or a member */
     LAYOUT_BLOCK = 8,    /* a brace around statements or members */
     LAYOUT_RIGID = 16,   /* no line may be broken just before it or, if it is a bracket, inside it */
+    LAYOUT_JSON = 32,    /* a constant in a map literal, which is written in English in every locale */
 } Layout;
 
 typedef struct Token {

@@ -180,13 +180,13 @@ static TreeExpression *constant(Parser *parser, Keyword keyword, const Token *to
     return result;
 }
 
-static Keyword json_constant(Parser *parser, const Name *name)
+static Keyword json_constant(Parser *parser, const Token *token)
 {
-    Keyword keyword = locale_keyword(parser->english, name);
-    bool is_constant = keyword == KEYWORD_TRUE || keyword == KEYWORD_FALSE || keyword == KEYWORD_NULL;
-    return is_constant && locale_owns(parser->english, name) && !is_in_scope(parser, name, NAMESPACE_VALUES)
-               ? keyword
-               : KEYWORD_ABSENT;
+    Keyword keyword = operand_keyword(parser, token);
+    if (!keyword && name_is_word(token->name) && !is_in_scope(parser, token->name, NAMESPACE_VALUES))
+        keyword = locale_keyword(parser->english, token->name);
+    return keyword == KEYWORD_TRUE || keyword == KEYWORD_FALSE || keyword == KEYWORD_NULL ? keyword
+                                                                                          : KEYWORD_ABSENT;
 }
 
 static TreeExpression *parse_tuple(Parser *parser)
@@ -302,9 +302,11 @@ static TreeExpression *parse_keyword_form(Parser *parser, Keyword keyword)
 static TreeExpression *parse_word(Parser *parser)
 {
     Token *token = parser->token;
-    Keyword keyword = parser->restrictions.is_map_value ? json_constant(parser, token->name) : KEYWORD_ABSENT;
-    if (keyword)
-        return constant(parser, keyword, advance(parser));
+    Keyword keyword = parser->restrictions.is_map_value ? json_constant(parser, token) : KEYWORD_ABSENT;
+    if (keyword) {
+        token->layout |= LAYOUT_JSON;
+        return constant(parser, keyword, advance_as(parser, ROLE_KEYWORD, keyword));
+    }
     keyword = operand_keyword(parser, token);
     if (keyword != KEYWORD_LAMBDA && starts_closure(parser, token))
         return parse_closure(parser, false);
