@@ -12,7 +12,6 @@ enum { WIDTH = 110, INDENT = 4, CHAIN_PRECEDENCE = 100 };
 typedef enum GroupStyle {
     GROUP_BLOCK,  /* statements or members */
     GROUP_FLAT,   /* on the line of its opener */
-    GROUP_RIGID,  /* the same, however long */
     GROUP_PACKED, /* as many items to a line as fit */
     GROUP_LISTED, /* one item to a line */
 } GroupStyle;
@@ -70,6 +69,11 @@ static unsigned break_precedence(const Token *token)
                                                                               : token->precedence;
 }
 
+static bool is_opened_out(const Group *group)
+{
+    return group->style != GROUP_FLAT;
+}
+
 static bool can_open_out(const Token *token)
 {
     return token_opens(token->kind) && !(token->layout & LAYOUT_RIGID) && !token_closes(token[1].kind);
@@ -119,7 +123,7 @@ static GroupStyle choose_style(const Printer *printer, size_t opener)
     if (tokens[opener].layout & LAYOUT_BLOCK)
         return GROUP_BLOCK;
     if (!can_open_out(&tokens[opener]))
-        return GROUP_RIGID;
+        return GROUP_FLAT;
     size_t whole = measure(printer, opener, (Extent){closer, CHAIN_PRECEDENCE, true});
     if (printer->column + whole <= WIDTH)
         return GROUP_FLAT;
@@ -204,10 +208,10 @@ static bool should_continue(const Printer *printer, size_t index, const Group *g
     unsigned precedence = break_precedence(token);
     bool follows_comma =
         token[-1].kind == TOKEN_COMMA && !(token->layout & LAYOUT_RIGID) && !token_closes(token->kind);
-    if ((!precedence && !follows_comma) || group->style == GROUP_RIGID ||
-        printer->column <= group->continuation)
+    if ((!precedence && !follows_comma) || !is_opened_out(group) || printer->column <= group->continuation)
         return false;
-    size_t whole = measure(printer, index, (Extent){index, precedence, false});
+    bool keeps_both_arms = token->kind == TOKEN_QUESTION || (precedence && token->word == KEYWORD_YIELDS);
+    size_t whole = measure(printer, index, (Extent){index, keeps_both_arms ? 0 : precedence, false});
     if (printer->column + 1 + whole <= WIDTH)
         return false;
     return group->continuation + whole <= WIDTH ||
@@ -239,14 +243,13 @@ static void write_gap(Printer *printer, size_t index)
     bool is_first = index && token_opens(token[-1].kind);
     bool is_item = starts_item(printer, index, group);
     bool keeps_blanks = group->style == GROUP_BLOCK && (is_item || is_closer);
-    bool is_opened_out = group->style != GROUP_FLAT && group->style != GROUP_RIGID;
     bool has_comment = printer->has_comment[index];
-    size_t indent = is_item || (is_closer && is_opened_out) ? group->indent : group->continuation;
+    size_t indent = is_item || (is_closer && is_opened_out(group)) ? group->indent : group->continuation;
     bool allows_blank = write_comments(printer, index, indent, keeps_blanks, keeps_blanks && !is_first);
     if (token->kind == TOKEN_END)
         return;
 
-    if (is_closer && (has_comment || (is_opened_out && !is_first))) {
+    if (is_closer && (has_comment || (is_opened_out(group) && !is_first))) {
         start_line(printer, group->closer_indent, false);
     } else if (is_item && !is_closer) {
         bool shares_line = group->style == GROUP_PACKED && !is_first && !has_comment &&
@@ -271,7 +274,7 @@ static void open_group(Printer *printer, size_t opener)
     Group group = VECTOR_LAST(&printer->groups);
     group.style = choose_style(printer, opener);
     group.closer_indent = group.style == GROUP_BLOCK ? group.indent : printer->line_indent;
-    if (group.style != GROUP_FLAT && group.style != GROUP_RIGID) {
+    if (is_opened_out(&group)) {
         group.indent = group.closer_indent + INDENT;
         group.continuation = group.indent + INDENT;
     }
