@@ -17,11 +17,12 @@ static int64_t tag_of(const Function *function)
     return (int64_t)function->id + 1;
 }
 
+/* The same for every instance of the function around it. */
 static IrTypes captured_types(Lowering *lowering, const Function *function)
 {
     IrTypes types = {0};
     for (size_t i = 0; i < function->captures.count; i++)
-        layout_extend(lowering->arena, &types, layout_erased(lowering, function->captures.items[i]->type));
+        layout_extend(lowering->arena, &types, layout_of(lowering, &(Scope){0}, function->captures.items[i]->type));
     return types;
 }
 
@@ -62,7 +63,12 @@ IrValues closure_make(Body *body, const Function *function, IrValues captured)
     }
     IrTypes types = captured_types(lowering, function);
     const size_t *places = assign_places(lowering, types, lowering->open_captures);
-    captured = leaves_cast(body, captured, types);
+    IrValues exact = captured;
+    captured = leaves_cast(body, exact, types);
+    for (size_t i = 0; i < captured.count; i++) {
+        if (captured.items[i] != exact.items[i])
+            map_put_pointer(body->arena, &body->uncast, captured.items[i], exact.items[i]);
+    }
     IrValues open = leaves_placeholders(body, lowering->open_captures);
     IrValues boxed = {0};
     for (size_t i = 0; i < captured.count; i++) {
@@ -101,10 +107,11 @@ IrValues closure_captured(Body *body, const Function *function, IrValues closure
     }
     IrValues captured = {0};
     size_t next = 0;
-    for (size_t i = 0; i < types.count; i++)
-        VECTOR_PUSH(body->arena, &captured,
-                    places[i] == IN_BOX ? boxed.items[next++]
-                                        : closure.items[FUNCTION_OPEN_CAPTURES + places[i]]);
+    for (size_t i = 0; i < types.count; i++) {
+        IrValue *leaf = places[i] == IN_BOX ? boxed.items[next++] : closure.items[FUNCTION_OPEN_CAPTURES + places[i]];
+        IrValue *exact = map_get_pointer(&body->uncast, leaf);
+        VECTOR_PUSH(body->arena, &captured, exact ? exact : leaf);
+    }
     return captured;
 }
 

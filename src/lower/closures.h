@@ -16,7 +16,7 @@ void closure_reserve_open_captures(Lowering *lowering, const Function *function,
 IrValues closure_make(Body *body, const Function *function, IrValues captured);
 /* The function of a value whose tag is a constant, or NULL. */
 const Function *closure_function(const Lowering *lowering, IrValues closure);
-/* What a closure of this function captured, with every axis dynamic. */
+/* What a closure of this function captured. Its axes may have become dynamic. */
 IrValues closure_captured(Body *body, const Function *function, IrValues closure);
 
 /* Takes a function value of this type and its arguments, and gives what an instance does. */

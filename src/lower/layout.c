@@ -170,7 +170,9 @@ IrTypes layout_erased(Lowering *lowering, const Type *type)
 IrTypes layout_in_box(Lowering *lowering, const Type *type)
 {
     IrTypes types = {0};
-    add_members(lowering, NULL, type, &types);
+    /* A generic type's sizes are constants on one side of a call and symbols on the other. */
+    bool is_always_the_same = type->declaration && type->argument_count == 0;
+    add_members(lowering, is_always_the_same ? &(Scope){0} : NULL, type, &types);
     return types;
 }
 

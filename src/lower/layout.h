@@ -4,7 +4,7 @@
  *   union      an `i64` tag, then every member's leaves; those of the members not held are placeholders
  *   list       one list for each leaf of its item, or one list of `bool`s if the item has none
  *   function   a tag, a box and the open captures (`closures.h`)
- *   recursive  one box of the leaves that it would otherwise have, with every axis dynamic
+ *   recursive  one box of the leaves that it would otherwise have
  *
  * An axis is constant if its size depends only on variables that the scope holds as constants. Every
  * lowered expression has exactly the layout of its type. */

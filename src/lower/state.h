@@ -79,6 +79,7 @@ typedef struct Body {
 
     Map ranges;  /* IrValue → Range */
     Map checked; /* a condition → the region that has checked it */
+    Map uncast;  /* a captured leaf → what it was cast from, since casting a list back would copy it */
 } Body;
 
 #endif
