@@ -127,6 +127,9 @@ static bool has_workers(void)
 static void both_sides_of_a_fork_have_workers(void **state)
 {
     (void)state;
+#ifdef __SANITIZE_THREAD__
+    skip(); /* it does not support starting threads after a fork */
+#endif
     assert_true(has_workers());
     assert_in_child(has_workers);
     assert_true(has_workers());
@@ -230,9 +233,7 @@ int main(void)
         cmocka_unit_test(sleeping_workers_wake),
         cmocka_unit_test(calls_nest),
         cmocka_unit_test(hosts_call_from_two_threads),
-#ifndef __SANITIZE_THREAD__ /* it does not support starting threads after a fork */
         cmocka_unit_test(both_sides_of_a_fork_have_workers),
-#endif
         cmocka_unit_test(carries_on_when_threads_cannot_start),
         cmocka_unit_test(the_environment_sets_the_count),
         cmocka_unit_test(affinity_limits_the_count),
