@@ -112,8 +112,9 @@ struct IrFunction {
     /* Used in place of the body's derivative. It takes (parameters…, results…, an upstream for each
      * differentiable result…) and gives a gradient for each differentiable parameter. */
     IrFunction *rule;
-    bool recompute; /* its derivative runs it again, and stores nothing but its arguments */
-    bool keep_call; /* never inlined */
+    bool recompute;    /* its derivative runs it again, and stores nothing but its arguments */
+    bool is_recursive; /* set by `own`, for the emitter to bound the depth of calls */
+    bool keep_call;    /* never inlined */
 };
 
 struct IrModule {

@@ -8,6 +8,10 @@ typedef enum IrLoopKind {
     IR_LOOP_VECTOR,   /* independent, and innermost: one for each lane */
 } IrLoopKind;
 
+typedef enum IrKernelFlags {
+    IR_KERNEL_TINY = 1, /* too little work for a call or a thread */
+} IrKernelFlags;
+
 typedef enum IrTiledFlags {
     IR_TILED_INNER = 1,  /* the tile takes inner products, not outer ones */
     IR_TILED_STORES = 2, /* the first tensor is C; otherwise only the epilogue sees the product */

@@ -7,12 +7,15 @@
 #include "passes/differentiate/differentiate.h"
 #include "passes/expand.h"
 #include "passes/fuse/fuse.h"
+#include "passes/own.h"
+#include "passes/schedule/schedule.h"
 
-typedef enum Stage { LOWER, DIFFERENTIATE, INLINE, SIMPLIFY, FUSE, STAGE_COUNT } Stage;
+typedef enum Stage { LOWER, DIFFERENTIATE, INLINE, SIMPLIFY, FUSE, SCHEDULE, OWN, STAGE_COUNT } Stage;
 
 const char *passes_stage_name(size_t index)
 {
-    static const char *const names[] = {"lower", "differentiate", "inline", "simplify", "fuse"};
+    static const char *const names[] = {"lower", "differentiate", "inline", "simplify",
+                                        "fuse",  "schedule",      "own"};
     return index < STAGE_COUNT ? names[index] : NULL;
 }
 
@@ -29,6 +32,8 @@ static bool run_stage(Stage stage, IrModule *module, const PassOptions *options,
         expand_module(module);
         break;
     case FUSE: fuse_module(module, !options->no_fuse); break;
+    case SCHEDULE: schedule_module(module); break;
+    case OWN: own_module(module); break;
     case LOWER:
     case STAGE_COUNT: break;
     }

@@ -120,6 +120,13 @@ bool access_is_stretch(const IrOp *slice)
     return whole_rows;
 }
 
+bool access_keeps_order(const IrOp *op)
+{
+    return ir_op_has(op, IR_TRAIT_ELEMENTWISE) || op->code == IR_RESHAPE || op->code == IR_IOTA ||
+           (op->code == IR_SLICE && access_is_stretch(op)) ||
+           (op->code == IR_BROADCAST && !op->operands.items[0]->type->rank);
+}
+
 static bool shares_axis(const IrOp *op, size_t operand, int axis)
 {
     const IrValue *source = op->operands.items[operand];

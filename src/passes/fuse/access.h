@@ -20,5 +20,7 @@ bool access_reshape_splits(const IrOp *reshape, int *source_axes);
 int access_shared_axes(const IrOp *op, size_t operand);
 /* Is the slice a run of whole rows, and so one stretch of its operand's elements? */
 bool access_is_stretch(const IrOp *slice);
+/* Does an element's position in row-major order give, without dividing, those that it is computed from? */
+bool access_keeps_order(const IrOp *op);
 
 #endif

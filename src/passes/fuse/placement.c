@@ -88,10 +88,7 @@ static Price price_of(const Placer *placer, const IrOp *op)
     price.ops += 1;
     if (ir_op_has(op, IR_TRAIT_REDUCES))
         price.ops *= (int)access_reduced_count(op);
-    bool keeps_order = ir_op_has(op, IR_TRAIT_ELEMENTWISE) || op->code == IR_RESHAPE || op->code == IR_IOTA ||
-                       (op->code == IR_SLICE && access_is_stretch(op)) ||
-                       (op->code == IR_BROADCAST && !op->operands.items[0]->type->rank);
-    price.is_flat = merges_axes(op) || (price.is_flat && keeps_order);
+    price.is_flat = merges_axes(op) || (price.is_flat && access_keeps_order(op));
     return price;
 }
 

@@ -1,0 +1,185 @@
+/* Statements: branches, loops, calls and checks, and the dispatch of every other op. */
+#include <string.h>
+
+#include "emit/emitter.h"
+
+static void mark_line(Emitter *emitter, Span span)
+{
+    if (emitter->is_kernel || !span_is_user(span))
+        return;
+    uint32_t line = source_position(span.source, span.start).line;
+    if (emitter->marked_source == span.source && emitter->marked_line == line)
+        return;
+    const char *path = span.source->path;
+    buffer_format(emitter->out, "#line %u %s\n", line, emit_quoted(emitter->arena, path, strlen(path)));
+    emitter->marked_source = span.source;
+    emitter->marked_line = line;
+}
+
+/* An arm is printed apart, since only then is it known whether both leave a result in one variable. */
+static Buffer print_arm(Emitter *emitter, const IrRegion *arm)
+{
+    Buffer text = {.arena = emitter->arena};
+    Buffer *out = emitter->out;
+    emitter->out = &text;
+    emitter->depth++;
+    emit_ops(emitter, arm);
+    emitter->depth--;
+    emitter->out = out;
+    return text;
+}
+
+static void emit_if(Emitter *emitter, const IrOp *op)
+{
+    Buffer arms[2];
+    const char **yields[2];
+    for (int arm = 0; arm < 2; arm++) {
+        arms[arm] = print_arm(emitter, op->regions[arm]);
+        yields[arm] = ARENA_ARRAY(emitter->arena, const char *, op->results.count);
+        for (size_t i = 0; i < op->results.count; i++)
+            yields[arm][i] = emit_value(emitter, op->regions[arm]->yields.items[i]);
+    }
+    for (size_t i = 0; i < op->results.count; i++) {
+        const IrValue *result = op->results.items[i];
+        if (result->type->kind != IR_TYPE_SCALAR && yields[0][i] == yields[1][i]) {
+            emit_inherit(emitter, result, op->regions[0]->yields.items[i]);
+            continue;
+        }
+        const char *name = emit_define(emitter, result, NULL);
+        for (int arm = 0; arm < 2; arm++)
+            buffer_format(&arms[arm], "%*s%s = %s;\n", 4 * emitter->depth + 4, "", name, yields[arm][i]);
+    }
+    int first = !arms[0].length;
+    emit_line(emitter, "if (%s%s) {", first ? "!" : "", emit_value(emitter, op->operands.items[0]));
+    buffer_append(emitter->out, arms[first].bytes, arms[first].length);
+    if (!first && arms[1].length) {
+        emit_line(emitter, "} else {");
+        buffer_append(emitter->out, arms[1].bytes, arms[1].length);
+    }
+    emit_line(emitter, "}");
+}
+
+/* The carried variables change all at once, so a yield that is one of them is read before any is set. */
+static void emit_next_turn(Emitter *emitter, const IrRegion *body)
+{
+    Map changing = {0};
+    size_t count = body->yields.count;
+    const char **next = ARENA_ARRAY(emitter->arena, const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        next[i] = emit_value(emitter, body->yields.items[i]);
+        const char *variable = emit_value(emitter, body->parameters.items[i]);
+        if (i && next[i] != variable)
+            map_put_pointer(emitter->arena, &changing, variable, variable);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (map_get_pointer(&changing, next[i])) {
+            const char *saved = emit_fresh_name(emitter, NULL);
+            emit_line(emitter, "%s %s = %s;", emit_type(emitter->unit, body->yields.items[i]->type), saved,
+                      next[i]);
+            next[i] = saved;
+        }
+    }
+    for (size_t i = 1; i < count; i++)
+        if (map_get_pointer(&changing, emit_value(emitter, body->parameters.items[i])))
+            emit_line(emitter, "%s = %s;", emit_value(emitter, body->parameters.items[i]), next[i]);
+    if (!ir_is_number(body->yields.items[0], 1))
+        emit_line(emitter, "if (!%s) break;", next[0]);
+}
+
+static void emit_loop(Emitter *emitter, const IrOp *op)
+{
+    const IrRegion *body = op->regions[0];
+    for (size_t i = 1; i < op->operands.count; i++) {
+        const IrValue *carried = body->parameters.items[i];
+        if (carried->type->kind == IR_TYPE_SCALAR)
+            emit_define(emitter, carried, emit_value(emitter, op->operands.items[i]));
+        else
+            emit_inherit(emitter, carried, op->operands.items[i]);
+        emit_inherit(emitter, op->results.items[i - 1], carried);
+    }
+    const char *index = emit_name(emitter, body->parameters.items[0]);
+    emit_line(emitter, "for (int64_t %s = 0; %s < %s; %s++) {", index, index,
+              emit_value(emitter, op->operands.items[0]), index);
+    bool may_repeat = emitter->may_repeat;
+    emitter->may_repeat = true;
+    emitter->depth++;
+    emit_ops(emitter, body);
+    emit_next_turn(emitter, body);
+    emitter->depth--;
+    emitter->may_repeat = may_repeat;
+    emit_line(emitter, "}");
+}
+
+static void emit_call(Emitter *emitter, const IrOp *op)
+{
+    const IrFunction *callee = op->attributes.callee;
+    Buffer call = {.arena = emitter->arena};
+    buffer_format(&call, "%s(%s", emit_function_name(emitter->arena, callee),
+                  emit_values(emitter, op->operands));
+    for (size_t i = 0; op->results.count > 1 && i < op->results.count; i++)
+        buffer_format(&call, "%s&%s", i || op->operands.count ? ", " : "",
+                      emit_define(emitter, op->results.items[i], NULL));
+    buffer_append_char(&call, ')');
+    if (!span_is_user(callee->span))
+        emit_set_site(emitter, op);
+    if (op->results.count == 1)
+        emit_define(emitter, op->results.items[0], buffer_text(&call));
+    else
+        emit_line(emitter, "%s;", buffer_text(&call));
+}
+
+static void append_shown(Emitter *emitter, const IrValue *value, Buffer *format, Buffer *arguments)
+{
+    const char *text = emit_value(emitter, value);
+    IrElement element = value->type->element;
+    if (value->type->kind == IR_TYPE_TEXT) {
+        buffer_append_text(format, "%s");
+        buffer_format(arguments, ", %s->bytes", text);
+    } else if (ir_element_is_float(element)) {
+        buffer_append_text(format, element == IR_F64 ? "%.15g" : "%.7g");
+        buffer_format(arguments, ir_element_is_half(element) ? ", faber_%s_to_f32(%s)" : ", %.0s%s",
+                      ir_element_name(element), text);
+    } else {
+        buffer_append_text(format, element == IR_U64 ? "%llu" : "%lld");
+        buffer_format(arguments, ", (long long)%s", text);
+    }
+}
+
+static void emit_check(Emitter *emitter, const IrOp *op)
+{
+    Buffer format = {.arena = emitter->arena};
+    Buffer arguments = {.arena = emitter->arena};
+    for (const char *at = op->attributes.text; *at; at++) {
+        if (at[0] == '{' && at[1] >= '0' && at[1] <= '9' && at[2] == '}' &&
+            (size_t)(at[1] - '0') + 1 < op->operands.count) {
+            append_shown(emitter, op->operands.items[at[1] - '0' + 1], &format, &arguments);
+            at += 2;
+        } else {
+            buffer_append(&format, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+        }
+    }
+    emit_line(emitter, "if (!%s) faber_trap(%s, %s%s);", emit_value(emitter, op->operands.items[0]),
+              emit_site(emitter, op), emit_quoted(emitter->arena, format.bytes, format.length),
+              buffer_text(&arguments));
+}
+
+void emit_ops(Emitter *emitter, const IrRegion *region)
+{
+    IR_EACH_OP (op, region) {
+        mark_line(emitter, op->span);
+        switch (op->code) {
+        case IR_IF: emit_if(emitter, op); break;
+        case IR_LOOP: emit_loop(emitter, op); break;
+        case IR_CALL: emit_call(emitter, op); break;
+        case IR_CHECK: emit_check(emitter, op); break;
+        case IR_FOR: emit_for(emitter, op); break;
+        case IR_KERNEL: emit_kernel(emitter, op); break;
+        case IR_TILED_MATMUL: emit_tiled_matmul(emitter, op); break;
+        default:
+            if (ir_op_has(op, IR_TRAIT_ELEMENTWISE))
+                emit_elementwise(emitter, op);
+            else
+                emit_memory_op(emitter, op);
+        }
+    }
+}

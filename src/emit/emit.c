@@ -1,0 +1,79 @@
+/* The C file as a whole: types, constants, kernels, functions and `main`. */
+#include "emit/emit.h"
+
+#include "emit/emitter.h"
+
+/* One result is returned; several are written through pointers. */
+static const char *signature(Emitter *emitter, const IrFunction *function)
+{
+    IrTypes results = function->result_types;
+    IrValues parameters = function->body->parameters;
+    Buffer out = {.arena = emitter->arena};
+    buffer_format(&out, "static %s %s(",
+                  results.count == 1 ? emit_type(emitter->unit, results.items[0]) : "void",
+                  emit_function_name(emitter->arena, function));
+    for (size_t i = 0; i < parameters.count; i++)
+        buffer_format(&out, "%s%s %s", i ? ", " : "", emit_type(emitter->unit, parameters.items[i]->type),
+                      emit_name(emitter, parameters.items[i]));
+    for (size_t i = 0; results.count > 1 && i < results.count; i++)
+        buffer_format(&out, "%s%s *result%zu", i || parameters.count ? ", " : "",
+                      emit_type(emitter->unit, results.items[i]), i);
+    buffer_append_text(&out, parameters.count || results.count > 1 ? ")" : "void)");
+    return buffer_text(&out);
+}
+
+static void emit_function(Emitter *emitter, const IrFunction *function, Buffer *prototypes)
+{
+    const char *head = signature(emitter, function);
+    buffer_format(prototypes, "%s;\n", head);
+    buffer_format(emitter->out, "\n%s\n{\n", head);
+    if (function->is_recursive)
+        emit_line(emitter, "faber_enter(%s);", emit_site(emitter, &(IrOp){.span = function->span}));
+    emit_ops(emitter, function->body);
+    if (function->is_recursive)
+        emit_line(emitter, "faber_leave();");
+    IrValues results = function->body->yields;
+    for (size_t i = 0; i < results.count; i++) {
+        if (results.count == 1)
+            emit_line(emitter, "return %s;", emit_value(emitter, results.items[i]));
+        else
+            emit_line(emitter, "*result%zu = %s;", i, emit_value(emitter, results.items[i]));
+    }
+    buffer_append_text(emitter->out, "}\n");
+}
+
+static void emit_main(Buffer *out, const IrFunction *entry)
+{
+    const char *name = emit_function_name(out->arena, entry);
+    if (entry->result_types.count) {
+        buffer_format(out, "\nstatic void run_entry(void)\n{\n    faber_set_exit_status(%s());\n}\n", name);
+        name = "run_entry";
+    }
+    buffer_format(out, "\nint main(int argc, char **argv)\n{\n    return faber_main(argc, argv, %s);\n}\n",
+                  name);
+}
+
+void emit_c(Buffer *out, IrModule *module)
+{
+    Arena *arena = module->arena;
+    Unit unit = {.arena = arena, .types.arena = arena, .constants.arena = arena, .kernels.arena = arena};
+    Buffer prototypes = {.arena = arena};
+    Buffer functions = {.arena = arena};
+    for (size_t i = 0; i < module->functions.count; i++) {
+        const IrFunction *function = module->functions.items[i];
+        Emitter emitter = {.unit = &unit,
+                           .arena = arena,
+                           .out = &functions,
+                           .values = ARENA_ARRAY(arena, Spelling, function->value_count),
+                           .depth = 1,
+                           .may_repeat = function != module->entry};
+        emit_function(&emitter, function, &prototypes);
+    }
+    buffer_append_text(out, "#include \"faber_runtime.h\"\n");
+    const Buffer *parts[] = {&unit.types, &unit.constants, &unit.kernels, &prototypes, &functions};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        buffer_append_text(out, parts[i]->length ? "\n" : "");
+        buffer_append(out, parts[i]->bytes, parts[i]->length);
+    }
+    emit_main(out, module->entry);
+}

@@ -1,0 +1,86 @@
+/* What the files of the C emitter share.
+ *
+ * Each IR value has a C expression. A scalar is a variable, a small tensor a struct around an array, and
+ * anything counted a pointer. Inside a kernel a tensor is just a pointer to its elements. */
+#ifndef FABER_EMIT_EMITTER_H
+#define FABER_EMIT_EMITTER_H
+
+#include "ir/ir.h"
+
+/* What a whole C file gathers, in the order in which it is printed. */
+typedef struct Unit {
+    Arena *arena;
+    Buffer types, constants, kernels;
+    Map type_names, constant_names, kernel_names;
+    size_t name_count;
+} Unit;
+
+typedef struct Spelling {
+    const char *text;
+    bool is_elements; /* a pointer to a tensor's elements, or an array of them */
+    bool is_offset;   /* arithmetic on the way to the offset of a load or a store */
+} Spelling;
+
+/* Prints one C function. */
+typedef struct Emitter {
+    Unit *unit;
+    Arena *arena;
+    Buffer *out;
+    Spelling *values; /* by id */
+    int depth;
+    unsigned name_count;
+    bool is_kernel;  /* names depend on order alone and no place is marked, so that equal kernels have equal
+                        text */
+    bool unrolls;    /* this is a tiny kernel that may run often */
+    bool may_repeat; /* this code is in a loop, or in a function other than the entry */
+    const Source *marked_source; /* by the last `#line` */
+    uint32_t marked_line;
+} Emitter;
+
+/* spelling.c */
+
+void emit_line(Emitter *emitter, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* A C string literal. */
+const char *emit_quoted(Arena *arena, const char *bytes, size_t length);
+const char *emit_type(Unit *unit, const IrType *type);
+/* `FABER_F32` and its like. */
+const char *emit_element_tag(Arena *arena, IrElement element);
+const char *emit_function_name(Arena *arena, const IrFunction *function);
+const char *emit_value(Emitter *emitter, const IrValue *value);
+/* Joined by commas. */
+const char *emit_values(Emitter *emitter, IrValues values);
+const char *emit_elements(Emitter *emitter, const IrValue *tensor);
+const char *emit_fresh_name(Emitter *emitter, const char *hint);
+/* Gives the value a new variable's name. */
+const char *emit_name(Emitter *emitter, const IrValue *value);
+/* Declares a variable for the value; `initial` may be NULL. */
+const char *emit_define(Emitter *emitter, const IrValue *value, const char *initial);
+/* The value takes over the variable of one that has died. */
+const char *emit_inherit(Emitter *emitter, const IrValue *value, const IrValue *dead);
+/* An expression for the place of an error in `op`. */
+const char *emit_site(Emitter *emitter, const IrOp *op);
+/* Tells the runtime the user's line, before a call that may trap. */
+void emit_set_site(Emitter *emitter, const IrOp *op);
+
+/* scalar.c */
+
+const char *emit_constant(Arena *arena, const IrValue *constant);
+void emit_elementwise(Emitter *emitter, const IrOp *op);
+
+/* memory.c: tensors, lists, boxes, text and calls into the runtime. */
+
+void emit_memory_op(Emitter *emitter, const IrOp *op);
+/* Lets `op` write its operand, and passes the variable on to the result with the same position. */
+const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position);
+
+/* kernel.c */
+
+void emit_for(Emitter *emitter, const IrOp *op);
+void emit_kernel(Emitter *emitter, const IrOp *op);
+void emit_tiled_matmul(Emitter *emitter, const IrOp *op);
+
+/* control.c */
+
+void emit_ops(Emitter *emitter, const IrRegion *region);
+
+#endif

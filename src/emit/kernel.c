@@ -1,0 +1,210 @@
+/* Kernels. A tiny one is printed where it stands. Any other becomes a function over `restrict` pointers,
+ * printed once however often its text recurs, with a second one through which threads or the matmul call it.
+ */
+#include "ir/kernel.h"
+
+#include "emit/emitter.h"
+#include "ir/rewrite.h"
+
+enum { LONGEST_UNROLLED = 16 };
+
+void emit_for(Emitter *emitter, const IrOp *op)
+{
+    const IrValue *begin = op->operands.items[0];
+    const IrValue *end = op->operands.items[1];
+    bool is_short =
+        ir_is_constant(begin) && ir_is_constant(end) && end->integer - begin->integer <= LONGEST_UNROLLED;
+    if (emitter->unrolls && is_short)
+        emit_line(emitter, "#pragma GCC unroll %d", LONGEST_UNROLLED);
+    else if (emitter->is_kernel && op->attributes.integer == IR_LOOP_VECTOR &&
+             !(is_short && end->integer < 4))
+        emit_line(emitter, "#pragma omp simd");
+    const char *index = emit_name(emitter, op->regions[0]->parameters.items[0]);
+    emit_line(emitter, "for (int64_t %s = %s; %s < %s; %s++) {", index, emit_value(emitter, begin), index,
+              emit_value(emitter, end), index);
+    emitter->depth++;
+    emit_ops(emitter, op->regions[0]);
+    emitter->depth--;
+    emit_line(emitter, "}");
+}
+
+/* Going backward, marks the sums and products in the kernel that make up an offset. */
+static void mark_offsets(Emitter *emitter, const IrRegion *region)
+{
+    IR_EACH_OP_BACKWARD (op, region) {
+        if (op->regions[0])
+            mark_offsets(emitter, op->regions[0]);
+        bool is_arithmetic = op->code == IR_ADD || op->code == IR_SUBTRACT || op->code == IR_MULTIPLY;
+        bool passes_on =
+            op->code == IR_FOR || (is_arithmetic && emitter->values[op->results.items[0]->id].is_offset);
+        for (size_t i = 0; i < op->operands.count; i++)
+            if (passes_on || (i == 1 && (op->code == IR_LOAD || op->code == IR_STORE)))
+                emitter->values[op->operands.items[i]->id].is_offset = true;
+    }
+}
+
+static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
+{
+    const IrRegion *body = op->regions[0];
+    for (size_t i = 0; i < op->results.count; i++)
+        emit_inherit(emitter, body->parameters.items[i], op->results.items[i]);
+    emitter->values[VECTOR_LAST(&body->parameters)->id] = (Spelling){.text = "0"};
+    mark_offsets(emitter, body);
+    emitter->unrolls = emitter->may_repeat;
+    emit_ops(emitter, body);
+    emitter->unrolls = false;
+}
+
+static const char *declaration(Emitter *emitter, const IrValue *value, bool is_written, const char *qualifier)
+{
+    const char *name = emitter->values[value->id].text;
+    if (!value->type->rank)
+        return arena_format(emitter->arena, "%s %s", emit_type(emitter->unit, value->type), name);
+    return arena_format(emitter->arena, "%s%s *%s%s", is_written ? "" : "const ",
+                        ir_element_c_type(value->type->element), qualifier, name);
+}
+
+/* A kernel's function, and the arguments that come from around it: its tensors, then its captures. */
+typedef struct Outlined {
+    const char *name;
+    const char *arguments;
+} Outlined;
+
+/* `given` are the parameters that the caller of the task supplies. */
+static void print_task(Emitter *inner, const char *name, IrValues packed, size_t written, IrValues given)
+{
+    Buffer *out = &inner->unit->kernels;
+    buffer_append_text(out, "typedef struct {");
+    for (size_t i = 0; i < packed.count; i++)
+        buffer_format(out, " %s;", declaration(inner, packed.items[i], i < written, ""));
+    buffer_format(out, " } %s_context;\n\nstatic void %s_task(void *context", name, name);
+    for (size_t i = 0; i < given.count; i++)
+        buffer_format(out, ", %s%s", given.items[i]->type->rank ? "const void *" : "int64_t ",
+                      emit_value(inner, given.items[i]));
+    buffer_format(out, ")\n{\n    const %s_context *with = context;\n    %s(", name, name);
+    for (size_t i = 0; i < packed.count; i++)
+        buffer_format(out, "with->%s, ", emit_value(inner, packed.items[i]));
+    buffer_format(out, "%s);\n}\n\n", emit_values(inner, given));
+}
+
+static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
+{
+    Unit *unit = emitter->unit;
+    const IrRegion *body = op->regions[0];
+    size_t written = op->results.count;
+    IrValues packed = ir_values_part(body->parameters, 0, written);
+    ir_values_extend(unit->arena, &packed, ir_captures(unit->arena, op));
+    IrValues given = ir_values_from(body->parameters, written);
+
+    Buffer arguments = {.arena = unit->arena};
+    Spelling *outside = ARENA_ARRAY(unit->arena, Spelling, packed.count);
+    for (size_t i = 0; i < packed.count; i++) {
+        const IrValue *value = i < written ? op->results.items[i] : packed.items[i];
+        buffer_format(&arguments, "%s%s", i ? ", " : "",
+                      value->type->rank ? emit_elements(emitter, value) : emit_value(emitter, value));
+        outside[i] = emitter->values[packed.items[i]->id];
+    }
+
+    Buffer text = {.arena = unit->arena};
+    Emitter inner = {.unit = unit,
+                     .arena = unit->arena,
+                     .out = &text,
+                     .values = emitter->values,
+                     .depth = 1,
+                     .is_kernel = true};
+    mark_offsets(&inner, body);
+    for (size_t i = 0; i < packed.count + given.count; i++) {
+        const IrValue *value = i < packed.count ? packed.items[i] : given.items[i - packed.count];
+        emit_name(&inner, value);
+        inner.values[value->id].is_elements = value->type->rank;
+        buffer_format(&text, "%s%s", i ? ", " : "(", declaration(&inner, value, i < written, "restrict "));
+    }
+    buffer_append_text(&text, ")\n{\n");
+    emit_ops(&inner, body);
+    buffer_append_text(&text, "}\n\n");
+
+    const char *name = map_get(&unit->kernel_names, text.bytes, text.length);
+    if (!name) {
+        name = arena_format(unit->arena, "kernel_%zu", ++unit->name_count);
+        map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);
+        buffer_format(&unit->kernels, "static __attribute__((noinline)) void %s%s", name, buffer_text(&text));
+    }
+    if (with_task && !map_get_text(&unit->kernel_names, name)) {
+        map_put_text(unit->arena, &unit->kernel_names, name, name);
+        print_task(&inner, name, packed, written, given);
+    }
+    for (size_t i = 0; i < packed.count; i++)
+        emitter->values[packed.items[i]->id] = outside[i];
+    return (Outlined){name, buffer_text(&arguments)};
+}
+
+static void make_tensors_writable(Emitter *emitter, const IrOp *op)
+{
+    for (size_t i = 0; i < op->results.count; i++)
+        emit_writable(emitter, op, i);
+}
+
+void emit_kernel(Emitter *emitter, const IrOp *op)
+{
+    make_tensors_writable(emitter, op);
+    if (op->attributes.integer & IR_KERNEL_TINY) {
+        emit_tiny_kernel(emitter, op);
+        return;
+    }
+    const IrValue *chunks = VECTOR_LAST(&op->operands);
+    bool is_threaded = !ir_is_number(chunks, 1);
+    Outlined kernel = outline(emitter, op, is_threaded);
+    emit_line(emitter, "faber_count_kernel();");
+    if (is_threaded)
+        emit_line(emitter, "faber_parallel(%s_task, &(%s_context){%s}, %s);", kernel.name, kernel.name,
+                  kernel.arguments, emit_value(emitter, chunks));
+    else
+        emit_line(emitter, "%s(%s, 0);", kernel.name, kernel.arguments);
+}
+
+static void print_operand(Emitter *emitter, char letter, IrValue *const *operand)
+{
+    emit_line(emitter, "    .%c = %s + %s, .%c_row_stride = %s, .%c_column_stride = %s,", letter,
+              emit_elements(emitter, operand[0]), emit_value(emitter, operand[1]), letter,
+              emit_value(emitter, operand[2]), letter, emit_value(emitter, operand[3]));
+}
+
+static void print_batch(Emitter *emitter, IrValues axes, const char *matrix_size)
+{
+    emit_line(emitter, "    .batch_rank = %zu,", axes.count / 3);
+    for (size_t axis = axes.count / 3; axis--;) {
+        emit_line(emitter, "    .batch[%zu] = {%s, %s},", axis,
+                  emit_values(emitter, ir_values_part(axes, 3 * axis, 3)), matrix_size);
+        matrix_size =
+            arena_format(emitter->arena, "%s * %s", emit_value(emitter, axes.items[3 * axis]), matrix_size);
+    }
+}
+
+void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
+{
+    make_tensors_writable(emitter, op);
+    IrValues operands = ir_values_from(op->operands, op->results.count);
+    IrValue *const *at = operands.items;
+    const char *m = emit_value(emitter, at[IR_TILED_M]);
+    const char *n = emit_value(emitter, at[IR_TILED_N]);
+    emit_line(emitter, "faber_count_kernel();");
+    emit_line(emitter, "faber_matmul_%s(&(FaberMatmul){", ir_element_name(at[IR_TILED_A]->type->element));
+    emit_line(emitter, "    .m = %s, .n = %s, .k = %s, .alpha = %s, .beta = %s, .form = FABER_MATMUL_%s,", m,
+              n, emit_value(emitter, at[IR_TILED_K]), emit_value(emitter, at[IR_TILED_ALPHA]),
+              emit_value(emitter, at[IR_TILED_BETA]),
+              op->attributes.integer & IR_TILED_INNER ? "INNER" : "OUTER");
+    print_operand(emitter, 'a', at + IR_TILED_A);
+    print_operand(emitter, 'b', at + IR_TILED_B);
+    if (op->attributes.integer & IR_TILED_STORES)
+        emit_line(emitter, "    .c = %s, .c_row_stride = %s,", emit_elements(emitter, op->results.items[0]),
+                  n);
+    if (operands.count > IR_TILED_BATCH)
+        print_batch(emitter, ir_values_from(operands, IR_TILED_BATCH),
+                    arena_format(emitter->arena, "%s * %s", m, n));
+    if (op->regions[0]) {
+        Outlined epilogue = outline(emitter, op, true);
+        emit_line(emitter, "    .epilogue = %s_task, .context = &(%s_context){%s},", epilogue.name,
+                  epilogue.name, epilogue.arguments);
+    }
+    emit_line(emitter, "});");
+}

@@ -1,0 +1,152 @@
+/* How types, names and text are spelt in C. Nothing that the user wrote reaches the C unescaped. */
+#include <ctype.h>
+#include <string.h>
+
+#include "emit/emitter.h"
+
+void emit_line(Emitter *emitter, const char *format, ...)
+{
+    for (int i = 0; i < emitter->depth; i++)
+        buffer_append_text(emitter->out, "    ");
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_append_text(emitter->out, arena_format_list(emitter->arena, format, arguments));
+    va_end(arguments);
+    buffer_append_char(emitter->out, '\n');
+}
+
+const char *emit_quoted(Arena *arena, const char *bytes, size_t length)
+{
+    Buffer out = {.arena = arena};
+    buffer_append_char(&out, '"');
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)bytes[i];
+        if (byte >= ' ' && byte < 0x7f && !strchr("\"\\?", byte)) {
+            buffer_append_char(&out, (char)byte);
+        } else {
+            char octal[] = {'\\', (char)('0' + (byte >> 6)), (char)('0' + (byte >> 3 & 7)),
+                            (char)('0' + (byte & 7))};
+            buffer_append(&out, octal, sizeof octal);
+        }
+    }
+    buffer_append_char(&out, '"');
+    return buffer_text(&out);
+}
+
+/* Shapes with the same number of elements share a struct, so a reshape is an assignment. */
+static const char *small_tensor_type(Unit *unit, const IrType *type)
+{
+    long long count = ir_type_count(type) ? ir_type_count(type) : 1;
+    const char *name = arena_format(unit->arena, "%sx%lld", ir_element_name(type->element), count);
+    if (!map_get_text(&unit->type_names, name)) {
+        map_put_text(unit->arena, &unit->type_names, name, name);
+        buffer_format(&unit->types, "typedef struct { %s at[%lld]; } %s;\n", ir_element_c_type(type->element),
+                      count, name);
+    }
+    return name;
+}
+
+const char *emit_type(Unit *unit, const IrType *type)
+{
+    switch (type->kind) {
+    case IR_TYPE_SCALAR: return type->element == IR_BOOL ? "bool" : ir_element_c_type(type->element);
+    case IR_TYPE_TENSOR: return ir_type_is_small(type) ? small_tensor_type(unit, type) : "FaberTensor *";
+    case IR_TYPE_TEXT: return "FaberText *";
+    case IR_TYPE_LIST: return "FaberList *";
+    case IR_TYPE_TABLE: return "FaberTable *";
+    case IR_TYPE_BOX: return "FaberBox *";
+    }
+    return NULL;
+}
+
+const char *emit_element_tag(Arena *arena, IrElement element)
+{
+    char *tag = arena_format(arena, "FABER_%s", ir_element_name(element));
+    for (char *at = tag; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    return tag;
+}
+
+/* The ASCII letters and digits of a name, for the reader; a number after it is what makes it unique. */
+static const char *readable_part(Arena *arena, const char *name, const char *fallback)
+{
+    enum { LONGEST = 32 };
+    Buffer out = {.arena = arena};
+    for (; name && *name && out.length < LONGEST; name++) {
+        bool is_letter = (*name >= 'a' && *name <= 'z') || (*name >= 'A' && *name <= 'Z');
+        if (is_letter || (out.length && ((*name >= '0' && *name <= '9') || *name == '_')))
+            buffer_append_char(&out, *name);
+    }
+    return out.length ? buffer_text(&out) : fallback;
+}
+
+const char *emit_function_name(Arena *arena, const IrFunction *function)
+{
+    return arena_format(arena, "%s_fn%u", readable_part(arena, function->name, "function"), function->id);
+}
+
+const char *emit_value(Emitter *emitter, const IrValue *value)
+{
+    return ir_is_constant(value) ? emit_constant(emitter->arena, value) : emitter->values[value->id].text;
+}
+
+const char *emit_values(Emitter *emitter, IrValues values)
+{
+    Buffer out = {.arena = emitter->arena};
+    for (size_t i = 0; i < values.count; i++)
+        buffer_format(&out, "%s%s", i ? ", " : "", emit_value(emitter, values.items[i]));
+    return buffer_text(&out);
+}
+
+const char *emit_elements(Emitter *emitter, const IrValue *tensor)
+{
+    Spelling spelling = emitter->values[tensor->id];
+    if (spelling.is_elements)
+        return spelling.text;
+    if (ir_type_is_small(tensor->type))
+        return arena_format(emitter->arena, "%s.at", spelling.text);
+    return arena_format(emitter->arena, "((%s *)%s->data)", ir_element_c_type(tensor->type->element),
+                        spelling.text);
+}
+
+const char *emit_fresh_name(Emitter *emitter, const char *hint)
+{
+    const char *readable = emitter->is_kernel ? NULL : readable_part(emitter->arena, hint, NULL);
+    if (readable)
+        return arena_format(emitter->arena, "%s_v%u", readable, ++emitter->name_count);
+    return arena_format(emitter->arena, "v%u", ++emitter->name_count);
+}
+
+const char *emit_name(Emitter *emitter, const IrValue *value)
+{
+    emitter->values[value->id] = (Spelling){.text = emit_fresh_name(emitter, value->name)};
+    return emitter->values[value->id].text;
+}
+
+const char *emit_define(Emitter *emitter, const IrValue *value, const char *initial)
+{
+    const char *name = emit_name(emitter, value);
+    emit_line(emitter, "%s%s%s%s%s;", emit_type(emitter->unit, value->type),
+              ir_type_is_counted(value->type) ? "" : " ", name, initial ? " = " : "", initial ? initial : "");
+    return name;
+}
+
+const char *emit_inherit(Emitter *emitter, const IrValue *value, const IrValue *dead)
+{
+    emitter->values[value->id] = emitter->values[dead->id];
+    return emitter->values[value->id].text;
+}
+
+const char *emit_site(Emitter *emitter, const IrOp *op)
+{
+    if (!span_is_user(op->span))
+        return "faber_site";
+    const char *place = span_describe(emitter->arena, op->span);
+    return emit_quoted(emitter->arena, place, strlen(place));
+}
+
+void emit_set_site(Emitter *emitter, const IrOp *op)
+{
+    if (span_is_user(op->span))
+        emit_line(emitter, "faber_site = %s;", emit_site(emitter, op));
+}

@@ -1,0 +1,185 @@
+/* Each region is walked backward, so the first use that is seen of a value is its last. A region owns
+ * what it defines. An arm of an `if` also owns what dies in the `if`; a loop's body only borrows what
+ * it captures, since the next turn needs that too. */
+#include "passes/own.h"
+
+#include "ir/rewrite.h"
+#include "passes/call_graph.h"
+
+typedef struct Owner {
+    IrModule *module;
+    IrFunction *function;
+    const IrRegion **owned_by;  /* by id */
+    const IrRegion **needed_in; /* by id: the region in which a later use has been seen */
+} Owner;
+
+typedef VECTOR(IrOp *) Ops;
+
+/* A region being walked, with its new ops in reverse order. */
+typedef struct Walk {
+    Owner *owner;
+    IrRegion *region;
+    Ops ops;
+} Walk;
+
+static bool holds_memory(const IrValue *value)
+{
+    return value->type->kind != IR_TYPE_SCALAR;
+}
+
+static bool consumes(const IrOp *op, size_t operand)
+{
+    bool is_counted = ir_type_is_counted(op->operands.items[operand]->type);
+    switch (op->code) {
+    case IR_KERNEL:
+    case IR_TILED_MATMUL: return operand < op->results.count;
+    case IR_LOOP: return true;
+    /* These copy a small tensor anyway. */
+    case IR_CALL:
+    case IR_BOX_MAKE:
+    case IR_LIST_SET:
+    case IR_LIST_APPEND: return is_counted;
+    case IR_RESHAPE: return is_counted && ir_type_is_counted(op->results.items[0]->type);
+    case IR_RUNTIME: return !operand && is_counted && op->attributes.integer & IR_RUNTIME_CONSUMES;
+    default: return !operand && ir_op_has(op, IR_TRAIT_WRITES);
+    }
+}
+
+static IrOp *new_op(Walk *walk, IrOpcode code, IrValue *operand)
+{
+    Arena *arena = walk->owner->module->arena;
+    IrOp *op = ARENA_NEW(arena, IrOp);
+    op->code = code;
+    VECTOR_PUSH(arena, &op->operands, operand);
+    return op;
+}
+
+static bool dies_here(const Walk *walk, const IrValue *value)
+{
+    return holds_memory(value) && walk->owner->owned_by[value->id] == walk->region &&
+           walk->owner->needed_in[value->id] != walk->region;
+}
+
+static void mark_needed(Walk *walk, const IrValue *value)
+{
+    if (walk->owner->owned_by[value->id] == walk->region)
+        walk->owner->needed_in[value->id] = walk->region;
+}
+
+static void release_if_dying(Walk *walk, IrValue *value)
+{
+    if (dies_here(walk, value) && ir_type_is_counted(value->type))
+        VECTOR_PUSH(walk->owner->module->arena, &walk->ops, new_op(walk, IR_RELEASE, value));
+    mark_needed(walk, value);
+}
+
+static void release_all_dying(Walk *walk, IrValues values)
+{
+    for (size_t i = 0; i < values.count; i++)
+        release_if_dying(walk, values.items[i]);
+}
+
+static void consume(Walk *walk, IrValue **use, Ops *shares)
+{
+    IrValue *value = *use;
+    if (!holds_memory(value))
+        return;
+    if (!dies_here(walk, value)) {
+        Arena *arena = walk->owner->module->arena;
+        IrOp *share = new_op(walk, IR_SHARE, value);
+        *use = ARENA_NEW(arena, IrValue);
+        **use = (IrValue){.type = value->type,
+                          .op = share,
+                          .region = walk->region,
+                          .id = walk->owner->function->value_count++,
+                          .name = value->name};
+        VECTOR_PUSH(arena, &share->results, *use);
+        VECTOR_PUSH(arena, shares, share);
+    }
+    mark_needed(walk, value);
+}
+
+static void add_ops(Walk *walk, Ops ops)
+{
+    for (size_t i = 0; i < ops.count; i++)
+        VECTOR_PUSH(walk->owner->module->arena, &walk->ops, ops.items[i]);
+}
+
+static void own_region(Owner *owner, IrRegion *region, IrValues inherited);
+
+static void own_arms(Walk *walk, IrOp *op, IrValues captures)
+{
+    Owner *owner = walk->owner;
+    IrValues dying = {0};
+    for (size_t i = 0; i < captures.count; i++)
+        if (dies_here(walk, captures.items[i]))
+            VECTOR_PUSH(owner->module->arena, &dying, captures.items[i]);
+    own_region(owner, op->regions[0], dying);
+    own_region(owner, op->regions[1], dying);
+    for (size_t i = 0; i < dying.count; i++)
+        owner->owned_by[dying.items[i]->id] = owner->needed_in[dying.items[i]->id] = walk->region;
+}
+
+static void own_op(Walk *walk, IrOp *op)
+{
+    IrValues captures = ir_captures(walk->owner->module->arena, op);
+    release_all_dying(walk, op->results);
+    if (op->code == IR_IF)
+        own_arms(walk, op, captures);
+    else
+        release_all_dying(walk, captures);
+    if (op->code == IR_LOOP)
+        own_region(walk->owner, op->regions[0], IR_NO_VALUES);
+    for (size_t i = 0; i < op->operands.count; i++)
+        if (!consumes(op, i))
+            release_if_dying(walk, op->operands.items[i]);
+    Ops shares = {0};
+    for (size_t i = 0; i < op->operands.count; i++)
+        if (consumes(op, i))
+            consume(walk, &op->operands.items[i], &shares);
+    VECTOR_PUSH(walk->owner->module->arena, &walk->ops, op);
+    add_ops(walk, shares);
+}
+
+static void take_ownership(Walk *walk, IrValues values)
+{
+    for (size_t i = 0; i < values.count; i++)
+        walk->owner->owned_by[values.items[i]->id] = walk->region;
+}
+
+static void own_region(Owner *owner, IrRegion *region, IrValues inherited)
+{
+    Walk walk = {.owner = owner, .region = region};
+    take_ownership(&walk, inherited);
+    take_ownership(&walk, region->parameters);
+    IR_EACH_OP (op, region)
+        take_ownership(&walk, op->results);
+
+    Ops shares = {0};
+    for (size_t i = 0; i < region->yields.count; i++)
+        consume(&walk, &region->yields.items[i], &shares);
+    add_ops(&walk, shares);
+    IR_EACH_OP_BACKWARD (op, region)
+        own_op(&walk, op);
+    release_all_dying(&walk, region->parameters);
+    release_all_dying(&walk, inherited);
+
+    region->ops.count = 0;
+    while (walk.ops.count)
+        VECTOR_PUSH(owner->module->arena, &region->ops, walk.ops.items[--walk.ops.count]);
+}
+
+void own_module(IrModule *module)
+{
+    CallGraph graph = call_graph_build(module);
+    for (size_t i = 0; i < module->functions.count; i++) {
+        IrFunction *function = module->functions.items[i];
+        function->is_recursive = graph.facts[function->id].is_recursive;
+        /* Each use may add a share, but the tables are asked only about the values that were there. */
+        Owner owner = {.module = module,
+                       .function = function,
+                       .owned_by = ARENA_ARRAY(module->arena, const IrRegion *, function->value_count),
+                       .needed_in = ARENA_ARRAY(module->arena, const IrRegion *, function->value_count)};
+        own_region(&owner, function->body, IR_NO_VALUES);
+    }
+}

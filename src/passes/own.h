@@ -1,0 +1,14 @@
+/* Ownership: says in the IR when each value that holds memory is shared and when it is freed.
+ *
+ * Needs:   a scheduled module.
+ * Ensures: each such value has one last use, which consumes it or is its `release`. An op that consumes
+ *          a value that is still needed gets a `share` of it. So a write to a dead value is in place,
+ *          and an emitter can keep both in one variable. Parameters and results are owned. */
+#ifndef FABER_PASSES_OWN_H
+#define FABER_PASSES_OWN_H
+
+#include "ir/ir.h"
+
+void own_module(IrModule *module);
+
+#endif

@@ -1,0 +1,109 @@
+/* A call of the runtime's tiled matmul. Each operand is read where it lies, through the strides that
+ * its layout ops come to, and the rest of the group is the epilogue. */
+#include "passes/fuse/access.h"
+#include "passes/matmul_form.h"
+#include "passes/schedule/scheduler.h"
+
+typedef struct Strided {
+    IrValue *tensor, *offset;
+    IrValue *strides[IR_MAX_RANK];
+} Strided;
+
+/* The offset is affine in the index, so a step along each axis gives its stride. */
+static Strided find_strides(Scheduler *scheduler, IrValue *old)
+{
+    IrBuilder *builder = scheduler->builder;
+    Index origin = {0};
+    for (int axis = 0; axis < old->type->rank; axis++)
+        origin.at[axis] = ir_index(builder, 0);
+    IrValue *source = old;
+    Strided strided = {.offset = schedule_locate(scheduler, &source, origin)};
+    strided.tensor = ir_mapped(scheduler->rewriter, source);
+    for (int axis = 0; axis < old->type->rank; axis++) {
+        Index next = origin;
+        next.at[axis] = ir_index(builder, old->type->dims[axis] != 1);
+        source = old;
+        strided.strides[axis] =
+            ir_subtract(builder, schedule_locate(scheduler, &source, next), strided.offset);
+    }
+    return strided;
+}
+
+static MatmulLayout layout_of(const Strided *matrix, int rank)
+{
+    if (ir_is_number(matrix->strides[rank - 1], 1))
+        return MATMUL_ROW_MAJOR;
+    return ir_is_number(matrix->strides[rank - 2], 1) ? MATMUL_COLUMN_MAJOR : MATMUL_STRIDED;
+}
+
+static void build_epilogue(Scheduler *scheduler, Members members, IrValue *product, IrValues tensors)
+{
+    IrBuilder *builder = scheduler->builder;
+    IrShape shape = schedule_shape(scheduler, product);
+    group_attach(scheduler, members, kernel_begin(scheduler, tensors));
+    IrValue *block[IR_BLOCK_PARAMETER_COUNT] = {kernel_chunk(scheduler)};
+    const IrType *elements =
+        ir_type_tensor(builder->module, product->type->element, 1, &(int64_t){IR_DYNAMIC});
+    for (int i = 1; i < IR_BLOCK_PARAMETER_COUNT; i++)
+        block[i] = ir_region_parameter(builder, scheduler->kernel,
+                                       i == IR_BLOCK_ELEMENTS ? elements : block[0]->type);
+
+    IrValue *i = loop_begin(builder, ir_index(builder, 0), block[IR_BLOCK_ROWS], IR_LOOP_PARALLEL);
+    IrValue *row = ir_add(builder, block[IR_BLOCK_ROW], i);
+    if (shape.rank > 2)
+        row = ir_add(builder, ir_multiply(builder, block[IR_BLOCK_BATCH], shape.sizes[shape.rank - 2]), row);
+    Index *indices = ARENA_ARRAY(builder->arena, Index, members.count);
+    for (size_t m = 0; m < members.count; m++) {
+        IrValue *result = members.items[m]->results.items[0];
+        int last = result->type->rank - 1;
+        if (access_same_size(result, last, product, shape.rank - 1))
+            indices[m] =
+                index_from_flat(builder, shape_part(schedule_shape(scheduler, result), 0, last), row);
+    }
+    IrValue *j = loop_begin(builder, ir_index(builder, 0), block[IR_BLOCK_COLUMNS], IR_LOOP_VECTOR);
+    IrValue *column = ir_add(builder, block[IR_BLOCK_COLUMN], j);
+    for (size_t m = 0; m < members.count; m++) {
+        if (indices[m].at[0])
+            indices[m].at[members.items[m]->results.items[0]->type->rank - 1] = column;
+        else
+            indices[m].flat = ir_add(builder, ir_multiply(builder, row, shape.sizes[shape.rank - 1]), column);
+    }
+    IrValue *offset = ir_add(builder, ir_multiply(builder, i, block[IR_BLOCK_ROW_STRIDE]), j);
+    scheduler->storage[product->id].element = buffer_load(builder, block[IR_BLOCK_ELEMENTS], offset);
+    group_step(scheduler, members, indices);
+}
+
+void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product)
+{
+    IrBuilder *builder = scheduler->builder;
+    IrValue *result = product->results.items[0];
+    const IrType *type = result->type;
+    int rank = type->rank;
+    IrShape shape = schedule_shape(scheduler, result);
+    IrValue *k = schedule_shape(scheduler, product->operands.items[0]).sizes[rank - 1];
+    Strided a = find_strides(scheduler, product->operands.items[0]);
+    Strided b = find_strides(scheduler, product->operands.items[1]);
+    IrValues operands =
+        IR_VALUES(a.tensor, a.offset, a.strides[rank - 2], a.strides[rank - 1], b.tensor, b.offset,
+                  b.strides[rank - 2], b.strides[rank - 1], shape.sizes[rank - 2], shape.sizes[rank - 1], k,
+                  ir_number_like(builder, result, 1), ir_number_like(builder, result, 0));
+    for (int axis = 0; axis < rank - 2; axis++)
+        ir_values_extend(builder->arena, &operands,
+                         IR_VALUES(shape.sizes[axis], a.strides[axis], b.strides[axis]));
+    MatmulForm form = matmul_form_choose(
+        ir_element_size(type->element), type->dims[rank - 2], type->dims[rank - 1],
+        product->operands.items[0]->type->dims[rank - 1], layout_of(&a, rank), layout_of(&b, rank));
+
+    /* The product goes first: its tensor, if it has one, is C. */
+    Members ordered = {0};
+    VECTOR_PUSH(builder->arena, &ordered, product);
+    for (size_t i = 0; i < members.count; i++)
+        if (members.items[i] != product)
+            VECTOR_PUSH(builder->arena, &ordered, members.items[i]);
+    IrValues tensors = group_tensors(scheduler, ordered);
+    if (members.count > 1)
+        build_epilogue(scheduler, ordered, result, tensors);
+    int64_t flags =
+        (form == MATMUL_INNER ? IR_TILED_INNER : 0) | (product->fusion.stored ? IR_TILED_STORES : 0);
+    group_finish(scheduler, ordered, kernel_append(scheduler, IR_TILED_MATMUL, tensors, operands, flags));
+}
