@@ -169,7 +169,10 @@ void emit_ops(Emitter *emitter, const IrRegion *region)
         mark_line(emitter, op->span);
         switch (op->code) {
         case IR_IF: emit_if(emitter, op); break;
-        case IR_LOOP: emit_loop(emitter, op); break;
+        case IR_LOOP:
+            if (!emit_parallel_loop(emitter, op))
+                emit_loop(emitter, op);
+            break;
         case IR_CALL: emit_call(emitter, op); break;
         case IR_CHECK: emit_check(emitter, op); break;
         case IR_FOR: emit_for(emitter, op); break;

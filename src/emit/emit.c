@@ -22,10 +22,10 @@ static const char *signature(Emitter *emitter, const IrFunction *function)
     return buffer_text(&out);
 }
 
-static void emit_function(Emitter *emitter, const IrFunction *function, Buffer *prototypes)
+static void emit_function(Emitter *emitter, const IrFunction *function)
 {
     const char *head = signature(emitter, function);
-    buffer_format(prototypes, "%s;\n", head);
+    buffer_format(&emitter->unit->prototypes, "%s;\n", head);
     buffer_format(emitter->out, "\n%s\n{\n", head);
     if (function->is_recursive)
         emit_line(emitter, "faber_enter(%s);", emit_site(emitter, &(IrOp){.span = function->span}));
@@ -56,21 +56,23 @@ static void emit_main(Buffer *out, const IrFunction *entry)
 void emit_c(Buffer *out, IrModule *module)
 {
     Arena *arena = module->arena;
-    Unit unit = {.arena = arena, .types.arena = arena, .constants.arena = arena, .kernels.arena = arena};
-    Buffer prototypes = {.arena = arena};
-    Buffer functions = {.arena = arena};
+    Unit unit = {.arena = arena};
+    Buffer *parts[] = {&unit.types,      &unit.constants, &unit.kernels,
+                       &unit.prototypes, &unit.tasks,     &unit.functions};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        parts[i]->arena = arena;
     for (size_t i = 0; i < module->functions.count; i++) {
         const IrFunction *function = module->functions.items[i];
         Emitter emitter = {.unit = &unit,
                            .arena = arena,
-                           .out = &functions,
+                           .out = &unit.functions,
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
                            .may_repeat = function != module->entry};
-        emit_function(&emitter, function, &prototypes);
+        emit_function(&emitter, function);
     }
     buffer_append_text(out, "#include \"faber_runtime.h\"\n");
-    const Buffer *parts[] = {&unit.types, &unit.constants, &unit.kernels, &prototypes, &functions};
+
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_append_text(out, parts[i]->length ? "\n" : "");
         buffer_append(out, parts[i]->bytes, parts[i]->length);

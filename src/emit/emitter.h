@@ -10,7 +10,7 @@
 /* What a whole C file gathers, in the order in which it is printed. */
 typedef struct Unit {
     Arena *arena;
-    Buffer types, constants, kernels;
+    Buffer types, constants, kernels, prototypes, tasks, functions;
     Map type_names, constant_names, kernel_names;
     size_t name_count;
 } Unit;
@@ -78,6 +78,9 @@ const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position);
 void emit_for(Emitter *emitter, const IrOp *op);
 void emit_kernel(Emitter *emitter, const IrOp *op);
 void emit_tiled_matmul(Emitter *emitter, const IrOp *op);
+
+/* parallel.c: false if the loop is better left to one thread, or must be. */
+bool emit_parallel_loop(Emitter *emitter, const IrOp *op);
 
 /* control.c */
 

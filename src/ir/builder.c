@@ -229,5 +229,12 @@ IrValue *ir_box_make(IrBuilder *builder, IrValues leaves)
 
 IrValues ir_box_get(IrBuilder *builder, IrValue *box, IrTypes leaves)
 {
+    /* In an arm that a tag will never choose, the box may hold other leaves than those asked for. */
+    IrValues made = ir_defined_by(box, IR_BOX_MAKE) ? box->op->operands : IR_NO_VALUES;
+    bool fits = made.count == leaves.count;
+    for (size_t i = 0; fits && i < made.count; i++)
+        fits = made.items[i]->type == leaves.items[i];
+    if (fits)
+        return copy_values(builder->arena, made);
     return ir_append(builder, IR_BOX_GET, IR_VALUES(box), leaves, NULL)->results;
 }

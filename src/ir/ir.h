@@ -44,6 +44,12 @@ typedef enum IrRuntimeFlags {
     IR_RUNTIME_READS_FILE = 8,
 } IrRuntimeFlags;
 
+typedef enum IrLoopFlags {
+    /* It was a `map`: each turn writes its own row of each carried tensor, and nothing outside the program.
+     */
+    IR_LOOP_INDEPENDENT = 1,
+} IrLoopFlags;
+
 /* The bound of a loop that only its condition ends. */
 #define IR_UNBOUNDED INT64_MAX
 

@@ -130,6 +130,8 @@ IrValues ir_rebuild(IrBuilder *builder, const IrOp *op, IrValues operands)
         VECTOR_PUSH(builder->arena, &results, result);
     } else if (op->code == IR_CHECK) {
         ir_check(builder, operands.items[0], op->attributes.text, ir_values_from(operands, 1));
+    } else if (op->code == IR_BOX_GET) {
+        results = ir_box_get(builder, operands.items[0], ir_types_of(builder->arena, op->results));
     } else if (op->code == IR_CALL) {
         results = ir_call(builder, callee, operands);
     } else if (op->code == IR_GRADIENT) {
@@ -191,6 +193,7 @@ static IrValues copy_loop(IrRewriter *rewriter, const IrOp *op)
     ir_region_end(builder, yields);
     builder->span = span;
     IrValues carried = ir_loop(builder, bound, initial, body);
+    VECTOR_LAST(&builder->region->ops)->attributes = op->attributes;
     for (size_t i = 1; i < arguments.count; i++)
         if (arguments.items[i]->region == body)
             arguments.items[i] = carried.items[arguments.items[i]->index - 1];

@@ -25,6 +25,19 @@ bool call_graph_op_must_run(const CallGraph *graph, const IrOp *op)
     return ir_op_has_effect(op);
 }
 
+bool call_graph_region_is_ordered(const CallGraph *graph, const IrRegion *region)
+{
+    bool is_ordered = false;
+    IR_EACH_OP (op, region) {
+        const FunctionFacts *callee = op->attributes.callee ? &graph->facts[op->attributes.callee->id] : NULL;
+        is_ordered |= op->code == IR_RUNTIME && ir_op_has_effect(op);
+        is_ordered |= callee && (callee->is_ordered || callee->is_recursive);
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            is_ordered |= call_graph_region_is_ordered(graph, op->regions[i]);
+    }
+    return is_ordered;
+}
+
 static void follow(Search *search, const IrFunction *caller, IrFunction *callee)
 {
     Visit *from = &search->visits[caller->id];
@@ -58,8 +71,11 @@ static void visit(Search *search, IrFunction *function)
     *self = (Visit){search->visit_count, search->visit_count, true};
     size_t first_open = search->open.count;
     VECTOR_PUSH(search->arena, &search->open, function);
-    if (function->body)
+    if (function->body) {
         visit_region(search, function, function->body);
+        search->graph.facts[function->id].is_ordered =
+            call_graph_region_is_ordered(&search->graph, function->body);
+    }
     VECTOR_PUSH(search->arena, &search->graph.order, function);
     if (self->lowest == self->number)
         while (search->open.count > first_open)

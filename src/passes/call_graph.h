@@ -8,6 +8,7 @@ typedef struct FunctionFacts {
     size_t mentions; /* by calls, gradients and rules */
     bool is_recursive;
     bool has_effect; /* it may print, trap or never end */
+    bool is_ordered; /* it may do more than trap, so that its calls cannot run side by side */
 } FunctionFacts;
 
 typedef struct CallGraph {
@@ -22,5 +23,8 @@ void call_graph_drop_unreached(IrModule *module, const CallGraph *graph);
 /* Must the op run even if nothing uses its results? Its regions are left aside. Without a graph, any call
  * must. */
 bool call_graph_op_must_run(const CallGraph *graph, const IrOp *op);
+
+/* The same question as `is_ordered`, of a region. */
+bool call_graph_region_is_ordered(const CallGraph *graph, const IrRegion *region);
 
 #endif

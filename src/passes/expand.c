@@ -2,6 +2,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/rewrite.h"
+#include "passes/call_graph.h"
 #include "passes/cleanup.h"
 
 /* Up to this many multiplications, plain loops finish before the runtime's tiles have started. */
@@ -97,14 +98,19 @@ static IrValues map_as_loop(IrRewriter *rewriter, const IrOp *op)
     builder->span = span;
     IrValues yields = {0};
     VECTOR_PUSH(builder->arena, &yields, ir_bool(builder, true));
+    bool is_independent = !call_graph_region_is_ordered(rewriter->context, op->regions[0]);
     for (size_t i = 0; i < rows.count; i++) {
         IrValue *stack = body->parameters.items[i + 1];
+        is_independent &= is_complete[i];
         if (!is_complete[i])
             stack = fit_stack_to_row(builder, stack, index, rows.items[i]);
         VECTOR_PUSH(builder->arena, &yields, ir_update_row(builder, IR_UPDATE, stack, index, rows.items[i]));
     }
     ir_region_end(builder, yields);
-    return ir_loop(builder, count, stacks, body);
+    IrValues results = ir_loop(builder, count, stacks, body);
+    if (is_independent)
+        VECTOR_LAST(&builder->region->ops)->attributes.integer = IR_LOOP_INDEPENDENT;
+    return results;
 }
 
 static bool expand_op(IrRewriter *rewriter, const IrOp *op)
@@ -127,8 +133,9 @@ static bool expand_op(IrRewriter *rewriter, const IrOp *op)
 
 void expand_module(IrModule *module)
 {
+    CallGraph graph = call_graph_build(module);
     for (size_t i = 0; i < module->functions.count; i++) {
-        ir_rewrite_function(module, module->functions.items[i], expand_op, NULL);
+        ir_rewrite_function(module, module->functions.items[i], expand_op, &graph);
         simplify_function(module, module->functions.items[i]);
     }
 }

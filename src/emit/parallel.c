@@ -1,0 +1,98 @@
+/* A loop with independent turns, as a function that the runtime calls on ranges of them. Its carried
+ * tensors are made unique first, so that every thread writes its rows in the same memory. */
+#include "emit/emitter.h"
+#include "ir/kernel.h"
+#include "ir/rewrite.h"
+
+/* In ops, roughly: waking the other threads takes about as long as this many. */
+enum { WORTH_THREADS = 100000, UNKNOWN_TURNS = 8, LARGE_OP = 10000 };
+
+static double turns_of(const IrOp *op)
+{
+    const IrValue *end = op->operands.items[op->code == IR_FOR];
+    return ir_is_constant(end) && end->integer != IR_UNBOUNDED ? (double)end->integer : UNKNOWN_TURNS;
+}
+
+static double estimate_work(const IrRegion *region)
+{
+    double work = 0;
+    IR_EACH_OP (op, region) {
+        bool is_large = op->code == IR_TILED_MATMUL ||
+                        (op->code == IR_KERNEL && !(op->attributes.integer & IR_KERNEL_TINY));
+        work += is_large              ? LARGE_OP
+                : op->code == IR_CALL ? 10 * (double)op->attributes.callee->value_count
+                                      : 1;
+        for (int i = 0; !is_large && i < 2 && op->regions[i]; i++)
+            work += estimate_work(op->regions[i]) *
+                    (op->code == IR_FOR || op->code == IR_LOOP ? turns_of(op) : 1);
+    }
+    return work;
+}
+
+/* Is each carried tensor on the heap, and changed by one write that does not move it? */
+static bool writes_in_place(const IrRegion *body)
+{
+    for (size_t i = 1; i < body->yields.count; i++) {
+        const IrValue *next = body->yields.items[i];
+        bool is_write = ir_defined_by(next, IR_KERNEL) || ir_defined_by(next, IR_PUT);
+        if (!ir_type_is_counted(next->type) || !is_write ||
+            next->op->operands.items[next->index] != body->parameters.items[i])
+            return false;
+    }
+    return true;
+}
+
+static void print_task(Emitter *emitter, const IrRegion *body, const char *name, IrValues packed)
+{
+    Unit *unit = emitter->unit;
+    Buffer text = {.arena = unit->arena};
+    buffer_append_text(&text, "typedef struct { const char *site;");
+    for (size_t i = 0; i < packed.count; i++)
+        buffer_format(&text, " %s %s;", emit_type(unit, packed.items[i]->type),
+                      emit_value(emitter, packed.items[i]));
+    buffer_format(&text, " } %s_context;\n\nstatic void %s(void *context, int64_t begin, int64_t end)\n{\n",
+                  name, name);
+
+    Emitter inner = *emitter;
+    inner.out = &text;
+    inner.depth = 1;
+    inner.may_repeat = true;
+    emit_line(&inner, "const %s_context *with = context;", name);
+    emit_line(&inner, "faber_site = with->site;");
+    for (size_t i = 0; i < packed.count; i++) {
+        const char *variable = emit_value(emitter, packed.items[i]);
+        emit_line(&inner, "%s %s = with->%s;", emit_type(unit, packed.items[i]->type), variable, variable);
+    }
+    const char *index = emit_name(&inner, body->parameters.items[0]);
+    emit_line(&inner, "for (int64_t %s = begin; %s < end; %s++) {", index, index, index);
+    inner.depth++;
+    emit_ops(&inner, body);
+    buffer_format(&unit->tasks, "%s    }\n}\n\n", buffer_text(&text));
+}
+
+bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
+{
+    const IrRegion *body = op->regions[0];
+    const IrValue *count = op->operands.items[0];
+    if (!(op->attributes.integer & IR_LOOP_INDEPENDENT) || !writes_in_place(body))
+        return false;
+    double fewest = WORTH_THREADS / (estimate_work(body) + 1) + 2;
+    if (ir_is_constant(count) && (double)count->integer < fewest)
+        return false;
+
+    IrValues packed = ir_values_from(body->parameters, 1);
+    for (size_t i = 0; i < packed.count; i++) {
+        const char *tensor = emit_inherit(emitter, packed.items[i], op->operands.items[i + 1]);
+        emit_inherit(emitter, op->results.items[i], packed.items[i]);
+        emit_line(emitter, "%s = faber_tensor_make_unique(%s);", tensor, tensor);
+    }
+    ir_values_extend(emitter->arena, &packed, ir_captures(emitter->arena, op));
+    const char *name = arena_format(emitter->arena, "rows_%zu", ++emitter->unit->name_count);
+    const char *context = emit_fresh_name(emitter, "context");
+    const char *turns = emit_value(emitter, count);
+    print_task(emitter, body, name, packed);
+    emit_line(emitter, "%s_context %s = {faber_site, %s};", name, context, emit_values(emitter, packed));
+    emit_line(emitter, "if (%s < %lld) %s(&%s, 0, %s);", turns, (long long)fewest, name, context, turns);
+    emit_line(emitter, "else faber_parallel_map(%s, %s, &%s);", turns, name, context);
+    return true;
+}
