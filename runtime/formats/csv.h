@@ -11,12 +11,14 @@
 /* Rows looked at to find the dialect, the titles and the header. */
 enum { CSV_SAMPLE_ROWS = 1000 };
 
+typedef enum { NOT_SOUGHT, FOUND, NOT_FOUND } Finding;
+
 typedef struct {
     Problem *problem;
     const char *text;        /* the whole file */
     const char *first, *end; /* its rows; there is a NUL at `end` */
     char separator;
-    bool knows_marks, has_decimal_commas; /* looked for only when a number is ambiguous */
+    Finding decimal_commas[2]; /* in bare and in quoted cells; sought only when a number is in doubt */
     /* Once a column has been asked for by name: */
     FaberList *headers, *folded_headers; /* of text */
     FaberList *cells;                    /* of pointers: where each starts, row by row */

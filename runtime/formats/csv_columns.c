@@ -120,18 +120,20 @@ static void locate_cells(Csv *csv, const char *cursor)
     }
 }
 
-/* The likeliest header when no name is known: the first row with no numbers that is as wide as the last row
- * of the sample, or failing that the widest such row. */
+/* The likeliest header when no name is known. It has no numbers and is as wide as the data. Of several such
+ * rows it is the last above the numbers, or in a file of text the first that is no wider. */
 static const RowSummary *guess_header(const RowSummary *rows, int64_t count)
 {
+    int64_t width = 0;
+    bool has_numbers = false;
+    for (int64_t i = count / 2; i < count; i++) {
+        width = rows[i].width > width ? rows[i].width : width;
+        has_numbers |= rows[i].numbers > 0;
+    }
     const RowSummary *header = NULL;
-    for (int64_t i = 0; i < count && (!header || header->filled < rows[count - 1].filled); i++)
-        if (rows[i].numbers == 0 && (!header || rows[i].filled > header->filled))
+    for (int64_t i = 0; i < count && (!header || (has_numbers && rows[i].numbers == 0)); i++)
+        if (rows[i].numbers == 0 && (has_numbers ? rows[i].width >= width : rows[i].width == width))
             header = &rows[i];
-    /* One column of numbers: titles are as wide as its header, which is the last of them. */
-    if (header && header->filled == 1 && rows[count - 1].numbers > 0)
-        while (header[1].numbers == 0)
-            header++;
     return header || count == 0 ? header : rows;
 }
 

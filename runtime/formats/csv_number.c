@@ -75,24 +75,28 @@ static bool could_be_grouped(const Number *number)
     return true;
 }
 
-/* With `;` any comma is a decimal mark; elsewhere, only one that cannot be grouping shows that. */
-static bool has_decimal_commas(Csv *csv)
+/* With `;` any comma is a decimal mark; elsewhere, only one that cannot be grouping shows that. A file that
+ * leaves its numbers bare keeps text in quotes, so only cells that are quoted alike have a say. */
+static bool has_decimal_commas(Csv *csv, bool is_quoted)
 {
-    for (const char *cursor = csv->first; !csv->knows_marks && cursor < csv->end;) {
+    Finding *finding = &csv->decimal_commas[is_quoted];
+    for (const char *cursor = csv->first; *finding == NOT_SOUGHT && cursor < csv->end;) {
         Cell cell = faber_csv_next_cell(csv, &cursor);
         Number number;
-        csv->has_decimal_commas = memchr(cell.begin, ',', (size_t)(cell.end - cell.begin)) &&
-                                  read_cell(cell, FABER_F64, &number) &&
-                                  (csv->separator == ';' || !could_be_grouped(&number));
-        csv->knows_marks = csv->has_decimal_commas;
+        if (cell.is_quoted == is_quoted && memchr(cell.begin, ',', (size_t)(cell.end - cell.begin)) &&
+            read_cell(cell, FABER_F64, &number) && (csv->separator == ';' || !could_be_grouped(&number)))
+            *finding = FOUND;
     }
-    csv->knows_marks = true;
-    return csv->has_decimal_commas;
+    if (*finding == NOT_SOUGHT)
+        *finding = NOT_FOUND;
+    return *finding == FOUND;
 }
 
-static bool is_ambiguous(Csv *csv, const Number *number)
+static bool is_ambiguous(Csv *csv, const Number *number, bool is_quoted)
 {
-    return could_be_grouped(number) && has_decimal_commas(csv) != (number->mark == ',');
+    if (!could_be_grouped(number) || (csv->separator == ',' && !is_quoted))
+        return false;
+    return has_decimal_commas(csv, is_quoted) != (number->mark == ',');
 }
 
 /* `3.0` and `3e2` are integers too, as far as an f64 can vouch for that. */
@@ -133,7 +137,7 @@ bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberTensor *ten
     FaberElement element = tensor->element;
     Number number;
     bool is_number = read_cell(cell, element == FABER_F32 ? FABER_F32 : FABER_F64, &number);
-    bool is_clear = is_number && !is_ambiguous(csv, &number);
+    bool is_clear = is_number && !is_ambiguous(csv, &number, cell.is_quoted);
     if (is_clear && store(&number, element, (char *)tensor->data + index * tensor->element_size))
         return true;
     Excerpt found = faber_excerpt(cell.begin, cell.end - cell.begin);
