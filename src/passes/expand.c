@@ -4,6 +4,7 @@
 #include "ir/rewrite.h"
 #include "passes/call_graph.h"
 #include "passes/cleanup.h"
+#include "passes/lanes.h"
 
 /* Up to this many multiplications, plain loops finish before the runtime's tiles have started. */
 enum { TINY_PRODUCT = 1024 };
@@ -113,29 +114,34 @@ static IrValues map_as_loop(IrRewriter *rewriter, const IrOp *op)
     return results;
 }
 
-static bool expand_op(IrRewriter *rewriter, const IrOp *op)
+static bool expand_map(IrRewriter *rewriter, const IrOp *op)
 {
-    if (op->code == IR_STOP) {
-        ir_bind(rewriter, op->results, ir_mapped_all(rewriter, op->operands));
-    } else if (op->code == IR_MAP) {
+    if (op->code == IR_MAP)
         ir_bind(rewriter, op->results, map_as_loop(rewriter, op));
-    } else if (op->code == IR_MATMUL) {
-        IrValue **operands = ir_mapped_all(rewriter, op->operands).items;
-        if (suits_tiles(operands[0], operands[1]))
-            return false;
-        ir_bind(rewriter, op->results,
-                IR_VALUES(product_as_sum(rewriter->builder, operands[0], operands[1])));
-    } else {
+    return op->code == IR_MAP;
+}
+
+static bool expand_arithmetic(IrRewriter *rewriter, const IrOp *op)
+{
+    if (op->code != IR_STOP && op->code != IR_MATMUL)
         return false;
-    }
+    IrValue **operands = ir_mapped_all(rewriter, op->operands).items;
+    if (op->code == IR_MATMUL && suits_tiles(operands[0], operands[1]))
+        return false;
+    IrValue *result =
+        op->code == IR_STOP ? operands[0] : product_as_sum(rewriter->builder, operands[0], operands[1]);
+    ir_bind(rewriter, op->results, IR_VALUES(result));
     return true;
 }
 
-void expand_module(IrModule *module)
+void expand_module(IrModule *module, bool use_lanes)
 {
     CallGraph graph = call_graph_build(module);
-    for (size_t i = 0; i < module->functions.count; i++) {
-        ir_rewrite_function(module, module->functions.items[i], expand_op, &graph);
-        simplify_function(module, module->functions.items[i]);
-    }
+    for (size_t i = 0; i < module->functions.count; i++)
+        ir_rewrite_function(module, module->functions.items[i], expand_arithmetic, NULL);
+    for (size_t i = 0; use_lanes && i < module->functions.count; i++)
+        lanes_function(module, module->functions.items[i]);
+    for (size_t i = 0; i < module->functions.count; i++)
+        ir_rewrite_function(module, module->functions.items[i], expand_map, &graph);
+    simplify_module(module);
 }

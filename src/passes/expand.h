@@ -5,6 +5,6 @@
 #include "ir/ir.h"
 
 /* Afterwards there is no `stop` and no `map`, and each `matmul` is one for the runtime's tiles. */
-void expand_module(IrModule *module);
+void expand_module(IrModule *module, bool use_lanes);
 
 #endif
