@@ -7,6 +7,7 @@
 #include "passes/cleanup.h"
 #include "passes/differentiate/activity.h"
 #include "passes/differentiate/derivative.h"
+#include "passes/differentiate/map_rows.h"
 
 static void expand_function(Differentiator *pass, IrFunction *function);
 
@@ -29,6 +30,8 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
             return false;
         }
         expand_function(pass, function);
+        if (!survey_of(pass, function)->flow) /* once analysed, a function must stay as it is */
+            map_rows_promote(pass->module, function);
         Ops ops = {0};
         survey_list_ops(pass->arena, function->body, &ops);
         for (size_t i = 0; i < ops.count; i++) {

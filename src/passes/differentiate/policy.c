@@ -54,10 +54,15 @@ bool policy_is_stable(Sweep *sweep, const IrValue *value)
     return value->op ? computes_afresh(value->op) : request->stable[value->index];
 }
 
+static bool is_at_hand(Sweep *sweep, const IrValue *value)
+{
+    return facts_of(sweep, value)->primal || rewind_restored(sweep, value);
+}
+
 static bool may_read_again(Sweep *sweep, const IrOp *op)
 {
     const IrValue *whole = op->operands.items[0];
-    return type_is_small(whole->type) || facts_of(sweep, whole)->primal || policy_is_stable(sweep, whole);
+    return type_is_small(whole->type) || is_at_hand(sweep, whole) || policy_is_stable(sweep, whole);
 }
 
 /* Is the value the same in every turn of the loop whose body is `turn`? */
@@ -99,8 +104,7 @@ static bool is_free(Sweep *sweep, const Frame *turn, const IrValue *value, doubl
 {
     if (ir_is_constant(value) || ir_defined_by(value, IR_DIM))
         return true;
-    const Facts *facts = facts_of(sweep, value);
-    if (facts->primal || facts->next_write || facts->last_version_of || frame_of(sweep, value)->turn != turn)
+    if (is_at_hand(sweep, value) || frame_of(sweep, value)->turn != turn)
         return true;
     return !value->op &&
            (weight(value->type) <= limit || (turn == sweep->root && policy_is_stable(sweep, value)));

@@ -146,27 +146,9 @@ IrValue *overwritten_by(Sweep *sweep, const IrOp *op)
     return step->overwritten;
 }
 
-/* The tensor as it was before `write`. */
-static IrValue *undo(Sweep *sweep, const IrOp *write)
-{
-    IrValue *after = primal(sweep, write->results.items[0]);
-    IrValue *old = primal(sweep, overwritten_by(sweep, write));
-    if (write->code == IR_INSERT)
-        return ir_insert(&sweep->builder, after, old, primals(sweep, ir_values_from(write->operands, 2)));
-    IrSlice slice = primal_slice(sweep, write);
-    return ir_update(&sweep->builder, IR_UPDATE, after, old, &slice);
-}
-
 static IrValue *fetch(Sweep *sweep, Frame *frame, IrValue *value)
 {
-    const Facts *facts = facts_of(sweep, value);
     const IrOp *op = value->op;
-    if (facts->next_write)
-        return undo(sweep, facts->next_write);
-    if (facts->last_version_of) {
-        VECTOR_PUSH(sweep->arena, &frame->rewound, facts->last_version_of - 1);
-        return ir_region_parameter(&sweep->builder, frame->backward, value->type);
-    }
     if (op && op->code == IR_DIM)
         return primal_size(sweep, op->operands.items[0], (int)op->attributes.integer);
     if (policy_recomputes(sweep, value))
@@ -179,6 +161,8 @@ IrValue *primal(Sweep *sweep, IrValue *value)
     if (ir_is_constant(value))
         return value;
     Facts *facts = facts_of(sweep, value);
+    if (!facts->primal && rewind_restored(sweep, value))
+        return facts->restored;
     if (!facts->primal) {
         Frame *frame = frame_of(sweep, value);
         IrRegion *resumed = sweep->builder.region;

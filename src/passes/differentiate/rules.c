@@ -1,7 +1,4 @@
-/* rules.c: the one switch that gives each op its rule, and the rules of ops that move elements.
- *
- * A read of a part adds to that part of the adjoint, in place. A write hands the adjoint on with that
- * part cleared. Neither looks at the tensor itself. */
+/* rules.c: the one switch that gives each op its rule, and the rules of layouts and products. */
 #include <assert.h>
 
 #include "passes/differentiate/sweep.h"
@@ -66,74 +63,6 @@ static IrValue *transposed(Sweep *sweep, const IrOp *op, IrValue *upstream)
                      step);
 }
 
-/* A slice that keeps every element only reverses axes, and so is its own inverse. */
-static bool keeps_every_element(const IrOp *slice)
-{
-    const IrType *type = slice->results.items[0]->type;
-    return type == slice->operands.items[0]->type && ir_type_count(type) != IR_DYNAMIC;
-}
-
-static void reverse_read(Sweep *sweep, const IrOp *op, IrValue *upstream)
-{
-    IrBuilder *builder = &sweep->builder;
-    IrValue *x = op->operands.items[0];
-    if (op->code == IR_SLICE && keeps_every_element(op)) {
-        IrSlice slice = primal_slice(sweep, op);
-        adjoint_add(sweep, x, ir_slice(builder, upstream, &slice));
-        return;
-    }
-    const Loan *loan = adjoint_borrow(sweep, IR_VALUES(x));
-    bool is_first = !adjoint_of(sweep, x);
-    IrValue *total = adjoint_or_zero(sweep, x);
-    if (op->code == IR_EXTRACT) {
-        IrValues indices = primals(sweep, ir_values_from(op->operands, 1));
-        IrValue *element =
-            is_first ? upstream : ir_add(builder, ir_extract(builder, total, indices), upstream);
-        total = ir_insert(builder, total, element, indices);
-    } else if (op->code == IR_SLICE) {
-        IrSlice slice = primal_slice(sweep, op);
-        total = ir_update(builder, is_first ? IR_UPDATE : IR_UPDATE_ADD, total, upstream, &slice);
-    } else {
-        total = ir_scatter_add(builder, total, primal(sweep, op->operands.items[1]), upstream);
-    }
-    adjoint_set(sweep, x, ir_cast(builder, total, x->type));
-    adjoint_repay(sweep, loan);
-}
-
-static void reverse_insert(Sweep *sweep, const IrOp *op, IrValue *upstream)
-{
-    IrBuilder *builder = &sweep->builder;
-    IrValue *x = op->operands.items[0], *element = op->operands.items[1];
-    IrValues indices = primals(sweep, ir_values_from(op->operands, 2));
-    if (is_active(sweep, element))
-        adjoint_add(sweep, element, ir_extract(builder, upstream, indices));
-    if (is_active(sweep, x))
-        adjoint_add(sweep, x, ir_insert(builder, upstream, ir_number_like(builder, x, 0), indices));
-}
-
-static void reverse_update(Sweep *sweep, const IrOp *op, IrValue *upstream)
-{
-    IrBuilder *builder = &sweep->builder;
-    IrValue *x = op->operands.items[0], *part = op->operands.items[1];
-    if (is_active(sweep, part)) {
-        IrSlice slice = primal_slice(sweep, op);
-        adjoint_add(sweep, part, ir_slice(builder, upstream, &slice));
-    }
-    if (is_active(sweep, x) && op->code == IR_UPDATE) {
-        IrSlice slice = primal_slice(sweep, op);
-        upstream = ir_update(builder, IR_UPDATE, upstream, ir_number_like(builder, x, 0), &slice);
-    }
-    adjoint_add(sweep, x, upstream);
-}
-
-static void reverse_scatter_add(Sweep *sweep, const IrOp *op, IrValue *upstream)
-{
-    IrValue *rows = op->operands.items[2];
-    if (is_active(sweep, rows))
-        adjoint_add(sweep, rows, ir_gather(&sweep->builder, upstream, primal(sweep, op->operands.items[1])));
-    adjoint_add(sweep, op->operands.items[0], upstream);
-}
-
 static bool is_transposed(const IrValue *matrix)
 {
     const IrOp *permute = ir_defined_by(matrix, IR_PERMUTE);
@@ -188,10 +117,10 @@ static void reverse_op(Sweep *sweep, const IrOp *op)
     case IR_SLICE:
     case IR_EXTRACT:
     case IR_GATHER: reverse_read(sweep, op, upstream); break;
-    case IR_INSERT: reverse_insert(sweep, op, upstream); break;
+    case IR_INSERT:
     case IR_UPDATE:
-    case IR_UPDATE_ADD: reverse_update(sweep, op, upstream); break;
-    case IR_SCATTER_ADD: reverse_scatter_add(sweep, op, upstream); break;
+    case IR_UPDATE_ADD:
+    case IR_SCATTER_ADD: reverse_write(sweep, op, upstream); break;
     case IR_SUM:
     case IR_PRODUCT:
     case IR_MAX:
@@ -214,12 +143,14 @@ static void reverse_op(Sweep *sweep, const IrOp *op)
 void reverse_region(Sweep *sweep, const IrRegion *region)
 {
     IR_EACH_OP_BACKWARD (op, region) {
-        bool has_adjoint = false;
+        const Step *step = map_get_pointer(&sweep->steps, op);
+        bool rewinds = step && step->rewinds.count, has_adjoint = false;
         for (size_t i = 0; i < op->results.count; i++)
             has_adjoint |= adjoint_of(sweep, op->results.items[i]) != NULL;
-        if (has_adjoint) {
-            sweep->builder.span = op->span;
+        sweep->builder.span = op->span;
+        if (has_adjoint || (rewinds && op->regions[0]))
             reverse_op(sweep, op);
-        }
+        if (rewinds && !op->regions[0])
+            rewind_write(sweep, op);
     }
 }

@@ -40,63 +40,63 @@ static Frame *enter_frame(Sweep *sweep, const IrOp *op, size_t region)
     return sweep->frame = frame->step->frames[region] = frame;
 }
 
+/* Builds the mirror of one arm, which so far yields only what it has rewound. Gives the captures'
+ * adjoints at its end, and leaves them as they were before it. */
+static IrValues reverse_arm(Sweep *sweep, const IrOp *op, size_t arm, IrValues captures)
+{
+    IrValues before = adjoints_of(sweep, captures), restored = {0};
+    ir_region_begin(&sweep->builder);
+    const Frame *frame = enter_frame(sweep, op, arm);
+    const Step *step = frame->step;
+    IrValue *const *yields = frame->source->yields.items;
+    for (size_t i = 0; i < op->results.count; i++)
+        adjoint_add(sweep, yields[i], adjoint_of(sweep, op->results.items[i]));
+    for (size_t i = 0; i < step->rewinds.count; i++) {
+        size_t result = step->rewinds.items[i].result;
+        facts_of(sweep, yields[result])->restored = facts_of(sweep, op->results.items[result])->restored;
+    }
+    reverse_region(sweep, frame->source);
+    for (size_t i = 0; i < step->rewinds.count; i++) {
+        Facts *origin = facts_of(sweep, step->rewinds.items[i].origin);
+        VECTOR_PUSH(sweep->arena, &restored, origin->restored);
+        origin->restored = NULL;
+    }
+    ir_region_end(&sweep->builder, restored);
+    sweep->frame = frame->parent;
+    IrValues after = adjoints_of(sweep, captures);
+    set_adjoints(sweep, captures, before);
+    return after;
+}
+
 void reverse_if(Sweep *sweep, const IrOp *op)
 {
     IrBuilder *builder = &sweep->builder;
-    IrValues captures = active_captures(sweep, op);
+    const Step *step = step_of(sweep, op);
+    IrValues captures = active_captures(sweep, op), after[2], changed = {0};
     const Loan *loan = adjoint_borrow(sweep, captures);
-    IrValues before = adjoints_of(sweep, captures), after[2];
-    IrRegion *arms[2];
-    for (size_t arm = 0; arm < 2; arm++) {
-        arms[arm] = ir_region_begin(builder);
-        const Frame *frame = enter_frame(sweep, op, arm);
-        for (size_t i = 0; i < op->results.count; i++)
-            adjoint_add(sweep, frame->source->yields.items[i], adjoint_of(sweep, op->results.items[i]));
-        reverse_region(sweep, frame->source);
-        after[arm] = adjoints_of(sweep, captures);
-        set_adjoints(sweep, captures, before);
-        ir_region_end(builder, IR_NO_VALUES);
-        sweep->frame = frame->parent;
-    }
+    for (size_t arm = 0; arm < 2; arm++)
+        after[arm] = reverse_arm(sweep, op, arm, captures);
 
-    IrValues changed = {0};
-    for (size_t arm = 0; arm < 2; arm++) {
-        IrValues yields = {0};
-        changed.count = 0;
-        builder->region = arms[arm];
-        for (size_t i = 0; i < captures.count; i++) {
-            if (after[0].items[i] == before.items[i] && after[1].items[i] == before.items[i])
-                continue;
-            IrValue *adjoint = after[arm].items[i];
-            VECTOR_PUSH(sweep->arena, &yields, adjoint ? adjoint : adjoint_zero(sweep, captures.items[i]));
-            VECTOR_PUSH(sweep->arena, &changed, captures.items[i]);
-        }
-        ir_region_end(builder, yields);
-    }
-    builder->span = op->span;
-    set_adjoints(sweep, changed, ir_if(builder, primal(sweep, op->operands.items[0]), arms[0], arms[1]));
-    adjoint_repay(sweep, loan);
-}
-
-static bool writes_a_part(const IrOp *op)
-{
-    return op && (op->code == IR_INSERT || op->code == IR_UPDATE || op->code == IR_UPDATE_ADD);
-}
-
-/* Marks the versions of each large carried tensor that a turn only writes parts of. If the backward
- * loop needs one whole, it starts from the last and undoes the writes, and so tapes only the parts. */
-static void mark_undoable(Sweep *sweep, const IrRegion *body)
-{
-    for (size_t i = 1; i < body->parameters.count; i++) {
-        IrValue *last = body->yields.items[i], *first = last;
-        while (first->region == body && writes_a_part(first->op))
-            first = first->op->operands.items[0];
-        if (first != body->parameters.items[i] || first == last || type_is_small(first->type))
+    IrRegion *outside = builder->region, *arms[] = {step->frames[0]->backward, step->frames[1]->backward};
+    for (size_t i = 0; i < captures.count; i++) {
+        const IrValue *before = adjoint_of(sweep, captures.items[i]);
+        if (after[0].items[i] == before && after[1].items[i] == before)
             continue;
-        facts_of(sweep, last)->last_version_of = i;
-        for (IrValue *version = last; version != first; version = version->op->operands.items[0])
-            facts_of(sweep, version->op->operands.items[0])->next_write = version->op;
+        VECTOR_PUSH(sweep->arena, &changed, captures.items[i]);
+        for (size_t arm = 0; arm < 2; arm++) {
+            IrValue *adjoint = after[arm].items[i];
+            builder->region = arms[arm];
+            VECTOR_PUSH(sweep->arena, &arms[arm]->yields,
+                        adjoint ? adjoint : adjoint_zero(sweep, captures.items[i]));
+        }
     }
+    builder->region = outside;
+    builder->span = op->span;
+    IrValues results = ir_if(builder, primal(sweep, op->operands.items[0]), arms[0], arms[1]);
+    for (size_t i = 0; i < step->rewinds.count; i++)
+        facts_of(sweep, step->rewinds.items[i].origin)->restored = results.items[i];
+    set_adjoints(sweep, changed, ir_values_from(results, step->rewinds.count));
+    adjoint_repay(sweep, loan);
 }
 
 static IrValue *trip_count(Sweep *sweep, const IrOp *op)
@@ -117,7 +117,8 @@ void reverse_loop(Sweep *sweep, const IrOp *op)
     IrValue *trips = trip_count(sweep, op);
     IrValue *last_turn = ir_subtract(builder, trips, ir_index(builder, 1));
 
-    /* The mirror carries the adjoints of the captures, then those of the active carried values. */
+    /* The mirror carries the adjoints of the captures and of the active carried values, then what it rewinds.
+     */
     IrValues initial = {0};
     VECTOR(size_t) carried = {0};
     for (size_t i = 0; i < captures.count; i++) {
@@ -131,9 +132,21 @@ void reverse_loop(Sweep *sweep, const IrOp *op)
         VECTOR_PUSH(sweep->arena, &initial, adjoint_or_zero(sweep, op->results.items[i]));
     }
 
+    const Step *step = step_of(sweep, op);
+    size_t first_rewound = initial.count, rewound_from_outside = step->rewinds.count;
+    rewind_plan(sweep, op);
+    for (size_t i = 0; i < step->rewinds.count; i++) {
+        IrValue *last = op->results.items[step->rewinds.items[i].result];
+        IrValue *restored = rewind_restored(sweep, last);
+        VECTOR_PUSH(sweep->arena, &initial,
+                    ir_cast(builder, restored ? restored : primal(sweep, last), last->type));
+    }
+
     IrRegion *mirror = ir_loop_begin(builder, initial);
     Frame *frame = enter_frame(sweep, op, 0);
-    mark_undoable(sweep, source);
+    for (size_t i = 0; i < step->rewinds.count; i++)
+        facts_of(sweep, source->yields.items[1 + step->rewinds.items[i].result])->restored =
+            mirror->parameters.items[1 + first_rewound + i];
     facts_of(sweep, source->parameters.items[0])->primal =
         ir_subtract(builder, last_turn, mirror->parameters.items[0]);
     set_adjoints(sweep, captures, ir_values_from(mirror->parameters, 1));
@@ -147,17 +160,16 @@ void reverse_loop(Sweep *sweep, const IrOp *op)
     ir_values_extend(sweep->arena, &yields, adjoints_of(sweep, captures));
     for (size_t i = 0; i < carried.count; i++)
         VECTOR_PUSH(sweep->arena, &yields, adjoint_or_zero(sweep, parameters.items[carried.items[i]]));
-    /* Undoing one tensor's writes may call for another's. */
-    for (size_t i = 0; i < frame->rewound.count; i++) {
-        size_t place = frame->rewound.items[i];
-        VECTOR_PUSH(sweep->arena, &yields, primal(sweep, parameters.items[place]));
-        VECTOR_PUSH(sweep->arena, &initial, primal(sweep, op->results.items[place]));
-    }
+    for (size_t i = 0; i < step->rewinds.count; i++)
+        VECTOR_PUSH(sweep->arena, &yields,
+                    facts_of(sweep, parameters.items[step->rewinds.items[i].result])->restored);
     ir_region_end(builder, yields);
     sweep->frame = frame->parent;
 
     builder->span = op->span;
     IrValues adjoints = ir_loop(builder, trips, initial, mirror);
+    for (size_t i = 0; i < rewound_from_outside; i++)
+        facts_of(sweep, step->rewinds.items[i].origin)->restored = adjoints.items[first_rewound + i];
     set_adjoints(sweep, captures, adjoints);
     adjoint_repay(sweep, loan);
     for (size_t i = 0; i < carried.count; i++)

@@ -19,6 +19,12 @@ typedef struct Saved {
     size_t group_tape; /* in the body of a recursive function */
 } Saved;
 
+/* A result that the backward function turns back into the value that it was written from. */
+typedef struct Rewind {
+    size_t result;
+    IrValue *origin;
+} Rewind;
+
 /* What the forward version must do at one op, besides the op itself. */
 typedef struct Step {
     const IrOp *op;
@@ -30,6 +36,7 @@ typedef struct Step {
     IrValue *trips;       /* of a loop that may end early */
     IrValue *first_turn;  /* the length of a nested loop's tapes on entry */
     IrValue *overwritten; /* what a write or a pop discards */
+    VECTOR(Rewind) rewinds;
 } Step;
 
 /* A source region and the backward region that mirrors it. */
@@ -41,19 +48,15 @@ struct Frame {
     IrRegion *backward;
     VECTOR(Saved) saved;
     IrValue *position; /* of this turn, in the loop's tapes */
-    /* The loop's carried tensors that the backward loop carries too, undoing their writes. */
-    VECTOR(size_t) rewound;
 };
 
 /* All that is known of one source or virtual value. */
 typedef struct Facts {
-    Frame *frame;     /* of a virtual value */
-    IrValue *primal;  /* the same value, in the backward function */
-    IrValue *adjoint; /* so far; NULL is zero */
-    IrValue **sizes;  /* virtual values, by axis; a list's length is its axis 0 */
-    /* For the versions of a carried tensor that is only written in part. */
-    const IrOp *next_write;
-    size_t last_version_of; /* 1 + its place among the carried values */
+    Frame *frame;      /* of a virtual value */
+    IrValue *primal;   /* the same value, in the backward function */
+    IrValue *adjoint;  /* so far; NULL is zero */
+    IrValue **sizes;   /* virtual values, by axis; a list's length is its axis 0 */
+    IrValue *restored; /* the same value again, from undoing later writes; valid only where it is visible */
 } Facts;
 
 struct Sweep {
@@ -97,6 +100,14 @@ IrValue *backward_parameter(Sweep *sweep, const IrType *type);
 bool policy_recomputes(Sweep *sweep, IrValue *value);
 bool policy_is_stable(Sweep *sweep, const IrValue *value);
 
+/* rewind.c: tensors that are restored by undoing writes, in place of being taped. */
+
+/* Chooses the carried tensors of a loop to rewind, and marks each op that writes them. */
+void rewind_plan(Sweep *sweep, const IrOp *loop);
+void rewind_write(Sweep *sweep, const IrOp *write);
+/* The value as it has been restored for the builder's present region, or NULL. */
+IrValue *rewind_restored(Sweep *sweep, const IrValue *value);
+
 /* adjoint.c: sums of adjoints. */
 
 bool is_active(const Sweep *sweep, const IrValue *value);
@@ -116,15 +127,17 @@ typedef struct Loan Loan;
 Loan *adjoint_borrow(Sweep *sweep, IrValues values);
 void adjoint_repay(Sweep *sweep, const Loan *loan);
 
-/* The rules, each of which passes the adjoints of an op's results on to its operands. */
+/* rules*.c: the rules, each of which passes the adjoints of an op's results on to its operands. */
 
-void reverse_region(Sweep *sweep, const IrRegion *region);                 /* rules.c */
-void reverse_elementwise(Sweep *sweep, const IrOp *op, IrValue *upstream); /* rules_elementwise.c */
-void reverse_reduction(Sweep *sweep, const IrOp *op, IrValue *upstream);   /* rules_reduction.c */
-void reverse_list_op(Sweep *sweep, const IrOp *op);                        /* rules_list.c */
-void reverse_if(Sweep *sweep, const IrOp *op);                             /* rules_control.c */
+void reverse_region(Sweep *sweep, const IrRegion *region);
+void reverse_elementwise(Sweep *sweep, const IrOp *op, IrValue *upstream);
+void reverse_reduction(Sweep *sweep, const IrOp *op, IrValue *upstream);
+void reverse_read(Sweep *sweep, const IrOp *op, IrValue *upstream);
+void reverse_write(Sweep *sweep, const IrOp *op, IrValue *upstream);
+void reverse_list_op(Sweep *sweep, const IrOp *op);
+void reverse_if(Sweep *sweep, const IrOp *op);
 void reverse_loop(Sweep *sweep, const IrOp *op);
-void reverse_call(Sweep *sweep, const IrOp *op); /* rules_call.c */
+void reverse_call(Sweep *sweep, const IrOp *op);
 void reverse_map(Sweep *sweep, const IrOp *op);
 
 /* A map's body as a function of (index, rows…, captures…). */
