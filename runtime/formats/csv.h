@@ -11,14 +11,19 @@
 /* Rows looked at to find the dialect, the titles and the header. */
 enum { CSV_SAMPLE_ROWS = 1000 };
 
-typedef enum { NOT_SOUGHT, FOUND, NOT_FOUND } Finding;
+/* What the file's numbers show about points and commas. */
+typedef struct {
+    bool are_known;
+    bool decimal_commas, commas_group, points_group;
+} Marks;
 
 typedef struct {
     Problem *problem;
     const char *text;        /* the whole file */
     const char *first, *end; /* its rows; there is a NUL at `end` */
     char separator;
-    Finding decimal_commas[2]; /* in bare and in quoted cells; sought only when a number is in doubt */
+    char last_mark; /* the decimal mark to try first */
+    Marks marks[2]; /* in bare and in quoted cells; sought only when a number is in doubt */
     /* Once a column has been asked for by name: */
     FaberList *headers, *folded_headers; /* of text */
     FaberList *cells;                    /* of pointers: where each starts, row by row */
@@ -53,8 +58,8 @@ bool faber_csv_check_cell(const Csv *csv, Cell cell, int64_t column, int64_t wid
 /* Moves past rows whose cells are all empty, and says whether a row is left. */
 bool faber_csv_skip_empty_rows(const Csv *csv, const char **cursor);
 
-/* Whether a cell would read as a number under some decimal mark. */
-bool faber_csv_is_number(Cell cell);
+/* Whether a cell would read as a number under some decimal mark; if not, `value` is 0. */
+bool faber_csv_value(Cell cell, double *value);
 /* Reads a cell into element `index` of `tensor`. */
 bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberTensor *tensor, int64_t index);
 

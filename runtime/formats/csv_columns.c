@@ -8,8 +8,10 @@
 #include "values/utf8.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 enum { WHOLE_COLUMN = -1, NO_COLUMN = -1 };
@@ -103,6 +105,43 @@ static int64_t match_column(const Csv *csv, const FaberText *name)
     return column;
 }
 
+static Cell cell_at(const Csv *csv, int64_t row, int64_t column)
+{
+    const char *cursor = ((const char **)csv->cells->data)[row * csv->headers->length + column];
+    return faber_csv_next_cell(csv, &cursor);
+}
+
+static bool sums_its_column(const Csv *csv, int64_t last_row, int64_t column)
+{
+    const double rounding = 1e-6;
+    double total = 0;
+    if (!faber_csv_value(cell_at(csv, last_row, column), &total) || total == 0)
+        return false;
+    double rest = total;
+    for (int64_t row = 0; row < last_row; row++) {
+        double value = 0;
+        faber_csv_value(cell_at(csv, row, column), &value);
+        rest -= value;
+    }
+    return fabs(rest) <= rounding * fabs(total);
+}
+
+/* A spreadsheet's last row may be labelled as a total and add up the others. It must not pass for data. */
+static void refuse_totals(const Csv *csv)
+{
+    int64_t last_row = csv->row_count - 1;
+    if (last_row < 2)
+        return;
+    Cell label = cell_at(csv, last_row, 0);
+    Excerpt words = faber_excerpt(label.begin, label.end - label.begin);
+    if (!strcasestr(words.text, "total") && strncasecmp(words.text, "sum", 3) != 0)
+        return;
+    for (int64_t column = 1; column < csv->headers->length; column++)
+        if (sums_its_column(csv, last_row, column))
+            faber_csv_refuse(csv, label.begin, column, "the row `%s` adds up those above it; remove it",
+                             words.text);
+}
+
 static void locate_cells(Csv *csv, const char *cursor)
 {
     int64_t width = csv->headers->length;
@@ -118,6 +157,7 @@ static void locate_cells(Csv *csv, const char *cursor)
                 break;
         }
     }
+    refuse_totals(csv);
 }
 
 /* The likeliest header when no name is known. It has no numbers and is as wide as the data. Of several such
@@ -132,7 +172,8 @@ static const RowSummary *guess_header(const RowSummary *rows, int64_t count)
     }
     const RowSummary *header = NULL;
     for (int64_t i = 0; i < count && (!header || (has_numbers && rows[i].numbers == 0)); i++)
-        if (rows[i].numbers == 0 && (has_numbers ? rows[i].width >= width : rows[i].width == width))
+        if (rows[i].numbers == 0 && (has_numbers ? rows[i].width >= width : rows[i].width == width) &&
+            (!header || header->width > width || rows[i].filled >= header->filled))
             header = &rows[i];
     return header || count == 0 ? header : rows;
 }
@@ -190,12 +231,6 @@ static bool require_place(Csv *csv, const FaberText *path, bool is_single, Place
     if (is_single && place->row == WHOLE_COLUMN)
         place->row = 0;
     return !csv->problem->cause[0];
-}
-
-static Cell cell_at(const Csv *csv, int64_t row, int64_t column)
-{
-    const char *cursor = ((const char **)csv->cells->data)[row * csv->headers->length + column];
-    return faber_csv_next_cell(csv, &cursor);
 }
 
 static Csv *csv_of(const DataFile *file)

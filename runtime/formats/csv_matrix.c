@@ -70,8 +70,10 @@ static bool find_data(const Csv *csv, const char **start, int64_t *width)
 static int64_t bound_elements(const Csv *csv, const char *start, int64_t width)
 {
     int64_t lines = 1;
-    for (const char *cursor = start; cursor < csv->end; cursor++)
-        lines += (cursor[0] == '\n') | ((cursor[0] == '\r') & (cursor[1] != '\n'));
+    for (const char *cursor = start; (cursor = strchr(cursor, '\n')); cursor++)
+        lines++;
+    for (const char *cursor = start; (cursor = strchr(cursor, '\r')); cursor++)
+        lines += cursor[1] != '\n';
     int64_t by_size = (csv->end - start) / 2 + 2;
     return lines <= by_size / width ? lines * width : by_size;
 }

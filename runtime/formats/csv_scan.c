@@ -88,7 +88,7 @@ static RowSummary summarise(const Csv *csv, const char *begin)
         if (cell.begin < cell.end) {
             row.width = row.cells;
             row.filled++;
-            row.numbers += faber_csv_is_number(cell);
+            row.numbers += faber_csv_value(cell, &(double){0});
         }
         ended = cell.ends_row;
     }
@@ -157,6 +157,7 @@ static char likeliest_separator(Csv *csv)
 
 void faber_csv_find_dialect(Csv *csv)
 {
+    csv->last_mark = '.';
     if (!read_separator_line(csv))
         csv->separator = likeliest_separator(csv);
 }

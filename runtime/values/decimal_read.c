@@ -4,6 +4,7 @@
  * written without a decimal mark so that the locale has no say. */
 #include "values/decimal.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -54,12 +55,18 @@ static double read_with_libc(const char *text, FaberElement element)
     return element == FABER_F32 ? strtof(text, NULL) : strtod(text, NULL);
 }
 
+static double power_of_two(int exponent)
+{
+    uint64_t bits = (uint64_t)(1023 + exponent) << 52;
+    double power = 0;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
 /* bits × 2^exponent, where the lowest bit also stands for anything that was dropped below it. */
 static double round_and_scale(int64_t bits, int exponent, FaberElement element)
 {
-    uint64_t scale_bits = (uint64_t)(1023 + exponent) << 52;
-    double scale = 0;
-    memcpy(&scale, &scale_bits, sizeof scale);
+    double scale = power_of_two(exponent);
     return element == FABER_F32 ? (float)((double)(float)bits * scale) : (double)bits * scale;
 }
 
@@ -79,8 +86,13 @@ double faber_decimal_value(uint64_t digits, int64_t exponent, FaberElement eleme
         bool inexact = (product & (((Wide)1 << shift) - 1)) != 0;
         return round_and_scale((int64_t)(product >> shift) | inexact, (int)exponent + shift, element);
     }
-    /* Scaled so that the quotient has 62 or 63 bits. */
+    /* If the float type holds both numbers exactly, one division in it rounds correctly. */
     uint64_t divisor = powers_of_five[-exponent];
+    if (element == FABER_F32 && (digits | divisor) >> FLT_MANT_DIG == 0)
+        return (float)(int64_t)digits / (float)(int64_t)divisor * power_of_two((int)exponent);
+    if (element == FABER_F64 && (digits | divisor) >> DBL_MANT_DIG == 0)
+        return (double)(int64_t)digits / (double)(int64_t)divisor * power_of_two((int)exponent);
+    /* Scaled so that the quotient has 62 or 63 bits. */
     int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
     Wide dividend = (Wide)digits << shift;
     uint64_t quotient = (uint64_t)(dividend / divisor);
@@ -96,9 +108,11 @@ static bool is_digit(char c)
 /* Moves past a sign, and says whether it was a minus. */
 static bool read_sign(const char **cursor, const char *end)
 {
-    if (*cursor == end || (**cursor != '-' && **cursor != '+'))
+    if (*cursor == end)
         return false;
-    return *(*cursor)++ == '-';
+    bool negative = **cursor == '-';
+    *cursor += negative | (**cursor == '+');
+    return negative;
 }
 
 /* All the digits in begin‥end, which may hold a mark, as an integer, times 10^exponent. */
@@ -159,7 +173,7 @@ static const char *gather_digits(const char *cursor, const char *end, uint64_t *
 bool faber_decimal_read_float(const char *begin, const char *end, char mark, FaberElement element,
                               double *value)
 {
-    double sign = read_sign(&begin, end) ? -1.0 : 1.0;
+    double sign = 1 - 2 * read_sign(&begin, end);
     uint64_t digits = 0;
     int64_t significant = 0;
     int64_t exponent = 0;

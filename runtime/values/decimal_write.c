@@ -1,6 +1,6 @@
 /* decimal_write.c: numbers to digits.
  *
- * A float is rounded by printf to more and more digits, until they read back to the same value. */
+ * A float is rounded to more and more digits, until they read back to the same value. */
 #include "values/decimal.h"
 
 #include <float.h>
@@ -52,6 +52,17 @@ static Decimal round_to_digits(double value, int count)
     return decimal;
 }
 
+/* The same, from `value` rounded to `finer_count` digits, which decide unless they stop exactly half way. */
+static Decimal round_again(double value, int count, Decimal finer, int finer_count)
+{
+    uint64_t unit = 1;
+    for (int i = count; i < finer_count; i++)
+        unit *= 10;
+    if (2 * (finer.digits % unit) == unit)
+        return round_to_digits(value, count);
+    return (Decimal){(finer.digits + unit / 2) / unit, finer.exponent + finer_count - count};
+}
+
 static double read_back(Decimal decimal, FaberElement element)
 {
     double value = faber_decimal_value(decimal.digits, decimal.exponent, element);
@@ -69,16 +80,19 @@ static Decimal shortest(double value, FaberElement element)
         count = DBL_DIG;
     if (element == FABER_F32 && value >= FLT_MIN)
         count = FLT_DIG;
-    for (;; count++) {
-        Decimal decimal = round_to_digits(value, count);
+    int enough = element == FABER_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    Decimal finest = round_to_digits(value, enough);
+    for (; count < enough; count++) {
+        Decimal decimal = round_again(value, count, finest, enough);
         double nearest = read_back(decimal, element);
-        if (nearest == value || count == DBL_DECIMAL_DIG)
+        if (nearest == value)
             return decimal;
         /* Floats lie twice as far apart above a power of two, so the farther decimal may still do. */
         decimal.digits++;
         if (nearest < value && read_back(decimal, element) == value)
             return decimal;
     }
+    return finest;
 }
 
 static int write_float(char *out, double value, FaberElement element)

@@ -1,13 +1,26 @@
 #include "values/utf8.h"
 
+#include <string.h>
 #include <utf8proc.h>
 
 enum { LONGEST_SEQUENCE = 4, REPLACEMENT_CHARACTER = 0xfffd };
 
+/* How many of the first bytes are ASCII, in whole words. */
+static int64_t ascii_size(const char *bytes, int64_t size)
+{
+    int64_t offset = 0;
+    for (uint64_t word = 0; offset + (int64_t)sizeof word <= size; offset += sizeof word) {
+        memcpy(&word, bytes + offset, sizeof word);
+        if (word & 0x8080808080808080U)
+            break;
+    }
+    return offset;
+}
+
 int64_t faber_utf8_length(const char *bytes, int64_t size)
 {
-    int64_t length = 0;
-    for (int64_t i = 0; i < size; i++)
+    int64_t length = ascii_size(bytes, size);
+    for (int64_t i = length; i < size; i++)
         length += !faber_utf8_continues(bytes[i]);
     return length;
 }
@@ -30,6 +43,7 @@ int64_t faber_utf8_valid_size(const char *bytes, int64_t size)
         if (step <= 0)
             break;
         offset += step;
+        offset += ascii_size(bytes + offset, size - offset);
     }
     return offset;
 }

@@ -33,6 +33,10 @@ TEST(decimal_marks_are_never_guessed)
     assert_string_equal(MATRIX_OF("1,234;2"), "[1, 2] [1.234, 2.0]");
     assert_string_equal(MATRIX_OF("1.234;2"), "[1, 2] [1.234, 2.0]");
     assert_string_equal(MATRIX_OF("1,234\t2,5"), "[1, 2] [1.234, 2.5]");
+    assert_string_equal(MATRIX_OF("5.000;1.234,5;1\u00a0000"), "[1, 3] [5000.0, 1234.5, 1000.0]");
+    assert_string_equal(MATRIX_OF("\"5,000\",\"-1,234,567.5\",１．５"), "[1, 3] [5000.0, -1234567.5, 1.5]");
+    ASSERT_CONTAINS(MATRIX_OF("1;12.34,5"), "found `12.34,5`");
+    ASSERT_CONTAINS(MATRIX_OF("100 200 300"), "found `100 200 300`");
     ASSERT_CONTAINS(MATRIX_OF("1.234;2,5"), "line 1, column 1: `1.234` is ambiguous");
     ASSERT_CONTAINS(MATRIX_OF("2.5,\"1,234\""), "line 1, column 2: `1,234` is ambiguous");
 }
@@ -75,6 +79,8 @@ TEST(columns_are_found_by_their_header)
                     "field `sizes`: it is missing; the file's columns are `size`, `time`");
     ASSERT_CONTAINS(COLUMN_OF("x,y\n1,2\n3\n", "x"), "line 3, column 2: the row is short");
     ASSERT_CONTAINS(COLUMN_OF("x,y\n1,2\n3,5,4\n", "x"), "line 3, column 3: the row is long");
+    ASSERT_CONTAINS(COLUMN_OF("n,x\na,1\nb,2\nTotal,3\n", "x"), "line 4, column 2: the row `Total` adds up");
+    assert_string_equal(COLUMN_OF("n,x\na,1\nb,2\nTotal,5\n", "x"), "[3] [1.0, 2.0, 5.0]");
     FILE_OF("a.csv", "Title\nname,x\n\"a \"\"b\"\"\",1\nc,\n");
     assert_int_equal(list_length("a.csv", ""), 2);
     assert_int_equal(list_length("a.csv", "name"), 2);
