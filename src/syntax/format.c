@@ -45,7 +45,8 @@ static const char *spell_word(const Formatter *formatter, const Token *token, si
     const Locale *locale =
         formatter->spellers[token->layout & LAYOUT_JSON ? SPELLING_COUNT - 1 - mend : mend];
     if (token->role == ROLE_KEYWORD)
-        return locale_spell_keyword(locale, token->word);
+        return mend + 1 < SPELLING_COUNT ? locale_spell_keyword(locale, token->word)
+                                         : locale_respell_keyword(locale, token->word);
     return token->role == ROLE_BUILTIN ? locale_spell_builtin(locale, token->word)
                                        : locale_spell_annotation(locale, token->word);
 }
@@ -103,11 +104,10 @@ static Piece spell_block_text(const Formatter *formatter, Piece written)
     size_t quote_length = written.text[0] == '"' ? 3 : strlen("«");
     const char *inside =
         arena_text(formatter->arena, written.text + quote_length, written.length - 2 * quote_length);
-    const char *closer = formatter->options.ascii ? "\"\"\"" : "»";
-    const char *text =
-        arena_format(formatter->arena, "%s%s%s", formatter->options.ascii ? closer : "«", inside, closer);
-    return strstr(text + strlen(closer), closer) == text + strlen(text) - strlen(closer) ? piece_of(text)
-                                                                                         : written;
+    bool ascii = formatter->options.ascii;
+    if (strstr(inside, ascii ? "\"\"\"" : "»"))
+        return written;
+    return piece_of(arena_format(formatter->arena, ascii ? "\"\"\"%s\"\"\"" : "«%s»", inside));
 }
 
 static Piece spell_token(const Formatter *formatter, const Token *token, size_t mend)
@@ -153,6 +153,7 @@ static bool is_read_alike(const Token *token, const Token *reread, bool has_pare
 static const Token *compare_and_mend(Formatter *formatter, const Tokens *reread, bool *has_mended)
 {
     const Token *first_difference = NULL;
+    const Token *in_statement = NULL; /* the first difference since the statement began */
     const Token *other = reread->items;
     for (size_t i = 0; i + 1 < formatter->parsed.tokens.count; i++) {
         const Token *token = &formatter->parsed.tokens.items[i];
@@ -160,9 +161,15 @@ static const Token *compare_and_mend(Formatter *formatter, const Tokens *reread,
         bool has_parentheses = token->role == ROLE_VALUE && *mend;
         while (other->kind != TOKEN_END && other->start < formatter->pieces[i].offset + has_parentheses)
             other++;
+        if (token->layout & LAYOUT_NEW_LINE)
+            in_statement = NULL;
         if (token->role == ROLE_MERGED || is_read_alike(token, other, has_parentheses))
             continue;
         first_difference = first_difference ? first_difference : token;
+        in_statement = in_statement ? in_statement : token;
+        /* Any other difference may only be a result of that one. */
+        if (token->name != in_statement->name || token->role != in_statement->role)
+            continue;
         bool is_hidden = is_word(token) && (other->role == ROLE_VALUE || other->role == ROLE_TYPE_NAME ||
                                             first_difference == token);
         bool is_captured = token->role == ROLE_VALUE && other->role == ROLE_KEYWORD;

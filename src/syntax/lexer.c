@@ -274,6 +274,8 @@ static TokenKind lex_block(Lexer *lexer, TokenKind kind, const char *opener, con
         lexer->at = lexer->source->length;
         return TOKEN_INVALID;
     }
+    while (*closer == '"' && found[strlen(closer)] == '"')
+        found++; /* the text itself ends in a quote */
     lexer->at = (uint32_t)(found + strlen(closer) - lexer->text);
     check_free_text(lexer, inside, lexer->at);
     return kind;

@@ -32,6 +32,7 @@ struct Locale {
     const char *code;
     const Vocabulary *vocabulary;
     const char *spellings[WORD_METHOD][KEYWORD_COUNT];
+    const char *alternates[KEYWORD_COUNT];
 };
 
 struct Vocabulary {
@@ -182,6 +183,8 @@ static void add_spellings(Vocabulary *vocabulary, Locale *locale, Meaning meanin
             locale->spellings[meaning.kind][meaning.word] = spelling->name.text;
         else if (is_first && locale == vocabulary->english)
             ((Entry *)meaning.method)->english = spelling;
+        else if (meaning.kind == WORD_KEYWORD)
+            locale->alternates[meaning.word] = spelling->name.text;
     }
 }
 
@@ -265,6 +268,11 @@ const char *locale_code(const Locale *locale)
 const char *locale_spell_keyword(const Locale *locale, Keyword keyword)
 {
     return locale->spellings[WORD_KEYWORD][keyword];
+}
+
+const char *locale_respell_keyword(const Locale *locale, Keyword keyword)
+{
+    return locale->alternates[keyword] ? locale->alternates[keyword] : locale_spell_keyword(locale, keyword);
 }
 
 const char *locale_spell_builtin(const Locale *locale, Builtin builtin)

@@ -64,6 +64,9 @@ const char *locale_spell_keyword(const Locale *locale, Keyword keyword);
 const char *locale_spell_builtin(const Locale *locale, Builtin builtin);
 const char *locale_spell_annotation(const Locale *locale, AnnotationKind kind);
 
+/* Another spelling that the locale reads, if it has one; else the usual one. */
+const char *locale_respell_keyword(const Locale *locale, Keyword keyword);
+
 /* How a locale reads a name. Latin is understood wherever the locale has no meaning of its own. */
 Keyword locale_keyword(const Locale *locale, const Name *name);
 Builtin locale_builtin(const Locale *locale, const Name *name);

@@ -122,14 +122,6 @@ static void parse_words(Parser *parser, TreeAnnotation *annotation)
     *line_end = hidden;
 }
 
-static AnnotationKind annotation_kind(Parser *parser, const Token *token)
-{
-    if (token->kind != TOKEN_WORD)
-        return ANNOTATION_OTHER;
-    AnnotationKind kind = locale_annotation(parser->locale, token->name);
-    return kind && is_in_scope(parser, token->name, NAMESPACE_TYPES) ? ANNOTATION_OTHER : kind;
-}
-
 static MessageId unsupported_feature(AnnotationKind kind)
 {
     switch (kind) {
@@ -145,7 +137,8 @@ static TreeAnnotation parse_annotation(Parser *parser)
 {
     const Token *first = advance(parser);
     Token *name = parser->token;
-    TreeAnnotation annotation = {.kind = annotation_kind(parser, name)};
+    TreeAnnotation annotation = {.kind = name->name ? locale_annotation(parser->locale, name->name)
+                                                    : ANNOTATION_OTHER};
     if (name->starts_line)
         fail_expected(parser, MESSAGE(MESSAGE_SYNTAX_WANT_NAME));
     if (unsupported_feature(annotation.kind) != MESSAGE_COUNT)

@@ -26,8 +26,14 @@ static bool accept_prefix(Parser *parser, Keyword keyword)
     if (parser->token->keyword != keyword || after(parser->token)->kind == TOKEN_UNION)
         return false;
     const Token *name = skip_type(parser, after(parser->token));
-    return name && (name->kind == TOKEN_WORD || name->kind == TOKEN_WILDCARD) &&
-           !is_in_scope(parser, parser->token->name, NAMESPACE_TYPES) && accept_keyword(parser, keyword);
+    if (!name || (name->kind != TOKEN_WORD && name->kind != TOKEN_WILDCARD))
+        return false;
+    bool could_follow_name = name->starts_line || name->keyword == KEYWORD_OPTIONAL ||
+                             name->keyword == KEYWORD_AS || name->keyword == KEYWORD_COALESCE;
+    if (could_follow_name && is_in_scope(parser, parser->token->name, NAMESPACE_TYPES) &&
+        !starts_builtin_type(parser, after(parser->token)))
+        return false;
+    return accept_keyword(parser, keyword);
 }
 
 /* ---- Bindings ---- */
@@ -87,6 +93,18 @@ static TreeBinding *open_binding(Parser *parser)
     return binding;
 }
 
+/* A top-level name is in scope everywhere but in its own value, so `let read ← read` means the keyword. */
+static TreeExpression *parse_initial_value(Parser *parser, const Name *name)
+{
+    if (parser->depth || !name)
+        return parse_expression(parser);
+    NameUse outside = parser->uses[name->id];
+    parser->uses[name->id].declarations[NAMESPACE_VALUES] = 0;
+    TreeExpression *value = parse_expression(parser);
+    parser->uses[name->id] = outside;
+    return value;
+}
+
 void parse_binding(Parser *parser, TreeStatement *statement)
 {
     bool has_type = parser->token->keyword != KEYWORD_LET;
@@ -111,7 +129,7 @@ void parse_binding(Parser *parser, TreeStatement *statement)
         fail(parser, span_of(parser, glyph), MESSAGE(MESSAGE_SYNTAX_ASSIGN_NEEDS_SPACE));
     binding->converts = accept(parser, TOKEN_ASSIGN_CONVERTED) != NULL;
     if (binding->converts || accept(parser, TOKEN_ASSIGN) || accept(parser, TOKEN_EQUALS)) {
-        binding->value = parse_expression(parser);
+        binding->value = parse_initial_value(parser, binding->name.name);
         if (binding->converts && accept(parser, TOKEN_FAILURE))
             binding->fallback = parse_unary(parser);
     } else if (binding->form != TREE_BIND_NAME ||
