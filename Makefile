@@ -25,8 +25,8 @@ demo: all
 	@scripts/demo $(BUILD)
 
 bench: all
-	@scripts/python-environment .venv peers
-	@FABER=$(BUILD)/faber .venv/bin/python bench/run.py
+	@$(if $(FABER_BENCH_PYTHON),,scripts/python-environment .venv peers)
+	@FABER=$(BUILD)/faber $(or $(FABER_BENCH_PYTHON),.venv/bin/python) -m bench $(BENCH)
 
 lint:
 	@scripts/need build test lint

@@ -1,0 +1,1 @@
+"""Faber beside JAX, PyTorch and NumPy. docs/performance.md has the method."""
