@@ -238,16 +238,38 @@ static Csv *csv_of(const DataFile *file)
     return faber_foreign_context(file->state);
 }
 
+static bool is_filled(const Csv *csv, Place place)
+{
+    if (place.row == WHOLE_COLUMN)
+        return true;
+    Cell cell = cell_at(csv, place.row, place.column);
+    return cell.begin < cell.end || cell.is_quoted;
+}
+
+/* A record inside another has the columns whose names lie below its own. */
+static bool has_columns_below(const Csv *csv, const FaberText *path)
+{
+    int64_t row = 0;
+    FaberText *split = faber_csv_split_path(path, &row);
+    FaberText *folded = fold(split ? split : row >= 0 ? &faber_empty_text : path);
+    bool found = false;
+    for (int64_t i = 0; i < csv->folded_headers->length && row < csv->row_count; i++)
+        found |= faber_path_covers(folded, ((FaberText **)csv->folded_headers->data)[i]) &&
+                 is_filled(csv, (Place){i, row < 0 ? WHOLE_COLUMN : row});
+    faber_release(split);
+    faber_release(folded);
+    return found;
+}
+
 static bool has(DataFile *file, const FaberText *name)
 {
     Csv *csv = csv_of(file);
     if (name->size == 0)
         return true;
     Place place = find_place(csv, name);
-    if (place.row == WHOLE_COLUMN || csv->problem->cause[0])
-        return place.column != NO_COLUMN;
-    Cell cell = cell_at(csv, place.row, place.column);
-    return cell.begin < cell.end || cell.is_quoted;
+    if (csv->problem->cause[0])
+        return false;
+    return place.column == NO_COLUMN ? has_columns_below(csv, name) : is_filled(csv, place);
 }
 
 static int64_t list_length(DataFile *file, const FaberText *name)
@@ -312,8 +334,12 @@ static bool open_file(DataFile *file)
         return FAIL(&file->problem, "it is damaged or not text: line %" PRId64 " has a NUL byte",
                     faber_line_at(text, stray));
     Csv *csv = faber_pool_acquire(sizeof *csv);
-    *csv = (Csv){
-        .problem = &file->problem, .text = text, .first = text, .end = end, .headers = &faber_empty_list};
+    *csv = (Csv){.problem = &file->problem,
+                 .text = text,
+                 .first = text,
+                 .end = end,
+                 .headers = &faber_empty_list,
+                 .folded_headers = &faber_empty_list};
     file->state = faber_foreign_new(dispose, csv);
     faber_csv_find_dialect(csv);
     return true;

@@ -6,6 +6,7 @@ import numpy as np
 import safetensors.numpy
 import safetensors.torch
 import torch
+
 from harness import FaberTest
 
 ELEMENTS = {

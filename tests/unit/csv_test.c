@@ -87,6 +87,10 @@ TEST(columns_are_found_by_their_header)
     assert_string_equal(load_text("a.csv", "0.name"), "a \"b\"");
     assert_string_equal(load_text("a.csv", "name.1"), "c");
     assert_false(faber_file_has(keep(faber_file_open(text("a.csv"))), text("1.x")));
+    FaberFile *nested = keep(faber_file_open(text(FILE_OF("a.csv", "n,At.x\n1,2\n3,\n"))));
+    assert_int_equal(faber_file_list_length(nested, text("")), 2);
+    assert_true(faber_file_has(nested, text("0.at")) && faber_file_has(nested, text("1")));
+    assert_false(faber_file_has(nested, text("1.at")) || faber_file_has(nested, text("a")));
 }
 
 static const char *content_of(const char *path)
@@ -136,6 +140,7 @@ TEST(any_text_is_read_or_refused)
         write_bytes("a.csv", content, size);
         assert_non_null(strchr("[c", *load("a.csv", "", "i8", MATRIX)));
         assert_non_null(strchr("[c", *load("a.csv", "x", "f32", VECTOR)));
+        faber_file_has(keep(faber_file_open(text("a.csv"))), text("0.x"));
         assert_true(list_length("a.csv", "") < (int64_t)size);
     }
 }
