@@ -30,6 +30,7 @@ def find_faber() -> Path:
 
 
 FABER = find_faber()
+SANITIZED = os.environ.get("FABER_SANITIZED") == "1"  # as CTest says
 
 
 def environment(settings: Settings | None = None) -> dict[str, str]:
