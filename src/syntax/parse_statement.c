@@ -176,6 +176,7 @@ static bool ends_do_while(Parser *parser)
 static void parse_do(Parser *parser, TreeStatement *statement, bool may_loop)
 {
     statement->kind = TREE_BLOCK;
+    statement->loop.is_do = true;
     expect_keyword(parser, KEYWORD_DO);
     statement->loop.body = parse_block(parser);
     statement->loop.handler = parse_catch(parser);

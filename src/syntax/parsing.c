@@ -355,10 +355,10 @@ static bool follows_place(const Token *token)
     switch (token->kind) {
     case TOKEN_ASSIGN:
     case TOKEN_ASSIGN_CONVERTED:
-    case TOKEN_PERIOD:
     case TOKEN_INCREMENT:
     case TOKEN_DECREMENT:
     case TOKEN_EQUALS: return true;
+    case TOKEN_PERIOD: return after(token)->kind != TOKEN_INTEGER;
     case TOKEN_QUESTION:
     case TOKEN_BANG: return token->touches;
     default: return false;

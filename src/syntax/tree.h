@@ -485,6 +485,7 @@ struct TreeStatement {
         VECTOR(TreeArm) arms;
         struct {
             TreeExpression *subject; /* the condition, or what a `for` goes over (with its `step`) */
+            bool is_do;              /* a TREE_BLOCK written with `do`, which `break` leaves */
             TreeIteration iteration;
             TreeBinding *variable; /* of a `for`; it has no value */
             TreeBlock *body;

@@ -86,7 +86,7 @@ static void statements_and_declarations(void **state)
         {"if A { f(B { }) } elif c then pass else { }",
          "(if A { (do (f [call (record named:B)])) } c { (pass) } else { })"},
         {"if a then assert b\nelse then pass", "(if a { (assert on b) } else { (pass) })"},
-        {"do { } while a\ndo { }\nwhile b { }", "(do-while a { }) (block { }) (while b { })"},
+        {"do { } while a\ndo { }\nwhile b { }", "(do-while a { }) (block do { }) (while b { })"},
         {"return\nf\n(x)\n[1]", "(return) (do f) (do x) (do (list 1))"},
         {"throw e if a\nthrow e\nif a { }", "(throw e on a) (throw e) (if a { })"},
         {"for range 0‥n step 2 var i { i ++ }", "(for range (0 ‥ n per 2) var _ i { (⊕ i) })"},

@@ -431,6 +431,7 @@ static inline void show_statement(Shower *shower, const TreeStatement *statement
     } else if (kind == TREE_IF) {
         SHOW_ALL(shower, statement->arms, show_arm)
     } else if (kind <= TREE_FOR) {
+        put_if(shower, kind == TREE_BLOCK && statement->loop.is_do, " do");
         show_optional(shower, kind == TREE_FOR ? iterations[statement->loop.iteration] : " ",
                       statement->loop.subject);
         show_binding(shower, statement->loop.variable);

@@ -1,0 +1,48 @@
+"""Each example of `docs/language.md` prints what the page says, and is laid out as the formatter would. The
+tour of the grammar prints the same after any chain of locales."""
+
+import random
+import re
+
+from harness import ROOT, FaberTest
+
+EXAMPLE = re.compile(r"^```faber\n(.*?)^```\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
+LOCALES = sorted(path.stem for path in (ROOT / "locales").iterdir())
+
+
+class ReferenceTest(FaberTest):
+    def test_examples(self):
+        for page in ("language.md", "locales.md"):
+            text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+            examples = EXAMPLE.findall(text)
+            self.assertEqual(len(examples), text.count("```faber"), "an example has no output under it")
+            for source, output in examples:
+                with self.subTest(page, example=source.splitlines()[0]):
+                    program = self.write("example.fab", source)
+                    self.assertEqual(self.succeeds(self.faber("run", program)), output)
+                    self.assertEqual(self.succeeds(self.faber("format", "--stdout", program)), source)
+
+    def test_a_chain_of_locales_keeps_the_output(self):
+        tour = ROOT / "tests/programs/syntax/tour.fab"
+        expected = tour.with_suffix(".stdout").read_text(encoding="utf-8")
+        thai = self.succeeds(self.faber("format", "--locale", "th-TH", "--stdout", tour))
+        names = sorted(set(re.findall(r"\b[A-Za-z]+0\b", thai)))
+        rows = [
+            line.split("\t") for line in (ROOT / "locales/en.tsv").read_text(encoding="utf-8").splitlines()
+        ]
+        words = sorted(
+            {row[2].split("|")[0] for row in rows if row[0] == "keyword"} - set(re.findall(r"\w+", thai))
+        )
+        words = [word for word in words if word not in {row[1] for row in rows if row[0] == "keyword"}]
+        for seed in range(3):
+            generator = random.Random(seed)
+            source = thai
+            for name, word in zip(names, generator.sample(words, len(names))):
+                source = re.sub(rf"\b{name}\b", word, source)
+            program = self.write("tour.fab", source)
+            for locale in ["en", *generator.sample(LOCALES, 3)][:: -1 if seed else 1]:
+                self.succeeds(
+                    self.faber("format", "--locale", locale, *(["--ascii"] if seed == 1 else []), program)
+                )
+            with self.subTest(seed=seed):
+                self.assertEqual(self.succeeds(self.faber("run", program)), expected)
