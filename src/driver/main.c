@@ -37,7 +37,8 @@ static void say_crashed(int number)
 static void handle_signals(Arena *arena)
 {
     /* A limit on file size then fails a write, as a full disk does. */
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
 #ifdef FABER_SANITIZE
     (void)arena;
 #else
