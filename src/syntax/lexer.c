@@ -463,6 +463,8 @@ static void pair_brackets(Lexer *lexer)
             if (open.count && tokens[VECTOR_LAST(&open)].kind + 1U == kind) {
                 tokens[open.items[--open.count]].partner = i;
                 open_braces -= kind == TOKEN_CLOSE_BRACE;
+            } else if (kind == TOKEN_CLOSE_BRACE) {
+                lexer->result.has_extra_brace = true;
             }
         }
     }

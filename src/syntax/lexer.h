@@ -78,6 +78,7 @@ typedef struct Tokens {
     TreeText front_matter;
     uint32_t code_start;    /* the offset after the front matter */
     size_t unclosed_braces; /* how many more `{` there are than `}` */
+    bool has_extra_brace;   /* some `}` has no `{` */
 } Tokens;
 
 Tokens lex(Arena *arena, Vocabulary *vocabulary, const Source *source, Diagnostics *diagnostics);

@@ -181,7 +181,8 @@ ParsedFile parse_with_tokens(Arena *arena, Vocabulary *vocabulary, const Source 
                      .first = tokens.items,
                      .last = tokens.items + tokens.count - 1,
                      .token = tokens.items,
-                     .unclosed_braces = tokens.unclosed_braces};
+                     .unclosed_braces = tokens.unclosed_braces,
+                     .has_extra_brace = tokens.has_extra_brace};
 
     const Candidate *ranked = rank_locales(arena, vocabulary, &tokens, preferred);
     Attempt attempt = parse_in(parser, &tokens, ranked[0].locale);

@@ -37,6 +37,7 @@ Diagnostic *report(Parser *parser, Span span, Message message)
 {
     if (parser->has_failed || parser->mistake_count++ >= SYNTAX_ERROR_LIMIT)
         return NULL;
+    parser->reported_until = span.end;
     return diagnostic_error(parser->diagnostics, span, message);
 }
 
@@ -50,21 +51,25 @@ static void fail_silently(Parser *parser)
     parser->mistake_count++;
 }
 
-/* Whether the lexer has already refused the rest of this line. */
-static bool is_beside_invalid_token(const Parser *parser)
+/* Whether a mistake nearby on this line, the lexer's or ours, is the likely cause of a failure here. */
+static bool is_already_explained(const Parser *parser)
 {
     const Token *token = parser->token;
     while (token->kind != TOKEN_INVALID && !after(token)->starts_line)
         token = after(token);
-    return token->kind == TOKEN_INVALID;
+    if (token->kind == TOKEN_INVALID)
+        return true;
+    for (token = parser->token; !token->starts_line;)
+        token--;
+    return parser->reported_until > token->start;
 }
 
 Diagnostic *fail(Parser *parser, Span span, Message message)
 {
     Diagnostic *error = NULL;
     bool is_at_end = parser->token == parser->last;
-    if (!parser->has_failed && parser->mistake_count < SYNTAX_ERROR_LIMIT &&
-        !is_beside_invalid_token(parser) && !(is_at_end && parser->has_lost_the_end))
+    if (!parser->has_failed && parser->mistake_count < SYNTAX_ERROR_LIMIT && !is_already_explained(parser) &&
+        !(is_at_end && parser->has_lost_the_end))
         error = diagnostic_error(parser->diagnostics, span, message);
     parser->has_lost_the_end |= is_at_end && !parser->has_failed;
     fail_silently(parser);

@@ -48,6 +48,8 @@ typedef struct Parser {
     size_t mistake_count;   /* reported or not */
     bool has_lost_the_end;  /* the end of the file, or of the nesting, has been blamed once already */
     size_t unclosed_braces; /* not yet blamed on a block */
+    bool has_extra_brace;
+    uint32_t reported_until; /* the end of the last place that was reported without failing */
 
     DeclaredNames scope; /* innermost last */
     NameUse *uses;       /* by Name.id */

@@ -54,34 +54,42 @@ static bool continues_statement(const Token *token)
            token->kind == TOKEN_CLOSE_BRACKET || token->kind == TOKEN_OPEN_BRACE;
 }
 
+/* Whether a `}` that pairs with nothing in a failed item ends the body around it, and is not the item's own.
+ */
+static bool ends_body(const Parser *parser, const Token *opener, const Token *item, const Token *brace)
+{
+    if (!opener)
+        return false;
+    bool has_own_line = item->starts_line && item->indent > opener->indent;
+    return !parser->has_extra_brace || !has_own_line || brace->indent < item->indent;
+}
+
+/* Where to go on after a `{` in a failed item. */
+static Token *skip_braces(Parser *parser, const Token *item, Token *brace)
+{
+    if (!parser->unclosed_braces || (brace->partner && parser->first[brace->partner].indent >= item->indent))
+        return after_brackets(parser, brace);
+    parser->unclosed_braces--;
+    return after(brace);
+}
+
 bool recover(Parser *parser, const Token *opener, const Token *item)
 {
     if (!parser->has_failed)
         return false;
     Token *token = (Token *)item;
-    bool is_indented = item->starts_line && (!opener || item->indent > opener->indent);
-    bool is_annotated = item->kind == TOKEN_AT; /* then the declaration goes with its annotation */
-    while (token != parser->last) {
+    bool awaits_declaration = item->kind == TOKEN_AT; /* which goes with its annotation */
+    for (; token != parser->last;
+         token = token->kind == TOKEN_OPEN_BRACE ? skip_braces(parser, item, token) : after(token)) {
         bool is_past = token > item && token >= parser->failed_at;
-        if (token->starts_line && token->kind != TOKEN_AT && token->indent <= item->indent && is_annotated &&
-            !token_closes(token->kind)) {
-            is_annotated = false;
-        } else if (is_past && token->kind == TOKEN_CLOSE_BRACE) {
-            /* One that lines up with the item is the item's, whose `{` is missing. */
-            if (opener &&
-                !(is_indented && token->indent >= item->indent &&
-                  (token->starts_line || token->indent > item->indent)) &&
-                (token->starts_line || !item->starts_line || parser->first + opener->partner == token))
+        if (token->kind == TOKEN_CLOSE_BRACE) {
+            if (is_past && ends_body(parser, opener, item, token))
                 break;
-        } else if (is_past && token->starts_line && token->indent <= item->indent && !is_annotated &&
-                   !continues_statement(token)) {
-            break;
+        } else if (token->starts_line && token->indent <= item->indent && !continues_statement(token)) {
+            if (is_past && !awaits_declaration)
+                break;
+            awaits_declaration &= token->kind == TOKEN_AT;
         }
-        bool is_closed = token->kind == TOKEN_OPEN_BRACE && token->partner &&
-                         parser->first[token->partner].indent >= item->indent;
-        if (token->kind == TOKEN_OPEN_BRACE && !is_closed && parser->unclosed_braces)
-            parser->unclosed_braces--;
-        token = is_closed ? after_brackets(parser, token) : token + 1;
     }
     parser->has_lost_the_end |= token == parser->last;
     parser->token = token;
