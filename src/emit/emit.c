@@ -42,21 +42,22 @@ static void emit_function(Emitter *emitter, const IrFunction *function)
     buffer_append_text(emitter->out, "}\n");
 }
 
-static void emit_main(Buffer *out, const IrFunction *entry)
+static void emit_main(Buffer *out, const IrModule *module)
 {
-    const char *name = emit_function_name(out->arena, entry);
-    if (entry->result_types.count) {
-        buffer_format(out, "\nstatic void run_entry(void)\n{\n    faber_set_exit_status(%s());\n}\n", name);
-        name = "run_entry";
-    }
-    buffer_format(out, "\nint main(int argc, char **argv)\n{\n    return faber_main(argc, argv, %s);\n}\n",
-                  name);
+    const char *name = emit_function_name(out->arena, module->entry);
+    buffer_append_text(out, "\nstatic void run_entry(void)\n{\n");
+    buffer_append_text(out, module->is_profiled ? "    faber_profile_start();\n" : "");
+    buffer_format(
+        out, module->entry->result_types.count ? "    faber_set_exit_status(%s());\n" : "    %s();\n", name);
+    buffer_append_text(out, module->is_profiled ? "    faber_profile_report();\n" : "");
+    buffer_append_text(
+        out, "}\n\nint main(int argc, char **argv)\n{\n    return faber_main(argc, argv, run_entry);\n}\n");
 }
 
 void emit_c(Buffer *out, IrModule *module)
 {
     Arena *arena = module->arena;
-    Unit unit = {.arena = arena};
+    Unit unit = {.arena = arena, .is_profiled = module->is_profiled};
     Buffer *parts[] = {&unit.types,      &unit.constants, &unit.kernels,
                        &unit.prototypes, &unit.tasks,     &unit.functions};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -72,10 +73,11 @@ void emit_c(Buffer *out, IrModule *module)
         emit_function(&emitter, function);
     }
     buffer_append_text(out, "#include \"faber_runtime.h\"\n");
+    buffer_append_text(out, module->is_profiled ? "#include \"profile.h\"\n" : "");
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_append_text(out, parts[i]->length ? "\n" : "");
         buffer_append(out, parts[i]->bytes, parts[i]->length);
     }
-    emit_main(out, module->entry);
+    emit_main(out, module);
 }

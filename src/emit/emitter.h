@@ -13,6 +13,7 @@ typedef struct Unit {
     Buffer types, constants, kernels, prototypes, tasks, functions;
     Map type_names, constant_names, kernel_names;
     size_t name_count;
+    bool is_profiled;
 } Unit;
 
 typedef struct Spelling {
@@ -81,6 +82,13 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op);
 
 /* parallel.c: false if the loop is better left to one thread, or must be. */
 bool emit_parallel_loop(Emitter *emitter, const IrOp *op);
+
+/* profile.c: these stand around each call of a kernel. */
+
+void emit_launch_begin(Emitter *emitter);
+void emit_launch_end(Emitter *emitter, const IrOp *op, const char *kind);
+/* Before a loop of a kernel that runs `turns` times. */
+void emit_count_operations(Emitter *emitter, const IrRegion *region, const char *turns);
 
 /* control.c */
 

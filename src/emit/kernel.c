@@ -14,6 +14,10 @@ void emit_for(Emitter *emitter, const IrOp *op)
     const IrValue *end = op->operands.items[1];
     bool is_short =
         ir_is_constant(begin) && ir_is_constant(end) && end->integer - begin->integer <= LONGEST_UNROLLED;
+    if (emitter->unit->is_profiled)
+        emit_count_operations(
+            emitter, op->regions[0],
+            arena_format(emitter->arena, "%s - %s", emit_value(emitter, end), emit_value(emitter, begin)));
     if (emitter->unrolls && is_short)
         emit_line(emitter, "#pragma GCC unroll %d", LONGEST_UNROLLED);
     else if (emitter->is_kernel && op->attributes.integer == IR_LOOP_VECTOR &&
@@ -120,7 +124,11 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
         buffer_format(&text, "%s%s", i ? ", " : "(", declaration(&inner, value, i < written, "restrict "));
     }
     buffer_append_text(&text, ")\n{\n");
+    if (unit->is_profiled)
+        emit_line(&inner, "int64_t operations = 0;");
     emit_ops(&inner, body);
+    if (unit->is_profiled)
+        emit_line(&inner, "faber_profile_count(operations);");
     buffer_append_text(&text, "}\n\n");
 
     const char *name = map_get(&unit->kernel_names, text.bytes, text.length);
@@ -154,12 +162,13 @@ void emit_kernel(Emitter *emitter, const IrOp *op)
     const IrValue *chunks = VECTOR_LAST(&op->operands);
     bool is_threaded = !ir_is_number(chunks, 1);
     Outlined kernel = outline(emitter, op, is_threaded);
-    emit_line(emitter, "faber_count_kernel();");
+    emit_launch_begin(emitter);
     if (is_threaded)
         emit_line(emitter, "faber_parallel(%s_task, &(%s_context){%s}, %s);", kernel.name, kernel.name,
                   kernel.arguments, emit_value(emitter, chunks));
     else
         emit_line(emitter, "%s(%s, 0);", kernel.name, kernel.arguments);
+    emit_launch_end(emitter, op, "loops");
 }
 
 static void print_operand(Emitter *emitter, char letter, IrValue *const *operand)
@@ -187,7 +196,14 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
     IrValue *const *at = operands.items;
     const char *m = emit_value(emitter, at[IR_TILED_M]);
     const char *n = emit_value(emitter, at[IR_TILED_N]);
-    emit_line(emitter, "faber_count_kernel();");
+    emit_launch_begin(emitter);
+    if (emitter->unit->is_profiled) {
+        Buffer count = {.arena = emitter->arena};
+        for (size_t i = IR_TILED_BATCH; i < operands.count; i += 3)
+            buffer_format(&count, " * %s", emit_value(emitter, at[i]));
+        emit_line(emitter, "faber_profile_count(2 * %s * %s * %s%s);", m, n,
+                  emit_value(emitter, at[IR_TILED_K]), buffer_text(&count));
+    }
     emit_line(emitter, "faber_matmul_%s(&(FaberMatmul){", ir_element_name(at[IR_TILED_A]->type->element));
     emit_line(emitter, "    .m = %s, .n = %s, .k = %s, .alpha = %s, .beta = %s, .form = FABER_MATMUL_%s,", m,
               n, emit_value(emitter, at[IR_TILED_K]), emit_value(emitter, at[IR_TILED_ALPHA]),
@@ -207,4 +223,5 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
                   epilogue.name, epilogue.arguments);
     }
     emit_line(emitter, "});");
+    emit_launch_end(emitter, op, op->regions[0] ? "matmul and epilogue" : "matmul");
 }

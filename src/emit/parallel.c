@@ -92,7 +92,9 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
     const char *turns = emit_value(emitter, count);
     print_task(emitter, body, name, packed);
     emit_line(emitter, "%s_context %s = {faber_site, %s};", name, context, emit_values(emitter, packed));
+    emit_launch_begin(emitter);
     emit_line(emitter, "if (%s < %lld) %s(&%s, 0, %s);", turns, (long long)fewest, name, context, turns);
     emit_line(emitter, "else faber_parallel_map(%s, %s, &%s);", turns, name, context);
+    emit_launch_end(emitter, op, "map");
     return true;
 }

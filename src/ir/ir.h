@@ -128,6 +128,7 @@ struct IrModule {
     VECTOR(IrFunction *) functions;
     uint32_t function_count;
     IrFunction *entry; /* no parameters; gives nothing, or the `i64` exit status */
+    bool is_profiled;  /* the program is to time its kernels */
     Map types, constants;
 };
 

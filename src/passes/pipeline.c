@@ -42,6 +42,7 @@ static bool run_stage(Stage stage, IrModule *module, const PassOptions *options,
 
 bool passes_run(IrModule *module, const PassOptions *options, Diagnostics *diagnostics)
 {
+    module->is_profiled = options->profile;
     for (Stage stage = LOWER; stage < STAGE_COUNT; stage++) {
         const char *name = passes_stage_name(stage);
         if (!run_stage(stage, module, options, diagnostics))

@@ -9,6 +9,7 @@ typedef struct PassOptions {
     const char
         *last_stage; /* NULL runs them all; no stage after "differentiate" finds an error in the program */
     bool no_fuse;    /* one kernel for each op: the reference for differential tests */
+    bool profile;    /* time each kernel, and report at exit */
     bool verify;     /* check the IR after each stage */
 } PassOptions;
 
