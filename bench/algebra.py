@@ -18,7 +18,7 @@ def product(
     """[m, k] · [k, n]. The operands that `transposed` names, of a and b, are stored the other way round."""
     a = normal(1, *batch, *((k, m) if "a" in transposed else (m, k)), dtype=dtype)
     b = normal(2, *batch, *((n, k) if "b" in transposed else (k, n)), dtype=dtype)
-    c = np.zeros((*batch, m, n), dtype)
+    c: Any = np.zeros((*batch, m, n), dtype)
 
     def operands(state: Arrays, data: Arrays) -> list[Any]:
         return [x.mT if name in transposed else x for name, x in (("a", state["a"]), ("b", data["b"]))]

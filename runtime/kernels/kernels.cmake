@@ -3,6 +3,7 @@ set(kernels "${CMAKE_CURRENT_LIST_DIR}")
 file(GLOB kernel_sources CONFIGURE_DEPENDS "${kernels}/*.c")
 list(REMOVE_ITEM kernel_sources "${kernels}/tiles.c")
 target_sources(faber_runtime PRIVATE ${kernel_sources})
+set_source_files_properties("${kernels}/matmul.c" PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # The arguments after `vector_bytes` are compiler flags.
 function(add_tiles name vector_bytes)

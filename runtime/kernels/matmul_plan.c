@@ -8,7 +8,9 @@
 enum {
     PAGE_BYTES = 4096,
     LEVEL1_BYTES = 32 << 10,
-    BLOCK_ROWS = 24, /* a whole number of strips in either form */
+    NEAR_BYTES = 1 << 20,   /* an operand this small is probably in the second-level cache */
+    CACHED_BYTES = 8 << 20, /* and this small, in the third */
+    BLOCK_ROWS = 24,        /* a whole number of strips in either form */
     BLOCK_COLUMNS = 256,
     STREAMS = 8,
     BLOCK_WORK = 1 << 16,           /* multiply-adds beside which a call of the epilogue costs nothing */
@@ -62,10 +64,11 @@ static int64_t plan_outer(MatmulPlan *plan, int64_t cache_elements)
     const int64_t size = plan->tiles->element_size;
     const int64_t b_row_bytes = llabs(product->b_row_stride) * size;
     const bool b_row_major = product->b_column_stride == 1;
-    const bool b_is_cached = product->k <= 4 * cache_elements / product->n;
+    const double b_bytes = (double)product->k * (double)product->n * (double)size;
 
     /* With few rows the time goes in fetching B, which is quickest as a few long streams. */
-    if (b_row_major && product->m <= 2 * OUTER_ROWS && !b_is_cached && product->n * size > 256) {
+    bool waits = product->m <= 2 ? b_bytes > NEAR_BYTES : product->m <= OUTER_ROWS && b_bytes > CACHED_BYTES;
+    if (waits && b_row_major && product->n * size > 256) {
         plan->depth = matmul_least(product->k, STREAMS);
         if (b_row_bytes < 2 * PAGE_BYTES) /* neighbouring rows would not be streams of their own */
             plan->spread = product->k / STREAMS;
@@ -87,10 +90,11 @@ static int64_t plan_outer(MatmulPlan *plan, int64_t cache_elements)
         even_piece(product->n, matmul_least(column_limit, BLOCK_COLUMNS), plan->tiles->panel_columns);
 
     /* Packing on the way is free if B is near, but walks down its columns, which is slow if it is not. */
+    bool on_read = b_bytes <= (product->m <= 8 * OUTER_ROWS ? CACHED_BYTES : NEAR_BYTES);
     if (!b_row_major)
         plan->b_access = MATMUL_PACK_FIRST;
-    else if (product->m >= 2 * OUTER_ROWS && plan->depth * b_row_bytes > LEVEL1_BYTES / 2)
-        plan->b_access = b_is_cached ? MATMUL_PACK_ON_READ : MATMUL_PACK_FIRST;
+    else if (product->m > OUTER_ROWS && plan->depth * b_row_bytes > LEVEL1_BYTES / 2)
+        plan->b_access = on_read ? MATMUL_PACK_ON_READ : MATMUL_PACK_FIRST;
     return column_limit;
 }
 
@@ -113,7 +117,7 @@ static int64_t plan_inner(MatmulPlan *plan, int64_t cache_elements)
 }
 
 /* Tasks that share columns each pack the same part of B, so rows are split last, and sparingly. */
-static void plan_tasks(MatmulPlan *plan, int64_t column_limit)
+static void plan_tasks(MatmulPlan *plan, int64_t column_limit, int64_t threads)
 {
     const FaberMatmul *product = &plan->product;
     plan->matrix_tasks = plan->row_tasks = plan->column_tasks = 1;
@@ -135,7 +139,8 @@ static void plan_tasks(MatmulPlan *plan, int64_t column_limit)
     double worthwhile = work * plan->tiles->element_size / 4 / TASK_WORK;
     if (worthwhile < 2)
         return;
-    int64_t threads = faber_thread_count();
+    if (threads == 0)
+        threads = faber_thread_count();
     int64_t wanted = threads == 1 ? 1 : threads * TASKS_PER_THREAD;
     if (worthwhile < (double)wanted)
         wanted = (int64_t)worthwhile;
@@ -155,7 +160,7 @@ static void plan_tasks(MatmulPlan *plan, int64_t column_limit)
         plan->row_tasks++;
 }
 
-bool faber_matmul_plan(MatmulPlan *plan, const FaberMatmul *given, const FaberTiles *tiles)
+bool faber_matmul_plan(MatmulPlan *plan, const FaberMatmul *given, const FaberTiles *tiles, int threads)
 {
     plan->matrix_count = 1;
     for (int axis = 0; axis < given->batch_rank; axis++)
@@ -190,6 +195,6 @@ bool faber_matmul_plan(MatmulPlan *plan, const FaberMatmul *given, const FaberTi
         plan->block_rows *= 2;
     plan->row_blocks = matmul_pieces(product->m - plan->block_rows / 2, plan->block_rows);
     plan->column_blocks = matmul_pieces(product->n, plan->block_columns);
-    plan_tasks(plan, column_limit);
+    plan_tasks(plan, column_limit, threads);
     return true;
 }

@@ -35,10 +35,13 @@ typedef struct {
     int64_t matrix_tasks, row_tasks, column_tasks;
 } MatmulPlan;
 
-/* Returns false if the result is empty. */
-bool faber_matmul_plan(MatmulPlan *plan, const FaberMatmul *product, const FaberTiles *tiles);
+/* Returns false if the result is empty. `threads` is how many to plan for, or 0 for the pool's. */
+bool faber_matmul_plan(MatmulPlan *plan, const FaberMatmul *product, const FaberTiles *tiles, int threads);
 
-/* Computes a product with the given tiles, which need not be the machine's own. */
+/* Plans a product and runs its tasks. */
+void faber_matmul_blocked(const FaberMatmul *product, const FaberTiles *tiles, int threads);
+
+/* As faber_matmul_f32 or _f64, with tiles that need not be the machine's best. */
 void faber_matmul_with(const FaberMatmul *product, const FaberTiles *tiles);
 
 static inline int64_t matmul_least(int64_t a, int64_t b)

@@ -6,15 +6,20 @@
 
 enum { PAGE_BYTES = 4096 };
 
-static _Thread_local void *memory;
-static _Thread_local size_t capacity;
-static pthread_key_t owner; /* only there to free the memory when its thread ends */
+typedef struct {
+    void *memory;
+    size_t capacity;
+} Buffer;
+
+static _Thread_local Buffer buffers[FABER_SCRATCH_COUNT];
+static pthread_key_t owner; /* only there to free the buffers when their thread ends */
 
 static void release(void *owned)
 {
-    free(owned);
-    memory = NULL;
-    capacity = 0;
+    for (Buffer *buffer = owned; buffer < (Buffer *)owned + FABER_SCRATCH_COUNT; buffer++) {
+        free(buffer->memory);
+        *buffer = (Buffer){0};
+    }
 }
 
 static void create_owner(void)
@@ -22,19 +27,20 @@ static void create_owner(void)
     pthread_key_create(&owner, release);
 }
 
-void *faber_scratch(size_t size)
+void *faber_scratch(FaberScratchUse use, size_t size)
 {
-    if (size < capacity)
-        return memory;
+    Buffer *buffer = &buffers[use];
+    if (size < buffer->capacity)
+        return buffer->memory;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_owner);
-    free(memory);
-    capacity = (size + size / 4 + PAGE_BYTES) / PAGE_BYTES * PAGE_BYTES;
-    memory = aligned_alloc(PAGE_BYTES, capacity);
-    pthread_setspecific(owner, memory);
-    if (!memory) {
+    pthread_setspecific(owner, buffers);
+    free(buffer->memory);
+    buffer->capacity = (size + size / 4 + PAGE_BYTES) / PAGE_BYTES * PAGE_BYTES;
+    buffer->memory = aligned_alloc(PAGE_BYTES, buffer->capacity);
+    if (!buffer->memory) {
         fprintf(stderr, "error: out of memory: a kernel needs %zu bytes to work in\n", size);
         exit(1);
     }
-    return memory;
+    return buffer->memory;
 }

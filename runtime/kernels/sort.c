@@ -74,7 +74,7 @@ static void merge_sort(Entry *entries, int64_t count, Entry *spare)
     void faber_argsort_##name(const Type *values, int64_t stride, int64_t count, bool descending, \
                               int64_t *order, int64_t order_stride) \
     { \
-        Entry *entries = faber_scratch((size_t)(count + count / 2) * sizeof(Entry)); \
+        Entry *entries = faber_scratch(FABER_SCRATCH_TASK, (size_t)(count + count / 2) * sizeof(Entry)); \
         for (int64_t i = 0; i < count; i++) \
             entries[i] = (Entry){key_of(values[i * stride], descending), i}; \
         merge_sort(entries, count, entries + count); \

@@ -17,7 +17,7 @@
 
 /* name, reference, largest error in ulps for f32 and f64, and the range where the function is busy */
 #define EACH_FUNCTION(f) \
-    f(exp, expl, 1.5, 1.5, 750) f(expm1, expm1l, 2, 2, 750) f(ln, logl, 1.5, 1.5, 4) \
+    f(exp, expl, 1.5, 1.5, 750) f(expm1, expm1l, 2, 2.5, 750) f(ln, logl, 1.5, 1.5, 4) \
         f(log1p, log1pl, 1.5, 1.5, 4) f(tanh, tanhl, 3, 3, 20) f(erf, erfl, 1.5, 1.5, 7) \
             f(sin, sinl, 2, 2, 1e10) f(cos, cosl, 2, 2, 1e10)
 

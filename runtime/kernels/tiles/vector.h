@@ -20,8 +20,11 @@ typedef int64_t LaneIndex;
 #define LANES (VECTOR_BYTES / ELEMENT_BYTES)
 #define INLINE static inline __attribute__((always_inline))
 
-/* For loops over registers, whose counts are constants once inlined. */
-#ifdef __clang__
+/* For loops over registers, whose counts are constants once inlined. Unrolling them all under a
+ * sanitizer would take minutes to compile. */
+#if defined(FABER_SANITIZE)
+#define UNROLLED
+#elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
