@@ -103,3 +103,10 @@ class ExecutionTest(FaberTest):
         )
         self.assertLessEqual(fused, 12)
         self.assertGreater(unfused, fused)
+
+    def test_a_profile_gives_each_kernel_its_line(self):
+        self.write("train.fab", TRAINING)
+        for options in ([], ["--profile"], []):
+            result = self.faber("run", *options, "train.fab", "--", "3")
+            self.assertEqual(self.succeeds(result), "verum\n")
+            self.assertEqual("train.fab:12" in result.stderr, bool(options), result.stderr)

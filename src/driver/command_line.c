@@ -28,10 +28,11 @@ typedef struct Command {
 #define COMPILING (WITH(BACKEND) | WITH(NO_FUSE) | WITH(LOCALE))
 
 static const Command command_table[] = {
-    {"run", command_run, ONE_PROGRAM, COMPILING | WITH(THREADS) | WITH(MPI),
+    {"run", command_run, ONE_PROGRAM, COMPILING | WITH(PROFILE) | WITH(THREADS) | WITH(MPI),
      "[FILE|PACKAGE] [-- ARGUMENTS...]", "Compile a program and run it"},
-    {"build", command_build, ONE_PROGRAM, COMPILING | WITH(OUTPUT) | WITH(CPU) | WITH(LIB) | WITH(MPI),
-     "[FILE|PACKAGE] -o OUT", "Compile a program to a native executable"},
+    {"build", command_build, ONE_PROGRAM,
+     COMPILING | WITH(PROFILE) | WITH(OUTPUT) | WITH(CPU) | WITH(LIB) | WITH(MPI), "[FILE|PACKAGE] -o OUT",
+     "Compile a program to a native executable"},
     {"check", command_check, MANY_PROGRAMS, WITH(JSON) | WITH(LOCALE), "[FILE|PACKAGE|FOLDER...]",
      "Report every compile error, with no C compiler"},
     {"test", command_test, MANY_PROGRAMS,
@@ -39,7 +40,7 @@ static const Command command_table[] = {
      "[FILE|PACKAGE|FOLDER...]", "Run the tests"},
     {"format", command_format, MANY_PROGRAMS, WITH(TO_LOCALE) | WITH(ASCII) | WITH(STDOUT) | WITH(CHECK),
      "[FILE|PACKAGE|FOLDER|-...]", "Lay out source files, or translate their keywords"},
-    {"emit", command_emit, ONE_PROGRAM, COMPILING | WITH(STAGE) | WITH(TARGET) | WITH(OUTPUT),
+    {"emit", command_emit, ONE_PROGRAM, COMPILING | WITH(PROFILE) | WITH(STAGE) | WITH(TARGET) | WITH(OUTPUT),
      "[FILE|PACKAGE]", "Print a program's IR after a stage, or its C"},
     {"init", command_init, ONE_WORD, WITH(TO_LOCALE), "[FOLDER]", "Make a new package"},
     {"explain", command_explain, ONE_WORD, 0, "CODE", "Explain an error, with an example"},

@@ -36,7 +36,8 @@ bool apply_program_options(const Invocation *invocation, Compilation *compilatio
 PassOptions pass_options_of(const Invocation *invocation)
 {
     return (PassOptions){.last_stage = invocation->options[OPTION_STAGE],
-                         .no_fuse = invocation->options[OPTION_NO_FUSE] != NULL};
+                         .no_fuse = invocation->options[OPTION_NO_FUSE] != NULL,
+                         .profile = invocation->options[OPTION_PROFILE] != NULL};
 }
 
 static const Program *check_target(const Invocation *invocation, Compilation *compilation)
@@ -60,9 +61,9 @@ static const char *or_empty(const char *text)
 static bool obtain_executable(const Invocation *invocation, Executable *executable)
 {
     const char *const *options = invocation->options;
-    const char *command =
-        DIGEST_TEXTS(invocation->arena, invocation->operands.items[0], or_empty(options[OPTION_BACKEND]),
-                     or_empty(options[OPTION_NO_FUSE]), or_empty(options[OPTION_LOCALE]));
+    const char *command = DIGEST_TEXTS(invocation->arena, invocation->operands.items[0],
+                                       or_empty(options[OPTION_BACKEND]), or_empty(options[OPTION_NO_FUSE]),
+                                       or_empty(options[OPTION_PROFILE]), or_empty(options[OPTION_LOCALE]));
     if (executable_recall(executable, command))
         return true;
     Compilation *compilation = executable->compilation;
