@@ -101,6 +101,7 @@ struct Entity {
     };
     const TreeImport *import;
     const Frame *frame; /* of a local */
+    size_t position;    /* of a local, in Checker.locals */
     Entity *shadowed;
 };
 
@@ -151,12 +152,18 @@ typedef VECTOR(Declaration *) Declarations;
 /* Which class of the prelude stands for a built-in type. */
 typedef enum Collection { COLLECTION_NONE, COLLECTION_MAP, COLLECTION_SET, COLLECTION_RANGE } Collection;
 
+typedef struct Field {
+    const TreeField *tree;
+    Declaration *origin; /* the class where it is written */
+} Field;
+
 struct Declaration {
     TreeStatementKind kind;
     TreeName name;
     Module *module;
     const Namespace *space;
-    VECTOR(Generic) generics; /* a method's start with its class's */
+    const TreeStatement *statement; /* NULL for a method */
+    VECTOR(Generic) generics;       /* a method's start with its class's */
     Progress progress;
 
     /* A named type */
@@ -165,7 +172,13 @@ struct Declaration {
     Map methods; /* by Name, its own and those it inherits */
     Declarations method_list;
     Namespace statics;
-    Declarations ancestors; /* what it extends and implements, at any distance */
+    Declarations parents;     /* what it extends, then what it implements */
+    Declarations ancestors;   /* the same, at any distance */
+    Declarations descendants; /* the classes that have it as an ancestor */
+    VECTOR(Field) fields;     /* those it inherits first */
+    Map field_positions;      /* by the text of a name: 1 + its position among the fields or variants */
+    int64_t *values;          /* of an enum's members */
+    const Type *aliased;      /* of an alias without parameters */
     bool is_recursive;
 
     /* A function */
@@ -177,12 +190,12 @@ struct Declaration {
     bool is_template;      /* checked for each use */
     Instance *instance;    /* if it is not */
     Map instances;         /* if it is */
-    const char *receivers; /* of a built-in method */
+    const char *receivers; /* of a built-in method: the kinds that it is a method of */
+    const Name *primitive; /* of `@ intrinsic { op = … }` */
     bool is_leafwise;
     Declaration *next_method; /* with the same name */
 
-    /* A top-level variable */
-    const TreeStatement *statement;
+    /* A top-level variable, or a static field of `owner` */
     Block initializer;
 };
 
@@ -202,6 +215,8 @@ struct Instance {
     size_t *size_sources;           /* for each parameter, 1 + the symbol that its argument gives, or 0 */
     Progress progress;
     bool is_closure;
+    Block returns;         /* while the result is being inferred */
+    uint32_t first_symbol; /* symbols from this id on belong to its body */
     /* Of a template's instance: the first call that asked for it. */
     Instance *caller;
     Span call_span;
@@ -252,12 +267,10 @@ struct Frame {
     Slot *self;
     Slot *launch_index;  /* a kernel's `id` */
     Declaration *global; /* the top-level binding being checked */
-    const Type *inferred_result;
-    VECTOR(Statement *) returns; /* while the result is being inferred */
-    uint32_t first_symbol;
     bool is_reachable;
     bool is_cut_short; /* a `comptime` arm has returned, so the rest of the block is not checked */
     bool is_comptime;
+    bool is_size;                   /* in a type, where `/` rounds down */
     bool is_pattern, saw_dependent; /* a template's signature is being read without its arguments */
 };
 
@@ -291,8 +304,7 @@ struct Checker {
 
     Map types;
     VECTOR(Type *) type_list;
-    Map member_progress;  /* by Type */
-    Map member_positions; /* by Type and name */
+    Map member_progress; /* by Type */
     CommonTypes common;
 
     Map modules;                  /* by TreeFile */
@@ -301,7 +313,8 @@ struct Checker {
     bool has_prelude;
     Namespace prelude;
     Map builtin_methods; /* by Name */
-    Declarations classes;
+    VECTOR(const Name *) builtin_method_names;
+    Map global_declarations; /* by TreeStatement */
 
     VECTOR(Entity *) locals;
     VECTOR(Entity *) innermost; /* by Name id */
@@ -313,7 +326,8 @@ struct Checker {
     VECTOR(const Symbol *) placeholders[2];
     size_t user_instance_count, nested_instance_count;
     VECTOR(LateWrite) late_writes;
-    Block early_globals; /* static fields and the variables of `std/` */
+    Block early_globals; /* sets the static fields and the variables of `std/` */
+    Block globals;       /* sets the other top-level variables that are not constants */
     bool has_globals;
 
     Map reported;

@@ -4,8 +4,8 @@
 
 #include "lower/state.h"
 
-IrValues lower_call(Body *body, const Expression *call);
-IrValues lower_gradient(Body *body, const Expression *gradient);
+IrValues lower_call(Body *body, const Expression *expression);
+IrValues lower_gradient(Body *body, const Expression *expression);
 /* Calls `closure`, a value of the function type `type`. */
 IrValues call_value(Body *body, const Type *type, IrValues closure, IrValues arguments);
 /* The op for a function that the runtime implements. `actuals` has the leaves of each formal in turn. */

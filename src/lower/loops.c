@@ -6,7 +6,7 @@
 #include "lower/places.h"
 #include "lower/ranges.h"
 #include "lower/statements.h"
-#include "lower/walk.h"
+#include "check/walk.h"
 
 #define EXITS_THAT_STAY (EXIT_BIT(EXIT_NONE) | EXIT_BIT(EXIT_CONTINUE))
 #define EXITS_OF_LOOP (EXITS_THAT_STAY | EXIT_BIT(EXIT_BREAK))

@@ -2,7 +2,7 @@
 
 #include "lower/closures.h"
 #include "lower/layout.h"
-#include "lower/walk.h"
+#include "check/walk.h"
 
 typedef struct Survey {
     Lowering *lowering;

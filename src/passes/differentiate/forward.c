@@ -67,6 +67,17 @@ static void bind_tapes(Recorder *recorder, const Step *step, IrValues *copies)
 
 static IrValues record_region(Recorder *recorder, const IrRegion *region);
 
+/* A large one is made outside all loops, so that a tape of them takes no room. */
+static IrValue *placeholder(IrBuilder *builder, const IrType *type)
+{
+    IrRegion *resumed = builder->region;
+    if (!type_is_small(type))
+        builder->region = builder->function->body;
+    IrValue *value = ir_placeholder(builder, type);
+    builder->region = resumed;
+    return value;
+}
+
 static void record_if(Recorder *recorder, const Step *step)
 {
     IrBuilder *builder = recorder->builder;
@@ -85,7 +96,7 @@ static void record_if(Recorder *recorder, const Step *step)
                 Saved saved = step->frames[owner]->saved.items[i];
                 VECTOR_PUSH(recorder->arena, &yields,
                             owner == arm ? mapped(recorder, saved.value)
-                                         : ir_placeholder(builder, saved.value->type));
+                                         : placeholder(builder, saved.value->type));
                 if (arm == 0)
                     VECTOR_PUSH(recorder->arena, &holders, saved.holder);
             }

@@ -1,6 +1,6 @@
 /* Visits each statement and expression of a checked block, but not the bodies of its closures. */
-#ifndef FABER_LOWER_WALK_H
-#define FABER_LOWER_WALK_H
+#ifndef FABER_CHECK_WALK_H
+#define FABER_CHECK_WALK_H
 
 #include "check/program.h"
 

@@ -1,4 +1,4 @@
-#include "lower/walk.h"
+#include "check/walk.h"
 
 void walk_expression(const Walker *walker, const Expression *expression)
 {

@@ -1,0 +1,638 @@
+#include "check/coerce.h"
+
+#include <math.h>
+
+#include "check/closure.h"
+#include "check/expression.h"
+#include "check/named.h"
+#include "check/tensor.h"
+
+Wide wide_value(const Expression *integer)
+{
+    return integer->type->is_signed ? (Wide)integer->integer : (Wide)(uint64_t)integer->integer;
+}
+
+bool wide_fits(Wide value, const Type *type)
+{
+    Wide limit = (Wide)1 << (type->bits - type->is_signed);
+    return value < limit && value >= (type->is_signed ? -limit : 0);
+}
+
+static bool widens(const Type *from, const Type *to)
+{
+    if (from == to)
+        return true;
+    if (from->kind != to->kind || !type_is_number(from) || from->bits >= to->bits)
+        return false;
+    return from->kind == TYPE_FLOAT || (from->form == to->form && (to->is_signed || !from->is_signed));
+}
+
+const Type *type_widest(const Type *left, const Type *right)
+{
+    if (widens(left, right))
+        return right;
+    return widens(right, left) ? left : NULL;
+}
+
+bool literal_suits(const Expression *literal, const Type *type)
+{
+    return type_is_number(literal->type) && (type->kind == TYPE_FLOAT || type->kind == literal->type->kind);
+}
+
+Expression *coerce_settled(Checker *checker, Expression *value)
+{
+    if (!is_literal(value))
+        return value;
+    value = build_copy(checker, value, value->span);
+    value->traits &= ~(uint32_t)TRAIT_LITERAL;
+    if (value->kind == EXPRESSION_INTEGER)
+        value->real = (double)wide_value(value);
+    return value;
+}
+
+/* The first size in which two types disagree. */
+typedef struct Mismatch {
+    const Size *found, *wanted;
+    const Type *within;
+    size_t position;
+} Mismatch;
+
+typedef struct Fit {
+    const Type *found, *wanted;
+    Block *checks; /* NULL to ask only whether they fit */
+    Span span;
+    Mismatch mismatch;
+} Fit;
+
+/* Whether the two have the same leaves, with sizes that may be equal. */
+static bool fits(Checker *checker, Fit *fit, const Type *found, const Type *wanted)
+{
+    if (found == wanted)
+        return true;
+    if (!found || !wanted || found->kind == TYPE_FUNCTION)
+        return false;
+    if ((found->form == FORM_ASCII && wanted == checker->common.text) ||
+        (found->form == FORM_NULL && wanted == checker->common.void_type))
+        return true;
+    if (!type_same_outline(found, wanted))
+        return false;
+    for (size_t i = 0; i < type_part_count(found); i++)
+        if (!fits(checker, fit, type_part(found, i), type_part(wanted, i)))
+            return false;
+    for (size_t i = 0; i < type_size_count(found); i++) {
+        Mismatch at = {.within = found, .position = i};
+        if (!type_size(found, i, &at.found) || !type_size(wanted, i, &at.wanted) || !at.wanted ||
+            at.found == at.wanted)
+            continue;
+        if (!size_may_equal(at.found, at.wanted)) {
+            fit->mismatch = at;
+            return false;
+        }
+        if (fit->checks)
+            size_emit_check(checker, fit->checks, at.found, at.wanted, fit->span,
+                            MESSAGE(MESSAGE_CHECKING_TYPE, spell_type(checker, fit->wanted),
+                                    spell_type(checker, fit->found)));
+    }
+    return true;
+}
+
+static bool has_same_leaves(Checker *checker, const Type *found, const Type *wanted)
+{
+    return fits(checker, &(Fit){0}, found, wanted);
+}
+
+/* The member of a choice that best takes a value of type `found`. */
+static size_t choose_member(Checker *checker, const Type *choice, const Type *found,
+                            const Expression *literal)
+{
+    size_t chosen = NOT_FOUND;
+    for (size_t i = 0; i < choice->member_count; i++) {
+        const Type *member = choice->members[i].type;
+        if (member == found)
+            return i;
+        bool suits = literal && (literal_suits(literal, member) ||
+                                 (literal->kind == EXPRESSION_LIST && member->element));
+        if (chosen == NOT_FOUND && (suits || type_accepts(checker, member, found)))
+            chosen = i;
+    }
+    return chosen;
+}
+
+static bool descends(Checker *checker, const Type *found, const Type *wanted)
+{
+    return wanted->declaration && found->declaration != wanted->declaration &&
+           named_ancestor(checker, found, wanted->declaration) == wanted;
+}
+
+bool type_accepts(Checker *checker, const Type *type, const Type *found)
+{
+    if (widens(found, type) || found->form == FORM_NEVER || has_same_leaves(checker, found, type))
+        return true;
+    if (found->form == FORM_NULLABLE || found->form == FORM_CHOICE) {
+        for (size_t i = 0; i < found->member_count; i++)
+            if (!type_accepts(checker, type, found->members[i].type))
+                return false;
+        return true;
+    }
+    if (type->form == FORM_NULLABLE)
+        return found->form == FORM_NULL || type_accepts(checker, type_present(type), found);
+    if (type->form == FORM_CHOICE)
+        return choose_member(checker, type, found, NULL) != NOT_FOUND;
+    if (found->form == FORM_VARIANT)
+        return type == type_named(checker, found->declaration, found->arguments);
+    return descends(checker, found, type);
+}
+
+void suggest_null_test(Checker *checker)
+{
+    report_help(checker, MESSAGE(MESSAGE_HANDLE_NULL, spell_keyword(checker, KEYWORD_COALESCE),
+                                 spell_keyword(checker, KEYWORD_IS), spell_keyword(checker, KEYWORD_NULL)));
+}
+
+static Expression *report_sizes(Checker *checker, const Expression *value, const Fit *fit)
+{
+    const Mismatch *at = &fit->mismatch;
+    const char *wanted = spell_type(checker, fit->wanted);
+    const char *found = spell_type(checker, fit->found);
+    bool is_axis = at->within->kind == TYPE_TENSOR;
+    const char *where = is_axis ? spell_number(checker, (int64_t)at->position)
+                                : at->within->declaration->generics.items[at->position].symbol->name;
+    Expression *error =
+        report_error(checker, value->span,
+                     MESSAGE(is_axis ? MESSAGE_AXIS_DIFFERS : MESSAGE_SIZE_ARGUMENT_DIFFERS, wanted, found,
+                             where, spell_size(checker, at->wanted), spell_size(checker, at->found)));
+    if (value->kind == EXPRESSION_VARIABLE)
+        shape_explain(checker, value);
+    size_explain(checker, at->found);
+    size_explain(checker, at->wanted);
+    if (fit->found->rank == 2 && fit->found->sizes[0] == fit->wanted->sizes[1] &&
+        fit->found->sizes[1] == fit->wanted->sizes[0])
+        report_help(checker, MESSAGE(MESSAGE_TRANSPOSE_IT));
+    return error;
+}
+
+static Expression *report_mismatch(Checker *checker, const Expression *value, const Type *type)
+{
+    const Type *found = value->type;
+    bool are_tensors = found->kind == TYPE_TENSOR && type->kind == TYPE_TENSOR;
+    MessageId id = are_tensors && found->rank != type->rank ? MESSAGE_RANKS_DIFFER : MESSAGE_TYPES_DIFFER;
+    Expression *error = report_error(checker, value->span,
+                                     MESSAGE(id, spell_type(checker, type), spell_type(checker, found)));
+    if (value->kind == EXPRESSION_VARIABLE)
+        shape_explain(checker, value);
+    bool is_plain = type_is_scalar(found) || found->kind == TYPE_TEXT;
+    if (found->form == FORM_NULLABLE && type_accepts(checker, type, type_present(found)))
+        suggest_null_test(checker);
+    else if (are_tensors && found->rank == type->rank)
+        report_help(checker, MESSAGE(MESSAGE_CONVERT_IT,
+                                     spell_type(checker, type_tensor(checker, type->form, type->element,
+                                                                     &(Shape){.rank = RANK_UNKNOWN}))));
+    else if ((is_plain && (type_is_number(type) || type->kind == TYPE_TEXT)) ||
+             (found->element && type->element && found->kind != type->kind))
+        report_help(checker, MESSAGE(MESSAGE_CONVERT_IT, spell_type(checker, type)));
+    return error;
+}
+
+static Expression *coerce_sizes(Checker *checker, Expression *value, const Type *type)
+{
+    Block checks = {0};
+    Fit fit = {.found = value->type, .wanted = type, .checks = &checks, .span = value->span};
+    if (!fits(checker, &fit, value->type, type))
+        return fit.mismatch.within ? report_sizes(checker, value, &fit)
+                                   : report_mismatch(checker, value, type);
+    if (!checks.count)
+        return build_retype(checker, value, type);
+    Block prefix = {0};
+    value = prefix_pin(checker, &prefix, value);
+    emit_block(checker, &prefix, &checks);
+    return build_sequence(checker, &prefix, build_retype(checker, value, type));
+}
+
+static bool overflows_float(double value, const Type *type)
+{
+    /* The least magnitudes that round to infinity. */
+    double limit = type->bits == 16 && type->form != FORM_BRAIN ? 65520.0 : 0x1.ffffffp127;
+    return type->bits < 64 && isfinite(value) && fabs(value) >= limit;
+}
+
+static Expression *adapt_literal(Checker *checker, Expression *literal, const Type *type)
+{
+    if (literal->kind == EXPRESSION_CONDITIONAL) {
+        Expression *const *operands = literal->operands.items;
+        Expression *when_true = coerce(checker, operands[1], type);
+        Expression *result =
+            build_conditional(checker, operands[0], when_true, coerce(checker, operands[2], type));
+        result->traits = is_error(result) ? 0 : TRAIT_LITERAL;
+        return result;
+    }
+    if (type->kind == TYPE_INTEGER ? !wide_fits(wide_value(literal), type)
+                                   : overflows_float(literal->real, type)) {
+        const char *text =
+            arena_format(checker->arena, type->kind == TYPE_INTEGER ? "%.0f" : "%g", literal->real);
+        if (literal->type == checker->common.integer)
+            text = spell_number(checker, literal->integer);
+        return report_error(checker, literal->span,
+                            MESSAGE(MESSAGE_LITERAL_DOES_NOT_FIT, text, spell_type(checker, type)));
+    }
+    Expression *result = build_copy(checker, literal, literal->span);
+    result->type = type;
+    result->kind = type->kind == TYPE_FLOAT ? EXPRESSION_FLOAT : EXPRESSION_INTEGER;
+    return result;
+}
+
+/* Each operand of a list or tuple literal is coerced by itself. */
+static Expression *coerce_items(Checker *checker, const Expression *literal, const Type *type)
+{
+    Expression *result = build_node(checker, type->element ? EXPRESSION_LIST : EXPRESSION_RECORD, type,
+                                    literal->span, literal->operands.items, literal->operands.count);
+    result->traits = type->element ? literal->traits : 0;
+    for (size_t i = 0; i < result->operands.count; i++) {
+        Expression **item = &result->operands.items[i];
+        *item = coerce(checker, shape_open(checker, *item),
+                       type->element ? type->element : type->members[i].type);
+        if (is_error(*item))
+            return *item;
+    }
+    return result;
+}
+
+Shape literal_shape(Checker *checker, const Expression *list)
+{
+    Shape shape = {0};
+    for (; list && list->kind == EXPRESSION_LIST && shape.rank < RANK_LIMIT;
+         list = list->operands.count ? list->operands.items[0] : NULL)
+        shape.sizes[shape.rank++] = size_constant(checker->sizes, (int64_t)list->operands.count);
+    Shape rest = list ? type_shape(list->type) : (Shape){0};
+    for (size_t i = 0; i < rest.rank && shape.rank < RANK_LIMIT; i++)
+        shape.sizes[shape.rank++] = rest.sizes[i];
+    return shape;
+}
+
+/* Appends the elements of `item`, which is along axis `axis` and those after it. */
+static bool gather_elements(Checker *checker, Expression *item, const Type *type, size_t axis,
+                            Expressions *elements)
+{
+    if (axis == type->rank) {
+        item = coerce(checker, item, type->element);
+        VECTOR_PUSH(checker->arena, elements, item);
+        return !is_error(item);
+    }
+    int64_t count = 0;
+    size_is_constant(type->sizes[axis], &count);
+    if (item->kind != EXPRESSION_LIST || item->operands.count != (size_t)count) {
+        if (!is_error(item))
+            report_error(checker, item->span, MESSAGE(MESSAGE_RAGGED_LITERAL, spell_number(checker, count)));
+        return false;
+    }
+    for (size_t i = 0; i < item->operands.count; i++)
+        if (!gather_elements(checker, item->operands.items[i], type, axis + 1, elements))
+            return false;
+    return true;
+}
+
+static bool has_tensor_rows(const Expression *list)
+{
+    for (size_t i = 0; list->kind == EXPRESSION_LIST && i < list->operands.count; i++)
+        if (has_tensor_rows(list->operands.items[i]))
+            return true;
+    return list->type->kind == TYPE_TENSOR && list->type->rank;
+}
+
+static Expression *stack_rows(Checker *checker, const Expression *list, const Type *type)
+{
+    Block prefix = {0};
+    Shape shape = {.rank = type->rank - 1};
+    for (size_t i = 0; i < shape.rank; i++)
+        shape.sizes[i] = type->sizes[i + 1];
+    const Type *row_type = type_shaped(checker, type->element, &shape);
+    Expression **rows = ARENA_ARRAY(checker->arena, Expression *, list->operands.count);
+    for (size_t i = 0; i < list->operands.count; i++) {
+        rows[i] = prefix_hold(checker, &prefix, coerce(checker, list->operands.items[i], row_type));
+        if (is_error(rows[i]))
+            return rows[i];
+    }
+    Expression *result =
+        emit_temporary(checker, &prefix, type, build_zero(checker, type, list->span), list->span);
+    for (size_t i = 0; i < list->operands.count; i++)
+        emit_assign(checker, &prefix,
+                    index_row(checker, result, build_integer(checker, (int64_t)i, list->span)), rows[i]);
+    return build_sequence(checker, &prefix, result);
+}
+
+static Expression *build_tensor(Checker *checker, Expression *list, const Type *type)
+{
+    if (type->has_blanks)
+        return report_error(checker, list->span, MESSAGE(MESSAGE_TYPE_NOT_WHOLE, spell_type(checker, type)));
+    if (has_tensor_rows(list))
+        return stack_rows(checker, list, type);
+    Expression *tensor = build_node(checker, EXPRESSION_TENSOR, type, list->span, NULL, 0);
+    if (!gather_elements(checker, list, type, 0, &tensor->operands))
+        return build_error(checker, list->span);
+    return tensor->operands.count ? tensor : build_zero(checker, type, list->span);
+}
+
+Expression *literal_as_tensor(Checker *checker, Expression *list, TypeForm form, const Type *element)
+{
+    Shape shape = literal_shape(checker, list);
+    return build_tensor(checker, list, type_tensor(checker, form, element, &shape));
+}
+
+static Expression *coerce_list(Checker *checker, Expression *list, const Type *type)
+{
+    if (type->kind == TYPE_LIST || (type->form == FORM_TUPLE && type->member_count == list->operands.count))
+        return coerce_items(checker, list, type);
+    if (type_collection(type) == COLLECTION_SET)
+        return convert_value(checker,
+                             coerce_items(checker, list, type_list(checker, type->arguments[0].type)), type,
+                             NULL, list->span);
+    if (type->kind != TYPE_TENSOR)
+        return report_mismatch(checker, list, type);
+    /* Under an empty list there is nothing to count. */
+    Shape shape = literal_shape(checker, list);
+    while (shape.rank < type->rank && shape.sizes[shape.rank - 1] &&
+           !shape.sizes[shape.rank - 1]->term_count && type->sizes[shape.rank]) {
+        shape.sizes[shape.rank] = type->sizes[shape.rank];
+        shape.rank++;
+    }
+    Expression *tensor = build_tensor(checker, list, type_tensor(checker, type->form, type->element, &shape));
+    if (is_error(tensor) || shape.rank == type->rank)
+        return coerce(checker, tensor, type);
+    report_mismatch(checker, tensor, type);
+    report_help(checker, MESSAGE(MESSAGE_CONVERT_IT, spell_type(checker, type)));
+    return build_error(checker, list->span);
+}
+
+Expression *nullable_restore(Checker *checker, Expression *value)
+{
+    Expression *core = expression_core(value);
+    if (core->traits & TRAIT_NARROWED)
+        return build_variable(checker, place_root(core), value->span);
+    if (!(core->traits & TRAIT_ELEMENT))
+        return value;
+    Block prefix = {0};
+    core = build_copy(checker, prefix_split(checker, &prefix, value), value->span);
+    core->traits = 0;
+    Expression *tensor = prefix_pin(checker, &prefix, core->operands.items[0]);
+    core->operands = (Expressions){0};
+    VECTOR_PUSH(checker->arena, &core->operands, tensor);
+    core = prefix_pin(checker, &prefix, core);
+    Expression *is_inside = build_boolean(checker, true, value->span);
+    for (size_t i = 0; i < tensor->type->rank; i++) {
+        Expression *size = build_size(checker, tensor->type->sizes[i], value->span);
+        is_inside = build_and(checker, is_inside,
+                              build_comparison(checker, INTRINSIC_LESS, core->subscripts[i].start, size));
+    }
+    const Type *type = type_nullable(checker, core->type);
+    Expression *result = build_conditional(checker, is_inside, build_union(checker, type, 1, core),
+                                           build_zero(checker, type, value->span));
+    result->span = value->span;
+    return build_sequence(checker, &prefix, result);
+}
+
+Expression *nullable_assert(Checker *checker, Expression *value, Span span)
+{
+    if (value->type->form != FORM_NULLABLE)
+        return value;
+    Block prefix = {0};
+    value = prefix_pin(checker, &prefix, value);
+    emit_trap_if(checker, &prefix, build_holds(checker, value, 0), span,
+                 MESSAGE(MESSAGE_VALUE_IS_NULL, spell_keyword(checker, KEYWORD_NULL)));
+    return build_sequence(checker, &prefix, build_member(checker, value, 1, value->span));
+}
+
+Expression *union_map(Checker *checker, Expression *value, const Type *type, UnionArm *arm,
+                      const void *context)
+{
+    Block prefix = {0};
+    Span span = value->span;
+    value = prefix_hold(checker, &prefix, value);
+    Expression *result = emit_temporary(checker, &prefix, type, NULL, span);
+    named_resolve_members(checker, value->type);
+    for (size_t i = 0; i < value->type->member_count; i++) {
+        Expression *mapped = arm(checker, build_member(checker, value, i, span), context);
+        if (is_error(mapped))
+            return mapped;
+        emit_assign(
+            checker,
+            &emit_statement(checker, &prefix, STATEMENT_IF, span, build_holds(checker, value, i))->body,
+            result, mapped);
+    }
+    return build_sequence(checker, &prefix, result);
+}
+
+static Expression *coerce_arm(Checker *checker, Expression *payload, const void *type)
+{
+    return coerce(checker, payload, type);
+}
+
+/* Evaluates `value` for its effects alone. */
+static Expression *replace_value(Checker *checker, Expression *value, const Type *type)
+{
+    Block prefix = {0};
+    if (value->kind != EXPRESSION_ZERO)
+        emit_statement(checker, &prefix, STATEMENT_EVALUATE, value->span, value);
+    return build_sequence(checker, &prefix, build_zero(checker, type, value->span));
+}
+
+static Expression *inject(Checker *checker, Expression *value, const Type *type, size_t member)
+{
+    if (member == NOT_FOUND)
+        return report_mismatch(checker, value, type);
+    value = coerce(checker, value, named_resolve_members(checker, type)->members[member].type);
+    return is_error(value) ? value : build_union(checker, type, member, value);
+}
+
+static Expression *coerce_to_union(Checker *checker, Expression *value, const Type *type)
+{
+    if (type->form == FORM_NULLABLE && !(value->traits & TRAIT_NARROWED))
+        value = nullable_restore(checker, value);
+    const Type *found = value->type;
+    if (found == type ||
+        (found->kind == TYPE_UNION && found->form == type->form && found->declaration == type->declaration &&
+         (type->declaration || has_same_leaves(checker, found, type))))
+        return coerce_sizes(checker, value, type);
+    if (found->form == FORM_NULLABLE || found->form == FORM_CHOICE ||
+        (found->form == FORM_INTERFACE && type->form == FORM_INTERFACE)) {
+        if (type->form == FORM_NULLABLE && found->form == FORM_CHOICE && type_accepts(checker, type, found))
+            return inject(checker, value, type, 1);
+        return type_accepts(checker, type, found) ? union_map(checker, value, type, coerce_arm, type)
+                                                  : report_mismatch(checker, value, type);
+    }
+    if (type->form == FORM_NULLABLE)
+        return found->form == FORM_NULL ? replace_value(checker, value, type)
+                                        : inject(checker, value, type, 1);
+    if (type->form == FORM_CHOICE)
+        return inject(checker, value, type,
+                      choose_member(checker, type, found,
+                                    is_literal(value) || value->kind == EXPRESSION_LIST ? value : NULL));
+    if (type->form == FORM_INTERFACE)
+        return inject(checker, value, type, named_implementer(checker, type, found));
+    bool is_variant = found->form == FORM_VARIANT && found->declaration == type->declaration;
+    return inject(checker, value, type, is_variant ? (size_t)found->bits : NOT_FOUND);
+}
+
+/* A class becomes its base by dropping fields, which must not change what its methods do. */
+static Expression *coerce_to_base(Checker *checker, Expression *value, const Type *base)
+{
+    const Declarations *methods = &base->declaration->method_list;
+    for (size_t i = 0; i < methods->count; i++) {
+        const Declaration *own =
+            map_get_pointer(&value->type->declaration->methods, methods->items[i]->name.name);
+        if (own->function == methods->items[i]->function)
+            continue;
+        report_error(checker, value->span,
+                     MESSAGE(MESSAGE_LOSES_OVERRIDE, spell_type(checker, value->type),
+                             spell_type(checker, base), own->name.name->text));
+        report_help(checker, MESSAGE(MESSAGE_MAKE_BASE_ABSTRACT, spell_type(checker, base),
+                                     spell_keyword(checker, KEYWORD_ABSTRACT)));
+        return build_error(checker, value->span);
+    }
+    Block prefix = {0};
+    value = prefix_hold(checker, &prefix, value);
+    named_resolve_members(checker, value->type);
+    Expression *result =
+        build_node(checker, EXPRESSION_RECORD, named_resolve_members(checker, base), value->span, NULL, 0);
+    for (size_t i = 0; i < base->member_count; i++)
+        VECTOR_PUSH(checker->arena, &result->operands,
+                    coerce(checker, build_member(checker, value, i, value->span), base->members[i].type));
+    return build_sequence(checker, &prefix, result);
+}
+
+static Expression *coerce_core(Checker *checker, Expression *value, const Type *type)
+{
+    const Type *found = value->type;
+    if (found->form == FORM_NEVER)
+        return replace_value(checker, value, type);
+    if (is_literal(value) && literal_suits(value, type))
+        return adapt_literal(checker, value, type);
+    if ((value->traits & TRAIT_TRUSTED) && type->form != FORM_NULLABLE &&
+        type_accepts(checker, type, type_present(found)))
+        return coerce(checker, nullable_assert(checker, value, value->span), type);
+    if ((value->traits & TRAIT_NARROWED) && place_root(value)->variable.type == type)
+        return nullable_restore(checker, value);
+    if (type->kind == TYPE_UNION)
+        return coerce_to_union(checker, value, type);
+    if (value->kind == EXPRESSION_LIST)
+        return coerce_list(checker, value, type);
+    if (value->kind == EXPRESSION_RECORD && found->form == FORM_TUPLE && type_same_outline(found, type))
+        return coerce_items(checker, value, type);
+    if (widens(found, type))
+        return convert_elements(checker, value, type, value->span);
+    if (type->kind == TYPE_TENSOR && !type->rank && type_is_scalar(found)) {
+        value = coerce(checker, value, type->element);
+        return is_error(value) ? value : build_retype(checker, value, type);
+    }
+    if (found->kind == TYPE_TENSOR && !found->rank && widens(found->element, type))
+        return coerce(checker, tensor_unwrap(checker, value), type);
+    if (type->kind == TYPE_FUNCTION &&
+        (found->form == FORM_GENERIC_FUNCTION ||
+         (found->kind == TYPE_FUNCTION && found->member_count == type->member_count)))
+        return closure_adapt(checker, value, type);
+    if (type->form == FORM_CLASS && found->form == FORM_CLASS && descends(checker, found, type))
+        return coerce_to_base(checker, value, type);
+    return coerce_sizes(checker, value, type);
+}
+
+Expression *coerce(Checker *checker, Expression *value, const Type *type)
+{
+    if (value->type == type)
+        return value;
+    if (is_error(value) || type->has_error)
+        return build_error(checker, value->span);
+    if (type->is_pending)
+        return report_mismatch(checker, value, type);
+    Block prefix = {0};
+    value = prefix_split(checker, &prefix, value->type->has_blanks ? shape_open(checker, value) : value);
+    if (value->type != type)
+        value = coerce_core(checker, value, type);
+    return build_sequence(checker, &prefix, value);
+}
+
+Expression *coerce_index(Checker *checker, Expression *value)
+{
+    value = tensor_unwrap(checker, value);
+    const Type *type = value->type;
+    if (type->kind == TYPE_INTEGER && type->bits < 64)
+        return convert_elements(checker, value, checker->common.integer, value->span);
+    return coerce_settled(checker, coerce(checker, value, checker->common.integer));
+}
+
+/* `left` where the two agree, with `_` where they differ in a size that only the running program knows. */
+static const Type *blur(Checker *checker, const Type *left, const Type *right)
+{
+    if (left == right || !left || !right || !type_same_outline(left, right) || left->kind == TYPE_FUNCTION)
+        return left;
+    const Type **parts = ARENA_ARRAY(checker->arena, const Type *, type_part_count(left));
+    const Size **sizes = ARENA_ARRAY(checker->arena, const Size *, type_size_count(left));
+    for (size_t i = 0; i < type_part_count(left); i++)
+        parts[i] = blur(checker, type_part(left, i), type_part(right, i));
+    for (size_t i = 0; i < type_size_count(left); i++) {
+        const Size *other = NULL;
+        type_size(right, i, &other);
+        if (type_size(left, i, &sizes[i]) && sizes[i] != other && (!other || size_may_equal(sizes[i], other)))
+            sizes[i] = NULL;
+    }
+    return type_rebuild(checker, left, parts, sizes);
+}
+
+static const Type *innermost(const Type *type)
+{
+    while (type->kind == TYPE_LIST)
+        type = type->element;
+    return type;
+}
+
+static bool literal_reaches(const Type *literal, const Type *type)
+{
+    const Type *own = innermost(literal);
+    const Type *other = type_element(innermost(type));
+    return (literal->kind == TYPE_LIST) == (type->element != NULL) &&
+           (other->kind == TYPE_FLOAT || other->kind == own->kind);
+}
+
+static const Type *join(Checker *checker, const Type *left, const Type *right, bool allows_choice)
+{
+    if (!left || left == right || left->form == FORM_NEVER)
+        return right;
+    if (left->form == FORM_NULL || right->form == FORM_NULL)
+        return type_nullable(checker, left->form == FORM_NULL ? right : left);
+    if (left->form == FORM_NULLABLE || right->form == FORM_NULLABLE)
+        return type_nullable(checker, join(checker, type_present(left), type_present(right), allows_choice));
+    const Type *blurred = blur(checker, left, right);
+    if (type_accepts(checker, blurred, right))
+        return blurred;
+    if (type_accepts(checker, right, left))
+        return right;
+    return allows_choice ? type_choice(checker, (const Type *[]){left, right}, 2) : left;
+}
+
+const Type *type_common(Checker *checker, Expression *const *values, size_t count, bool allows_choice)
+{
+    const Type *common = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (is_error(values[i]))
+            return checker->common.error;
+        if (!is_literal(values[i]))
+            common = join(checker, common, values[i]->type, allows_choice);
+    }
+    bool is_fixed = common && common->form != FORM_NULL && common->form != FORM_NEVER;
+    for (size_t i = 0; i < count; i++) {
+        const Type *type = values[i]->type;
+        if (!is_literal(values[i]) || type == common)
+            continue;
+        bool is_empty = values[i]->kind == EXPRESSION_LIST && !values[i]->operands.count;
+        if (common && is_empty && common->kind == TYPE_LIST)
+            continue;
+        if (common && !allows_choice && literal_reaches(type, type_present(common))) {
+            if (!is_fixed && innermost(type) == checker->common.widths[TREE_U64] &&
+                innermost(common)->kind == TYPE_INTEGER)
+                common = type;
+        } else if (common && !is_fixed && !allows_choice &&
+                   (literal_reaches(type_present(common), type) || innermost(common)->form == FORM_NEVER)) {
+            common = common->form == FORM_NULLABLE ? type_nullable(checker, type) : type;
+        } else {
+            common = join(checker, common, type, allows_choice);
+        }
+    }
+    return common ? common : checker->common.never;
+}

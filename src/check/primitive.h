@@ -1,0 +1,13 @@
+/* The module `primitive`, which only `std/` can name: see docs/prelude.md. */
+#ifndef FABER_CHECK_PRIMITIVE_H
+#define FABER_CHECK_PRIMITIVE_H
+
+#include "check/call.h"
+
+/* `primitive.name(…)`, or a call of a function marked `@ intrinsic { op = name }`. */
+Expression *primitive_call(Checker *checker, const Name *name, const Call *call);
+
+/* As `primitive.kind` gives it. */
+const char *primitive_kind(const Type *type);
+
+#endif

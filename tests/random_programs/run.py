@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Runs random programs, fused against --no-fuse and gradients against finite differences.
+
+    tests/random_programs/run.py --count 20000     # seeds 0 to 19,999
+    tests/random_programs/run.py --show 1234       # the program of one seed
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from programs import program_text
+
+from harness import FABER, execute, words_of
+
+CASES_PER_PROGRAM = 8
+
+
+@dataclass
+class Outcome:
+    seed: int
+    fault: str = ""
+    is_smooth: bool = True  # if not, the differences disagree with each other and say nothing of the gradient
+
+
+def agree(first: float, second: float, tolerance: float) -> bool:
+    return abs(first - second) <= tolerance * (1 + abs(first) + abs(second))
+
+
+def judge(seed: int, fused: list[float], unfused: list[float]) -> Outcome:
+    value, slope, *differences = fused
+    if not all(map(math.isfinite, fused + unfused)):
+        return Outcome(seed, f"not finite: fused {fused}, unfused {unfused}")
+    if not (agree(value, unfused[0], 1e-9) and agree(slope, unfused[1], 1e-8)):
+        return Outcome(seed, f"fused {fused[:2]}, unfused {unfused[:2]}")
+    if any(agree(slope, difference, 2e-6) for difference in differences):
+        return Outcome(seed)
+    if any(agree(wide, narrow, 1e-5) for wide, narrow in zip(differences, differences[1:])):
+        return Outcome(seed, f"gradient {slope}, finite differences {differences}")
+    return Outcome(seed, is_smooth=False)
+
+
+def run_batch(seeds: range) -> list[Outcome]:
+    outputs = []
+    with tempfile.TemporaryDirectory(prefix="faber-random-") as folder:
+        program = Path(folder) / "random.fab"
+        program.write_text(program_text(seeds), encoding="utf-8")
+        for options in ([], ["--no-fuse"]):
+            result = execute([FABER, "run", *options, program], Path(folder))
+            if result.returncode == 0 and len(result.stdout.splitlines()) == len(seeds):
+                outputs.append([[float(word) for word in words_of(line)[1:]] for line in result.stdout.splitlines()])
+            elif len(seeds) == 1:
+                return [Outcome(seeds[0], f"run {' '.join(options)}: status {result.returncode}\n{result.stderr[:1000]}")]
+            else:
+                return run_batch(seeds[: len(seeds) // 2]) + run_batch(seeds[len(seeds) // 2 :])
+    return [judge(*case) for case in zip(seeds, *outputs)]
+
+
+def run_seeds(seeds: range, jobs: int) -> Iterator[Outcome]:
+    batches = [seeds[start : start + CASES_PER_PROGRAM] for start in range(0, len(seeds), CASES_PER_PROGRAM)]
+    with ThreadPoolExecutor(jobs) as pool:
+        for outcomes in pool.map(run_batch, batches):
+            yield from outcomes
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=300, help="how many programs to run")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
+    parser.add_argument("--show", type=int, metavar="SEED", help="print that seed's program, and run nothing")
+    options = parser.parse_args()
+    if options.show is not None:
+        print(program_text([options.show]))
+        return 0
+    faults = rough = 0
+    for done, outcome in enumerate(run_seeds(range(options.first, options.first + options.count), options.jobs), 1):
+        faults += bool(outcome.fault)
+        rough += not outcome.is_smooth
+        if outcome.fault:
+            print(f"seed {outcome.seed}: {outcome.fault}", flush=True)
+        if done % 200 == 0 or done == options.count:
+            print(f"{done} programs, {faults} faults, {rough} too rough for finite differences", flush=True)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
