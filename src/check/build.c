@@ -333,6 +333,31 @@ Expression *prefix_hold(Checker *checker, Block *prefix, Expression *value)
     return build_variable(checker, slot, value->span);
 }
 
+Expression *prefix_keep(Checker *checker, Block *prefix, Expression *value)
+{
+    value = prefix_split(checker, prefix, value);
+    if (is_literal(value) || value->kind == EXPRESSION_CLOSURE)
+        return value;
+    if (value->kind == EXPRESSION_LIST || (value->kind == EXPRESSION_RECORD && value->type->form == FORM_TUPLE)) {
+        value = build_node(checker, value->kind, value->type, value->span, value->operands.items,
+                           value->operands.count);
+        for (size_t i = 0; i < value->operands.count; i++)
+            value->operands.items[i] = prefix_keep(checker, prefix, value->operands.items[i]);
+        return value;
+    }
+    Expression *held = prefix_hold(checker, prefix, value);
+    held->traits |= value->traits & TRAIT_TRUSTED;
+    return held;
+}
+
+void prefix_order(Checker *checker, Block *prefix, Expression **values, size_t count)
+{
+    while (count && values[count - 1]->kind != EXPRESSION_SEQUENCE)
+        count--;
+    for (size_t i = 0; i < count; i++)
+        values[i] = (i + 1 < count ? prefix_keep : prefix_split)(checker, prefix, values[i]);
+}
+
 static Expression *pin_place(Checker *checker, Block *prefix, Expression *place)
 {
     if (place->kind == EXPRESSION_VARIABLE)

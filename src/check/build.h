@@ -74,6 +74,11 @@ Expression *prefix_hold(Checker *checker, Block *prefix, Expression *value);
 /* The same, but a place stays a place: only its indices are evaluated. */
 Expression *prefix_pin(Checker *checker, Block *prefix, Expression *value);
 
+/* Like prefix_hold, but a literal, a list, a tuple or a closure can still be coerced as one. */
+Expression *prefix_keep(Checker *checker, Block *prefix, Expression *value);
+/* Moves the statements of all `values` to `prefix`, keeping the order in which the values are computed. */
+void prefix_order(Checker *checker, Block *prefix, Expression **values, size_t count);
+
 /* The value at the end of any sequences. */
 Expression *expression_core(Expression *expression);
 /* The variable that a place is part of, or NULL if it is not a place. */

@@ -10,12 +10,13 @@ typedef struct Call {
     Expressions values;
     TreeExpressions trees;
     TreeTypes types;           /* as written */
-    const Type *type_argument; /* optional: the first type argument, where none is written */
+    const TypeArgument *given; /* the first type and size arguments, where none is written */
+    size_t given_count;
+    bool is_bare; /* for `∇`: the call's failure is not routed, and its `_` sizes are not named */
     const Type *hint;          /* optional */
 } Call;
 
-/* Gives an EXPRESSION_CALL, perhaps at the end of a sequence, unless the function is a primitive or the
- * call's failure had to be converted. */
+/* A bare call gives an EXPRESSION_CALL, perhaps at the end of a sequence, unless the function is a primitive. */
 Expression *call_declaration(Checker *checker, Declaration *function, const Call *call);
 /* `callee` is a function value, or the name of a generic function. */
 Expression *call_value(Checker *checker, Expression *callee, const Call *call);
@@ -25,6 +26,12 @@ Expression *call_prelude(Checker *checker, const char *name, const Type *type_ar
 
 /* Checks argument `index` of all that the call has, which is done once for each. */
 Expression *call_argument(Checker *checker, const Call *call, size_t index, const Type *hint);
+
+/* Reports a count of arguments outside these bounds, which include a method's receiver if `has_receiver`. */
+bool call_has_arguments(Checker *checker, const Call *call, const char *name, size_t least, size_t most,
+                        bool has_receiver);
+/* Checks the written arguments for their own mistakes, and gives an error expression. */
+Expression *call_abandon(Checker *checker, const Call *call);
 
 static inline size_t call_argument_count(const Call *call)
 {

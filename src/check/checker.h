@@ -142,7 +142,8 @@ typedef struct Formal {
     const TreeParameter *tree; /* NULL for `self` */
     const Type *pattern;
     Passing passing;
-    size_t like; /* PASSING_LIKE: the position of `x` */
+    size_t like;        /* PASSING_LIKE: the position of `x` */
+    size_t size_source; /* of an `int` that the signature uses as a size: 1 + the generic that it gives */
 } Formal;
 
 typedef enum Progress { PROGRESS_NONE, PROGRESS_STARTED, PROGRESS_DONE } Progress;
@@ -163,7 +164,7 @@ struct Declaration {
     Module *module;
     const Namespace *space;
     const TreeStatement *statement; /* NULL for a method */
-    VECTOR(Generic) generics;       /* a method's start with its class's */
+    VECTOR(Generic) generics;       /* a method's start with its class's; a function's end with unnamed sizes */
     Progress progress;
 
     /* A named type */
@@ -201,8 +202,8 @@ struct Declaration {
 
 /* One parameter's part in the identity of an instance. */
 typedef struct Specialization {
-    const Type *type;  /* PASSING_OPEN, PASSING_LIKE */
-    Expression *known; /* PASSING_CONSTANT, PASSING_EXTENT, PASSING_SHAPE */
+    const Type *type;  /* of a parameter that is passed */
+    Expression *known; /* of one that is not: PASSING_CONSTANT, PASSING_EXTENT, PASSING_SHAPE */
 } Specialization;
 
 /* Every Function is the start of one of these. */
@@ -212,7 +213,6 @@ struct Instance {
     const TypeArgument *arguments;
     const Specialization *specializations;
     VECTOR(const Symbol *) symbols; /* one for each of function.size_parameters */
-    size_t *size_sources;           /* for each parameter, 1 + the symbol that its argument gives, or 0 */
     Progress progress;
     bool is_closure;
     Block returns;         /* while the result is being inferred */
@@ -243,6 +243,7 @@ typedef struct Loop {
     Join exits, continues;
     bool runs_once; /* `do { }` */
     bool is_left;   /* by a `break` or a `continue` */
+    Slot *passes_on; /* of a `do { }`: whether a `continue` for the loop around it has left it */
 } Loop;
 
 /* A `catch`, whose type is known only when all that can fail inside has been seen. */
@@ -322,13 +323,11 @@ struct Checker {
     VECTOR(Slot *) assignments;
 
     VECTOR(Declaration *) unchecked;
-    VECTOR(Instance *) queue, dispatchers, closures;
+    VECTOR(Instance *) queue, dispatchers, awaiting_rules;
     VECTOR(const Symbol *) placeholders[2];
-    size_t user_instance_count, nested_instance_count;
+    size_t nested_instance_count; /* under the present outermost call */
     VECTOR(LateWrite) late_writes;
     Block early_globals; /* sets the static fields and the variables of `std/` */
-    Block globals;       /* sets the other top-level variables that are not constants */
-    bool has_globals;
 
     Map reported;
     Diagnostic *last_error; /* NULL if the last one was dropped */
