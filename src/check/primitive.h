@@ -7,7 +7,5 @@
 /* `primitive.name(…)`, or a call of a function marked `@ intrinsic { op = name }`. */
 Expression *primitive_call(Checker *checker, const Name *name, const Call *call);
 
-/* As `primitive.kind` gives it. */
-const char *primitive_kind(const Type *type);
 
 #endif

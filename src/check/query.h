@@ -1,0 +1,12 @@
+/* The primitives that answer questions about types and sizes while compiling. */
+#ifndef FABER_CHECK_QUERY_H
+#define FABER_CHECK_QUERY_H
+
+#include "check/call.h"
+
+/* NULL if `name` is not one of them. */
+Expression *query_call(Checker *checker, const Name *name, const Call *call);
+/* As `primitive.kind` gives it. */
+const char *query_kind(const Type *type);
+
+#endif
