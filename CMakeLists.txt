@@ -43,22 +43,15 @@ set(archives "${ARCHIVE_z}" "${ARCHIVE_jansson}" "${ARCHIVE_utf8proc}")
 
 # The runtime: what compiled programs link. It is optimised in every build.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
-file(GLOB kernel_rules CONFIGURE_DEPENDS runtime/kernels/kernels.cmake)
 list(FILTER runtime_sources EXCLUDE REGEX "/runtime/kernels/[^/]*$")
 add_library(faber_runtime_options INTERFACE)
 target_include_directories(faber_runtime_options INTERFACE runtime)
 target_compile_options(faber_runtime_options INTERFACE
   -O2 -fPIC -ffp-contract=fast -fno-math-errno -ffunction-sections -fdata-sections)
-if(NOT runtime_sources)
-  file(CONFIGURE OUTPUT empty.c CONTENT "typedef int faber_empty;\n")
-  set(runtime_sources "${CMAKE_BINARY_DIR}/empty.c")
-endif()
 add_library(faber_runtime STATIC ${runtime_sources})
 target_include_directories(faber_runtime PUBLIC runtime)
 target_link_libraries(faber_runtime PRIVATE faber_runtime_options PUBLIC ${archives} Threads::Threads m)
-if(kernel_rules)
-  include("${kernel_rules}")
-endif()
+include(runtime/kernels/kernels.cmake)
 
 # The compiler.
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS src/*.c)
@@ -89,8 +82,6 @@ target_include_directories(faber_embedded PRIVATE src)
 
 add_executable(faber src/driver/main.c)
 target_link_libraries(faber PRIVATE faber_compiler)
-add_library(faber_pending STATIC cmake/pending.c)
-target_link_libraries(faber PRIVATE faber_pending)
 install(TARGETS faber)
 
 enable_testing()

@@ -1,3 +1,21 @@
+#include "check/assign.h"
+
+#include "check/binding.h"
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/convert.h"
+#include "check/expression.h"
+#include "check/flow.h"
+#include "check/index.h"
+#include "check/operator.h"
+#include "check/postfix.h"
+#include "check/report.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 static bool refuse_write(Checker *checker, MessageId id, const Slot *slot, Span span)
 {
     report_error(checker, span, MESSAGE(id, slot->variable.name));

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "check/size.h"
+#include "check/type_table.h"
+
 Expression *build_node(Checker *checker, ExpressionKind kind, const Type *type, Span span,
                        Expression *const *operands, size_t count)
 {

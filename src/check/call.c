@@ -1,3 +1,24 @@
+#include "check/call.h"
+
+#include "check/assign.h"
+#include "check/build.h"
+#include "check/closure.h"
+#include "check/coerce.h"
+#include "check/expression.h"
+#include "check/failure.h"
+#include "check/gradient.h"
+#include "check/infer.h"
+#include "check/instance.h"
+#include "check/literal.h"
+#include "check/named.h"
+#include "check/primitive.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/signature.h"
+#include "check/type_table.h"
+
 /* One call of a declared function, as its arguments are matched from left to right. */
 typedef struct Matching {
     Declaration *function;

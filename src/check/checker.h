@@ -250,6 +250,7 @@ typedef struct Loop {
 typedef struct Handler {
     struct Handler *outer;
     VECTOR(struct FailureSite) sites;
+    uint32_t first_symbol;
 } Handler;
 
 /* One body, signature or declaration being checked. */

@@ -1,3 +1,15 @@
+#include "check/closure.h"
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/function.h"
+#include "check/instance.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/signature.h"
+#include "check/type_table.h"
+
 static Instance *enter_closure(Checker *checker, Frame *frame, const char *name, Span span)
 {
     Instance *instance = build_function(checker, name, span);

@@ -2,10 +2,16 @@
 
 #include <math.h>
 
+#include "check/build.h"
 #include "check/closure.h"
-#include "check/expression.h"
+#include "check/convert.h"
+#include "check/index.h"
 #include "check/named.h"
+#include "check/report.h"
+#include "check/shape.h"
+#include "check/size.h"
 #include "check/tensor.h"
+#include "check/type_table.h"
 
 Wide wide_value(const Expression *integer)
 {

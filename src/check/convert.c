@@ -1,3 +1,17 @@
+#include "check/convert.h"
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/failure.h"
+#include "check/operator.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 Expression *convert_elements(Checker *checker, Expression *value, const Type *element, Span span)
 {
     if (is_error(value) || type_element(value->type) == element)

@@ -1,3 +1,18 @@
+#include "check/equality.h"
+
+#include <string.h>
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/named.h"
+#include "check/record.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 static Expression *after_evaluating(Checker *checker, Expression *value, bool answer, Span span)
 {
     Block prefix = {0};

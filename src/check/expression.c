@@ -1,3 +1,24 @@
+#include "check/expression.h"
+
+#include <string.h>
+
+#include "check/assign.h"
+#include "check/build.h"
+#include "check/call.h"
+#include "check/closure.h"
+#include "check/coerce.h"
+#include "check/flow.h"
+#include "check/literal.h"
+#include "check/operator.h"
+#include "check/postfix.h"
+#include "check/record.h"
+#include "check/report.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/size.h"
+#include "check/statement.h"
+#include "check/type_table.h"
+
 Expression *known_value(Checker *checker, Expression *value)
 {
     value = expression_core(value);

@@ -4,7 +4,7 @@
 
 #include "check/scope.h"
 
-/* `value` holds one call, which may fail with `failure` (NULL if it cannot). Gives an expression of the same
+/* `value` is a call, which may fail with `failure` (NULL if it cannot). Gives an expression of the same
  * type in which that failure has the type that its taker needs. If nothing takes it, it ends the program with
  * its text. */
 Expression *failure_route(Checker *checker, Expression *value, const Type *failure);
@@ -15,5 +15,21 @@ bool failure_is_taken(Checker *checker, const Type *failure);
 Handler *failure_intercept(Checker *checker);
 Expression *failure_recover(Checker *checker, Handler *handler, Expression *value,
                             const TreeExpression *fallback);
+
+/* Emits a `throw`. */
+void failure_throw(Checker *checker, Expression *value, Span span);
+
+/* The statements between these two are followed by `tree`, a `catch`, which may be NULL. */
+typedef struct Attempt {
+    Handler *handler;
+    Statement *statement;
+    Block *outer;
+    Join join;
+    size_t assignment_count;
+    bool was_reachable;
+} Attempt;
+
+Attempt attempt_start(Checker *checker, const TreeCatch *tree);
+void attempt_end(Checker *checker, Attempt *attempt, const TreeCatch *tree);
 
 #endif

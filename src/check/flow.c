@@ -1,7 +1,5 @@
 #include "check/flow.h"
 
-#include "check/build.h"
-
 typedef struct Outcome {
     Slot *slot;
     Facts facts;

@@ -4,7 +4,10 @@
  * 2` is 0 where an integer is expected, and 0.5 where a float is. */
 #include <math.h>
 
+#include "check/build.h"
 #include "check/coerce.h"
+#include "check/shape.h"
+#include "check/size.h"
 #include "check/tensor.h"
 
 static bool is_constant(const Expression *value)

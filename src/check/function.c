@@ -1,3 +1,16 @@
+#include "check/function.h"
+
+#include "check/binding.h"
+#include "check/build.h"
+#include "check/coerce.h"
+#include "check/expression.h"
+#include "check/instance.h"
+#include "check/report.h"
+#include "check/scope.h"
+#include "check/signature.h"
+#include "check/statement.h"
+#include "check/type_table.h"
+
 void function_check(Checker *checker, Declaration *declaration)
 {
     function_prepare(checker, declaration);

@@ -1,3 +1,19 @@
+#include "check/gradient.h"
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/closure.h"
+#include "check/coerce.h"
+#include "check/failure.h"
+#include "check/function.h"
+#include "check/instance.h"
+#include "check/module.h"
+#include "check/named.h"
+#include "check/report.h"
+#include "check/scope.h"
+#include "check/signature.h"
+#include "check/type_table.h"
+
 static bool holds_floats(Checker *checker, const Type *type, size_t depth)
 {
     if (type->kind == TYPE_FLOAT || type->has_error)

@@ -1,3 +1,18 @@
+#include "check/index.h"
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/convert.h"
+#include "check/expression.h"
+#include "check/method.h"
+#include "check/named.h"
+#include "check/report.h"
+#include "check/shape.h"
+#include "check/size.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 Expression *index_slice(Checker *checker, Expression *tensor, const Subscript *subscripts, Span span)
 {
     const Type *type = tensor->type;

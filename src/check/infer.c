@@ -1,3 +1,13 @@
+#include "check/infer.h"
+
+#include "check/build.h"
+#include "check/coerce.h"
+#include "check/named.h"
+#include "check/report.h"
+#include "check/shape.h"
+#include "check/size.h"
+#include "check/type_table.h"
+
 Inference inference_start(Checker *checker, const Declaration *declaration)
 {
     size_t count = declaration->generics.count;

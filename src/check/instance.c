@@ -1,3 +1,15 @@
+#include "check/instance.h"
+
+#include "check/build.h"
+#include "check/function.h"
+#include "check/module.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/signature.h"
+#include "check/size.h"
+#include "check/type_table.h"
+
 Slot *instance_add_parameter(Checker *checker, Instance *instance, SlotKind kind, TreeName name,
                              const Type *type)
 {

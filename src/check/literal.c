@@ -1,3 +1,18 @@
+#include "check/literal.h"
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/convert.h"
+#include "check/expression.h"
+#include "check/named.h"
+#include "check/operator.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 static Expression *check_number(Checker *checker, const TreeExpression *tree)
 {
     Expression *value = build_integer(checker, (int64_t)tree->number.integer, tree->span);

@@ -1,3 +1,21 @@
+#include "check/method.h"
+
+#include <string.h>
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/closure.h"
+#include "check/coerce.h"
+#include "check/function.h"
+#include "check/instance.h"
+#include "check/module.h"
+#include "check/named.h"
+#include "check/query.h"
+#include "check/report.h"
+#include "check/scope.h"
+#include "check/tensor_method.h"
+#include "check/type_table.h"
+
 static bool lists_word(const char *words, const char *word)
 {
     size_t length = strlen(word);

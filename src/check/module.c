@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "check/binding.h"
+#include "check/build.h"
+#include "check/named.h"
+#include "check/report.h"
 #include "check/scope.h"
-#include "check/statement.h"
 
 const char *annotation_text(const TreeAnnotation *annotation, const char *key)
 {
@@ -256,4 +259,11 @@ void module_check_global(Checker *checker, Declaration *global)
     global->progress = PROGRESS_DONE;
     if (global->module->is_library || global->owner)
         emit_block(checker, &checker->early_globals, &global->initializer);
+}
+
+void module_prepare_types(Checker *checker, const Namespace *space)
+{
+    for (size_t i = 0; i < space->list.count; i++)
+        if (space->list.items[i]->kind == ENTITY_NAMED)
+            named_prepare(checker, space->list.items[i]->declaration);
 }

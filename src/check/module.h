@@ -15,6 +15,8 @@ bool module_is_declaration(const TreeStatement *statement);
 /* Enters the declarations among `statements`, of the present frame's module. */
 void module_declare(Checker *checker, Namespace *space, const TreeStatements *statements);
 
+/* Lets each interface know the classes here that implement it. */
+void module_prepare_types(Checker *checker, const Namespace *space);
 Declaration *module_new_declaration(Checker *checker, TreeStatementKind kind, TreeName name);
 Visibility module_visibility(Checker *checker, const TreeAnnotations *annotations);
 

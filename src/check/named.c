@@ -2,10 +2,13 @@
 
 #include <string.h>
 
-#include "check/expression.h"
-#include "check/function.h"
+#include "check/build.h"
 #include "check/module.h"
+#include "check/report.h"
 #include "check/resolve.h"
+#include "check/scope.h"
+#include "check/size.h"
+#include "check/type_table.h"
 
 static const TreeType *parent_tree(const TreeDefinition *definition, size_t index)
 {

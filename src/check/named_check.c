@@ -1,10 +1,13 @@
 /* The checks that a named type gets whether or not it is used. */
 #include "check/coerce.h"
 #include "check/expression.h"
-#include "check/function.h"
 #include "check/named.h"
+#include "check/record.h"
+#include "check/report.h"
 #include "check/resolve.h"
-#include "check/shape.h"
+#include "check/scope.h"
+#include "check/signature.h"
+#include "check/type_table.h"
 
 enum { TYPE_GROWTH_LIMIT = 100000 };
 

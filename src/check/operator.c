@@ -1,3 +1,18 @@
+#include "check/operator.h"
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/equality.h"
+#include "check/expression.h"
+#include "check/flow.h"
+#include "check/method.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/shape.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 Expression *operator_operand(Checker *checker, Expression *value)
 {
     return expression_core(value)->traits & TRAIT_TRUSTED ? nullable_assert(checker, value, value->span) : value;

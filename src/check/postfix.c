@@ -1,3 +1,23 @@
+#include "check/postfix.h"
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/convert.h"
+#include "check/expression.h"
+#include "check/gradient.h"
+#include "check/index.h"
+#include "check/method.h"
+#include "check/operator.h"
+#include "check/primitive.h"
+#include "check/record.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/size.h"
+#include "check/type_table.h"
+
 /* The suffixes that are left, and the statements that those before them need. */
 typedef struct Chain {
     const TreeExpression *tree;

@@ -1,3 +1,25 @@
+#include "check/primitive.h"
+
+#include <string.h>
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/convert.h"
+#include "check/expression.h"
+#include "check/gradient.h"
+#include "check/index.h"
+#include "check/named.h"
+#include "check/operator.h"
+#include "check/query.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/size.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 enum { PRIMITIVE_ARGUMENT_LIMIT = 12 };
 
 /* One call, with its arguments checked and their statements in `prefix`. */

@@ -1,3 +1,19 @@
+#include "check/query.h"
+
+#include <string.h>
+
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/expression.h"
+#include "check/module.h"
+#include "check/named.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/type_table.h"
+
 /* The type that is asked about, and the arguments after it. */
 typedef struct Query {
     const Call *call;

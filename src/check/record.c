@@ -1,3 +1,16 @@
+#include "check/record.h"
+
+#include "check/build.h"
+#include "check/coerce.h"
+#include "check/expression.h"
+#include "check/infer.h"
+#include "check/named.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/type_table.h"
+
 static const TreeField *field_tree(const Type *type, size_t field)
 {
     const Declaration *declaration = type->declaration;

@@ -1,8 +1,13 @@
 #include "check/resolve.h"
 
+#include "check/build.h"
 #include "check/expression.h"
 #include "check/named.h"
+#include "check/report.h"
+#include "check/scope.h"
 #include "check/shape.h"
+#include "check/size.h"
+#include "check/type_table.h"
 
 void generics_add(Checker *checker, Declaration *declaration, const TreeGenerics *written)
 {

@@ -3,8 +3,11 @@
 
 #include <string.h>
 
+#include "check/build.h"
 #include "check/flow.h"
 #include "check/module.h"
+#include "check/report.h"
+#include "check/type_table.h"
 
 /* Each suggestion reads every name in scope, so a file full of errors gets only so many. */
 enum { SUGGESTION_LIMIT = 100 };

@@ -1,8 +1,12 @@
 #include "check/shape.h"
 
+#include "check/build.h"
 #include "check/coerce.h"
 #include "check/expression.h"
 #include "check/named.h"
+#include "check/report.h"
+#include "check/size.h"
+#include "check/type_table.h"
 
 #define TENSOR_BYTE_LIMIT ((int64_t)1 << 40)
 

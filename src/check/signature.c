@@ -1,3 +1,14 @@
+#include "check/signature.h"
+
+#include "check/build.h"
+#include "check/module.h"
+#include "check/named.h"
+#include "check/report.h"
+#include "check/resolve.h"
+#include "check/scope.h"
+#include "check/size.h"
+#include "check/type_table.h"
+
 bool signature_is_kernel(const Declaration *declaration)
 {
     return tree_annotation(&declaration->function->annotations, ANNOTATION_KERNEL);

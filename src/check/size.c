@@ -2,8 +2,6 @@
 #include "check/size.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 typedef struct Sum {
     SizeTerm terms[SIZE_TERM_LIMIT];

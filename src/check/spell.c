@@ -1,8 +1,10 @@
 /* Types, sizes and keywords as a message shows them. */
+#include "check/report.h"
+#include "check/size.h"
+#include "check/type_table.h"
+
 #include <inttypes.h>
 
-#include "check/report.h"
-#include "check/type_table.h"
 
 enum { SPELLING_LIMIT = 400 };
 

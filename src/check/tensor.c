@@ -1,7 +1,13 @@
 #include "check/tensor.h"
 
+#include "check/build.h"
 #include "check/coerce.h"
-#include "check/expression.h"
+#include "check/convert.h"
+#include "check/report.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/size.h"
+#include "check/type_table.h"
 
 enum { OPERAND_LIMIT = 3 };
 

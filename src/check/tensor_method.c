@@ -1,3 +1,21 @@
+#include "check/tensor_method.h"
+
+#include <string.h>
+
+#include "check/assign.h"
+#include "check/build.h"
+#include "check/call.h"
+#include "check/coerce.h"
+#include "check/convert.h"
+#include "check/index.h"
+#include "check/literal.h"
+#include "check/report.h"
+#include "check/scope.h"
+#include "check/shape.h"
+#include "check/size.h"
+#include "check/tensor.h"
+#include "check/type_table.h"
+
 /* `receiver` is a scalar or a tensor that may be repeated. */
 typedef Expression *TensorMethod(Checker *checker, Block *prefix, Expression *receiver, const Call *call);
 

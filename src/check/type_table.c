@@ -3,7 +3,8 @@
 #include "check/type_table.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#include "check/size.h"
 
 enum { SHORT_LIST = 16 };
 

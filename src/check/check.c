@@ -1,0 +1,68 @@
+#include "check/check.h"
+
+#include "check/build.h"
+#include "check/entry.h"
+#include "check/finish.h"
+#include "check/function.h"
+#include "check/gradient.h"
+#include "check/method.h"
+#include "check/module.h"
+#include "check/named.h"
+#include "check/scope.h"
+#include "check/type_table.h"
+
+/* Rules are checked only where they can matter, which saves every other program the time. */
+static bool needs_rule(const Checker *checker, const Instance *instance)
+{
+    return instance && (checker->program->has_gradients || !instance->declaration->module->is_library);
+}
+
+/* Checking one thing may ask for others, of any kind. */
+static void check_pending(Checker *checker)
+{
+    size_t declarations = 0;
+    size_t bodies = 0;
+    for (bool has_grown = true; has_grown;) {
+        for (; declarations < checker->unchecked.count; declarations++) {
+            Declaration *declaration = checker->unchecked.items[declarations];
+            (declaration->kind == TREE_FUNCTION ? function_check : named_check)(checker, declaration);
+        }
+        for (; bodies < checker->queue.count; bodies++)
+            function_check_instance(checker, checker->queue.items[bodies]);
+        has_grown = method_finish_dispatchers(checker);
+        for (size_t i = 0; i < checker->awaiting_rules.count; i++) {
+            Instance *instance = checker->awaiting_rules.items[i];
+            if (!needs_rule(checker, instance))
+                continue;
+            checker->awaiting_rules.items[i] = NULL;
+            function_check_instance(checker, instance);
+            gradient_check_rule(checker, instance);
+            has_grown = true;
+        }
+        has_grown |= declarations < checker->unchecked.count || bodies < checker->queue.count;
+    }
+}
+
+Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *options, Diagnostics *diagnostics)
+{
+    Checker *checker = ARENA_NEW(arena, Checker);
+    Program *program = ARENA_NEW(arena, Program);
+    program->sizes = ARENA_NEW(arena, SizeTable);
+    program->sizes->arena = arena;
+    *checker = (Checker){.arena = arena, .diagnostics = diagnostics, .options = options, .program = program, .sizes = program->sizes};
+    type_table_start(checker);
+    program->entry = &build_function(checker, "entry", (Span){.source = root.file->source})->function;
+    Module *module = module_load(checker, root);
+
+    Frame frame;
+    frame_enter(checker, &frame, module, &module->space);
+    for (size_t i = 0; i < checker->module_list.count; i++)
+        if (!checker->module_list.items[i]->is_library)
+            module_prepare_types(checker, &checker->module_list.items[i]->space);
+    entry_check(checker);
+    check_pending(checker);
+    named_finish(checker);
+    finish_program(checker);
+    frame_leave(checker);
+    return program;
+}
