@@ -499,7 +499,7 @@ Expression *call_declaration(Checker *checker, Declaration *function, const Call
     return result;
 }
 
-Expression *call_value(Checker *checker, Expression *callee, const Call *written)
+Expression *call_function_value(Checker *checker, Expression *callee, const Call *written)
 {
     const Type *type = callee->type;
     Call call = *written;

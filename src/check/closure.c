@@ -97,7 +97,7 @@ Expression *closure_adapt(Checker *checker, Expression *value, const Type *type)
         VECTOR_PUSH(checker->arena, &call.values, build_variable(checker, slot, span));
     }
     size_t error_count = checker->error_count;
-    function_return_value(checker, call_value(checker, value, &call));
+    function_return_value(checker, call_function_value(checker, value, &call));
     function_settle_result(checker);
     Expression *closure = leave_closure(checker, instance);
     return checker->error_count > error_count ? build_error(checker, span) : build_sequence(checker, &prefix, closure);

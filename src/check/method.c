@@ -140,7 +140,7 @@ static Expression *call_own(Checker *checker, TreeName name, const Call *call)
     Call rest = *call;
     rest.values.items++;
     rest.values.count--;
-    return call_value(checker, build_member(checker, receiver, field, name.span), &rest);
+    return call_function_value(checker, build_member(checker, receiver, field, name.span), &rest);
 }
 
 Expression *method_call(Checker *checker, TreeName name, const Call *call)

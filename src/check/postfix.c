@@ -74,7 +74,7 @@ static Expression *call_entity(Checker *checker, Chain *chain, Entity *entity, c
     Call call = start_call(checker, chain, suffix);
     Expression *result = entity && entity->kind == ENTITY_FUNCTION
                              ? call_declaration(checker, entity->declaration, &call)
-                             : call_value(checker, entity_value(checker, entity, call.span), &call);
+                             : call_function_value(checker, entity_value(checker, entity, call.span), &call);
     return end_call(checker, chain, &call, result);
 }
 
@@ -143,7 +143,7 @@ static Expression *apply_access(Checker *checker, Chain *chain, Expression *valu
         return index_check(checker, value, suffix, span);
     Call call = start_call(checker, chain, suffix);
     if (suffix->kind == TREE_SUFFIX_CALL)
-        return end_call(checker, chain, &call, call_value(checker, value, &call));
+        return end_call(checker, chain, &call, call_function_value(checker, value, &call));
     VECTOR_PUSH(checker->arena, &call.values, value);
     return end_call(checker, chain, &call, method_call(checker, suffix->name, &call));
 }

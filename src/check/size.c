@@ -1,6 +1,9 @@
 /* Size arithmetic. A sum is gathered in graded lexicographic order, then interned. */
 #include "check/size.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include <inttypes.h>
 
 typedef struct Sum {
