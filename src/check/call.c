@@ -89,6 +89,8 @@ static void enter_signature(Checker *checker, Frame *frame, Matching *matching, 
     matching->is_applied[index] = true;
     for (size_t i = 0; i < function->generics.count; i++) {
         TypeArgument found = matching->inference.found[i];
+        if (!found.type && !found.size)
+            found = matching->inference.expected[i];
         if (found.type || found.size)
             arguments[i] = found;
         else

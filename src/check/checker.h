@@ -33,6 +33,7 @@ enum {
     TRAIT_ELEMENT = 16,  /* a tensor's element, nullable where the program treats it so */
     TRAIT_TRUSTED = 32,  /* a nullable read of a collection, which may be used as its value */
     TRAIT_CONSTANT = 64, /* stands for a `const` whose value is known */
+    TRAIT_OPAQUE = 128, /* `primitive.tag`, a test of which narrows nothing */
 };
 
 typedef enum Assigned { ASSIGNED_NEVER, ASSIGNED_MAYBE, ASSIGNED_ALWAYS } Assigned;

@@ -96,7 +96,7 @@ void flow_assume(Checker *checker, const Expression *condition, bool is_true)
     } else if (condition->kind == EXPRESSION_INTRINSIC) {
         if (condition->intrinsic.id == INTRINSIC_NOT)
             flow_assume(checker, operands[0], !is_true);
-        if (condition->intrinsic.id == INTRINSIC_EQUAL && operands[0]->kind == EXPRESSION_TAG &&
+        if (condition->intrinsic.id == INTRINSIC_EQUAL && operands[0]->kind == EXPRESSION_TAG && !(operands[0]->traits & TRAIT_OPAQUE) &&
             operands[1]->kind == EXPRESSION_INTEGER) {
             const Expression *value = operands[0]->operands.items[0];
             if ((uint64_t)operands[1]->integer < value->type->member_count)

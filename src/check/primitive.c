@@ -296,8 +296,11 @@ static Expression *check_slice(Checker *checker, Primitive *primitive)
 static Expression *check_member(Checker *checker, Primitive *primitive)
 {
     Expression **values = primitive->values;
-    if (!strcmp(primitive->name, "tag"))
-        return build_node(checker, EXPRESSION_TAG, checker->common.integer, primitive->span, values, 1);
+    if (!strcmp(primitive->name, "tag")) {
+        Expression *tag = build_node(checker, EXPRESSION_TAG, checker->common.integer, primitive->span, values, 1);
+        tag->traits = TRAIT_OPAQUE;
+        return tag;
+    }
     bool injects = !strcmp(primitive->name, "inject");
     if (!injects && strcmp(primitive->name, "member") != 0)
         return report_error(checker, primitive->span, MESSAGE(MESSAGE_NO_SUCH_ITEM, "primitive", primitive->name));
