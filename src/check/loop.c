@@ -297,7 +297,7 @@ void check_loop(Checker *checker, const TreeStatement *tree)
         check_do_while(checker, tree);
     else if (tree->kind == TREE_FOR)
         check_for(checker, tree);
-    else if (tree->loop.is_do)
+    else if (tree->loop.is_do && !(tree->loop.handler && checker->frame->loop))
         check_once(checker, tree);
     else
         check_block(checker, tree->loop.body, checker->frame->block);

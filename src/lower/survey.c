@@ -78,6 +78,7 @@ bool survey_program(Lowering *lowering)
             closure_reserve_open_captures(lowering, survey.closures.items[i], &open_captures);
     }
     lowering->open_captures = open_captures;
+    lowering->layouts = (Map){0};
     lowering->leaf_counts = (Map){0}; /* they were counted without those */
     return true;
 }
