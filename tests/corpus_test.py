@@ -23,7 +23,9 @@ LEFT_OUT = re.compile(r"E013[01] |`(norma|faber):")
 
 # The corpus gives these outcomes only in prose.
 REJECTED = re.compile(r"-reject\.fab$|-error\.fab$|^protecta/")
-EXIT_STATUS = {"exitus/exitus.fab": 1}
+EXIT_STATUS = {"exitus/exitus.fab": 1, "operatores/numerus-overflow.fab": 1}
+# Its `.expected` file holds what a device run gives, which the program never prints.
+OUTPUT_NOT_GIVEN = {"tensor-fragment/tiny-linear-device/src/main.fab"}
 FAILS_WHEN_CHECKED_OR_RUN = {"tensor/method-errors.fab"}
 ARGUMENTS = {"cli/cli.fab": ["greet", "Marcus"], "operandus/operandus.fab": ["input", "extra"]}
 
@@ -61,7 +63,8 @@ def judge(corpus: Path, name: str) -> tuple[str, str]:
     if result.returncode != (1 if name in FAILS_WHEN_CHECKED_OR_RUN else EXIT_STATUS.get(name, 0)):
         return "failed", f"run ended with {result.returncode}: {result.stderr.strip()[:200]}"
     expected = program.with_suffix(".expected")
-    reason = difference(result.stdout, expected.read_text(encoding="utf-8")) if expected.exists() else None
+    has_output = expected.exists() and name not in OUTPUT_NOT_GIVEN
+    reason = difference(result.stdout, expected.read_text(encoding="utf-8")) if has_output else None
     if not reason and re.search(r"^proba", program.read_text(encoding="utf-8"), re.MULTILINE):
         tested = execute([FABER, "test", program])
         reason = f"its tests fail: {(tested.stdout + tested.stderr)[-200:]}" if tested.returncode else None

@@ -344,7 +344,8 @@ static bool allow_mut(Checker *checker, Matching *matching, size_t index, const 
             return false;
         }
     }
-    return place_allow_write(checker, value, is_library);
+    /* As with their own methods, `const` does not protect what a collection holds. */
+    return place_allow_write(checker, value, is_library || original->kind == TYPE_LIST || type_collection(original));
 }
 
 static Specialization *coerce_arguments(Checker *checker, Matching *matching)

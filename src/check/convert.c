@@ -105,6 +105,11 @@ static Expression *convert_literal(Checker *checker, Expression *list, const Typ
 static Expression *convert_directly(Checker *checker, Expression *value, const Type *type, bool is_caught, Span span)
 {
     const Type *found = value->type;
+    if (type == checker->common.void_type) {
+        Block prefix = {0};
+        emit_statement(checker, &prefix, STATEMENT_EVALUATE, span, value);
+        return build_sequence(checker, &prefix, build_void(checker, span));
+    }
     if (type_is_shaped(found) && type_is_shaped(type))
         return convert_shaped(checker, value, type, is_caught, span);
     if (value->kind == EXPRESSION_LIST && type->kind == TYPE_TENSOR)

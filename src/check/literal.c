@@ -252,13 +252,12 @@ static Expression *check_map(Checker *checker, const TreeExpression *tree, const
         values[i] = prefix_keep(checker, &prefix, check_expression(checker, tree->list.items.items[2 * i + 1], wanted));
     TypeArgument arguments[] = {{.type = checker->common.text}, {.type = wanted}};
     if (!wanted || wanted->is_pending)
-        arguments[1].type = count ? type_common(checker, values, count, true) : checker->common.inferred;
-    if (wanted && (!count || hint->arguments[0].type->kind == TYPE_TEXT))
+        arguments[1].type = count ? type_common(checker, values, count, true) : checker->common.null;
+    if (wanted && !hint->arguments[0].type->is_pending && (!count || hint->arguments[0].type->kind == TYPE_TEXT))
         arguments[0] = hint->arguments[0];
     const Type *type = resolve_collection(checker, COLLECTION_MAP, arguments, tree->span);
-    if (type->is_pending)
-        return type->has_error ? build_error(checker, tree->span)
-                               : report_error(checker, tree->span, MESSAGE(MESSAGE_TYPE_NOT_WHOLE, spell_type(checker, type)));
+    if (type->has_error)
+        return build_error(checker, tree->span);
     Expression *map = emit_temporary(checker, &prefix, type, build_zero(checker, type, tree->span), tree->span);
     for (size_t i = 0; i < count; i++) {
         const TreeExpression *key = tree->list.items.items[2 * i];

@@ -185,6 +185,8 @@ static Expression *apply_suffix(Checker *checker, Chain *chain, Expression *valu
         return is_error(value) ? value : report_error(checker, suffix->span, MESSAGE(MESSAGE_GRADIENT_NEEDS_CALL));
     default: break;
     }
+    if (value->type->form == FORM_NULL && suffix->access == TREE_ACCESS_OPTIONAL)
+        return value;
     if (value->type->form == FORM_NULLABLE && suffix->access == TREE_ACCESS_OPTIONAL)
         return apply_optional(checker, chain, value, suffix);
     value = suffix->access == TREE_ACCESS_ASSERTED ? nullable_assert(checker, value, suffix->span)
