@@ -26,4 +26,11 @@
 #include "values/text.h"
 #include "values/trap.h"
 
+/* Marks a function that runs too few times to repay optimising. */
+#ifdef __clang__
+#define FABER_SELDOM __attribute__((optnone, noinline))
+#else
+#define FABER_SELDOM __attribute__((optimize("O0")))
+#endif
+
 #endif

@@ -24,8 +24,8 @@ LEFT_OUT = re.compile(r"E013[01] |`(norma|faber):")
 # The corpus gives these outcomes only in prose.
 REJECTED = re.compile(r"-reject\.fab$|-error\.fab$|^protecta/")
 EXIT_STATUS = {"exitus/exitus.fab": 1, "operatores/numerus-overflow.fab": 1}
-# Its `.expected` file holds what a device run gives, which the program never prints.
-OUTPUT_NOT_GIVEN = {"tensor-fragment/tiny-linear-device/src/main.fab"}
+# Their `.expected` files hold what they cannot print: the result of a device run, and a sum that traps.
+OUTPUT_NOT_GIVEN = {"operatores/numerus-overflow.fab", "tensor-fragment/tiny-linear-device/src/main.fab"}
 FAILS_WHEN_CHECKED_OR_RUN = {"tensor/method-errors.fab"}
 ARGUMENTS = {"cli/cli.fab": ["greet", "Marcus"], "operandus/operandus.fab": ["input", "extra"]}
 

@@ -86,6 +86,21 @@ static void emit_next_turn(Emitter *emitter, const IrRegion *body)
         emit_line(emitter, "if (!%s) break;", next[0]);
 }
 
+void emit_turns(Emitter *emitter, const IrOp *op, const char *bound)
+{
+    const IrRegion *body = op->regions[0];
+    const char *index = emit_name(emitter, body->parameters.items[0]);
+    emit_line(emitter, "for (int64_t %s = 0; %s < %s; %s++) {", index, index, bound, index);
+    int runs = emitter->runs;
+    emitter->runs = ir_runs_inside(op, runs);
+    emitter->depth++;
+    emit_ops(emitter, body);
+    emit_next_turn(emitter, body);
+    emitter->depth--;
+    emitter->runs = runs;
+    emit_line(emitter, "}");
+}
+
 static void emit_loop(Emitter *emitter, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
@@ -97,17 +112,10 @@ static void emit_loop(Emitter *emitter, const IrOp *op)
             emit_inherit(emitter, carried, op->operands.items[i]);
         emit_inherit(emitter, op->results.items[i - 1], carried);
     }
-    const char *index = emit_name(emitter, body->parameters.items[0]);
-    emit_line(emitter, "for (int64_t %s = 0; %s < %s; %s++) {", index, index,
-              emit_value(emitter, op->operands.items[0]), index);
-    bool may_repeat = emitter->may_repeat;
-    emitter->may_repeat = true;
-    emitter->depth++;
-    emit_ops(emitter, body);
-    emit_next_turn(emitter, body);
-    emitter->depth--;
-    emitter->may_repeat = may_repeat;
-    emit_line(emitter, "}");
+    if (emitter->runs < IR_OFTEN && !emitter->is_kernel && ir_runs_inside(op, emitter->runs) >= IR_OFTEN)
+        emit_outlined_loop(emitter, op);
+    else
+        emit_turns(emitter, op, emit_value(emitter, op->operands.items[0]));
 }
 
 static void emit_call(Emitter *emitter, const IrOp *op)

@@ -9,7 +9,7 @@ static const char *signature(Emitter *emitter, const IrFunction *function)
     IrTypes results = function->result_types;
     IrValues parameters = function->body->parameters;
     Buffer out = {.arena = emitter->arena};
-    buffer_format(&out, "static %s %s(",
+    buffer_format(&out, "static %s%s %s(", emitter->runs < IR_OFTEN ? "FABER_SELDOM " : "",
                   results.count == 1 ? emit_type(emitter->unit, results.items[0]) : "void",
                   emit_function_name(emitter->arena, function));
     for (size_t i = 0; i < parameters.count; i++)
@@ -62,6 +62,7 @@ void emit_c(Buffer *out, IrModule *module)
                        &unit.prototypes, &unit.tasks,     &unit.functions};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i]->arena = arena;
+    const int *runs = ir_count_runs(module);
     for (size_t i = 0; i < module->functions.count; i++) {
         const IrFunction *function = module->functions.items[i];
         Emitter emitter = {.unit = &unit,
@@ -69,7 +70,7 @@ void emit_c(Buffer *out, IrModule *module)
                            .out = &unit.functions,
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
-                           .may_repeat = function != module->entry};
+                           .runs = runs[function->id]};
         emit_function(&emitter, function);
     }
     buffer_append_text(out, "#include \"faber_runtime.h\"\n");

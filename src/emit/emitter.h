@@ -6,6 +6,7 @@
 #define FABER_EMIT_EMITTER_H
 
 #include "ir/ir.h"
+#include "ir/runs.h"
 
 /* What a whole C file gathers, in the order in which it is printed. */
 typedef struct Unit {
@@ -33,7 +34,7 @@ typedef struct Emitter {
     bool is_kernel;  /* names depend on order alone and no place is marked, so that equal kernels have equal
                         text */
     bool unrolls;    /* this is a tiny kernel that may run often */
-    bool may_repeat; /* this code is in a loop, or in a function other than the entry */
+    int runs;        /* how often this code can run, up to IR_OFTEN */
     const Source *marked_source; /* by the last `#line` */
     uint32_t marked_line;
 } Emitter;
@@ -93,5 +94,10 @@ void emit_count_operations(Emitter *emitter, const IrRegion *region, const char 
 /* control.c */
 
 void emit_ops(Emitter *emitter, const IrRegion *region);
+/* The `for` of a loop whose carried values have their variables. */
+void emit_turns(Emitter *emitter, const IrOp *op, const char *bound);
+
+/* outline.c: the same, as a call of a new function. */
+void emit_outlined_loop(Emitter *emitter, const IrOp *op);
 
 #endif

@@ -54,7 +54,7 @@ static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
         emit_inherit(emitter, body->parameters.items[i], op->results.items[i]);
     emitter->values[VECTOR_LAST(&body->parameters)->id] = (Spelling){.text = "0"};
     mark_offsets(emitter, body);
-    emitter->unrolls = emitter->may_repeat;
+    emitter->unrolls = emitter->runs >= IR_OFTEN;
     emit_ops(emitter, body);
     emitter->unrolls = false;
 }

@@ -56,7 +56,7 @@ static void print_task(Emitter *emitter, const IrRegion *body, const char *name,
     Emitter inner = *emitter;
     inner.out = &text;
     inner.depth = 1;
-    inner.may_repeat = true;
+    inner.runs = IR_OFTEN;
     emit_line(&inner, "const %s_context *with = context;", name);
     emit_line(&inner, "faber_site = with->site;");
     for (size_t i = 0; i < packed.count; i++) {

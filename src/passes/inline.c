@@ -1,10 +1,12 @@
 /* Inlining. Fusion and constant sizes stop at a call, so small functions and those called once are
  * copied into their callers. Others stay calls, which keeps the emitted C in proportion to the source. */
 #include "ir/rewrite.h"
+#include "ir/runs.h"
 #include "passes/call_graph.h"
 #include "passes/cleanup.h"
 
 enum {
+    TINY_FUNCTION = 8,
     SMALL_FUNCTION = 40,
     SMALL_LIBRARY_FUNCTION = 120, /* on tensors: softmax and its like are only fast when fused */
     LARGEST_INLINED = 4000,
@@ -15,7 +17,7 @@ enum {
 typedef struct Measure {
     size_t size;
     int depth;
-    bool has_tensors;
+    bool has_tensors, has_large_tensors, has_text;
 } Measure;
 
 typedef struct Inliner {
@@ -23,22 +25,44 @@ typedef struct Inliner {
     Measure *measures; /* by function id, once the function has had its own calls inlined */
     bool keep_rules;
     size_t growth;
+    Map seldom; /* the calls that do not run often */
 } Inliner;
+
+static void measure_first(IrValues values, Measure *measure)
+{
+    if (!values.count)
+        return;
+    const IrType *type = values.items[0]->type;
+    measure->has_tensors |= type->rank > 0;
+    measure->has_large_tensors |= type->rank && !ir_type_is_small(type);
+    measure->has_text |= type->kind == IR_TYPE_TEXT;
+}
+
+static void find_seldom_calls(Inliner *inliner, Arena *arena, const IrRegion *region, int runs)
+{
+    IR_EACH_OP (op, region) {
+        if (op->code == IR_CALL && runs < IR_OFTEN)
+            map_put_pointer(arena, &inliner->seldom, op, op);
+        for (int i = 0; i < 2 && op->regions[i] && runs < IR_OFTEN; i++)
+            find_seldom_calls(inliner, arena, op->regions[i], ir_runs_inside(op, runs));
+    }
+}
 
 static void measure_region(const IrRegion *region, int depth, Measure *measure)
 {
     measure->depth = depth > measure->depth ? depth : measure->depth;
     IR_EACH_OP (op, region) {
         measure->size += 1 + op->operands.count / 16;
-        measure->has_tensors |= op->results.count && op->results.items[0]->type->rank;
-        measure->has_tensors |= op->operands.count && op->operands.items[0]->type->rank;
+        measure_first(op->results, measure);
+        measure_first(op->operands, measure);
         for (int i = 0; i < 2 && op->regions[i]; i++)
             measure_region(op->regions[i], depth + 1, measure);
     }
 }
 
-static bool should_inline(const Inliner *inliner, const IrFunction *callee)
+static bool should_inline(const Inliner *inliner, const IrOp *call)
 {
+    const IrFunction *callee = call->attributes.callee;
     const FunctionFacts *facts = &inliner->graph.facts[callee->id];
     const Measure *measure = &inliner->measures[callee->id];
     if (facts->is_recursive || callee->keep_call ||
@@ -46,6 +70,10 @@ static bool should_inline(const Inliner *inliner, const IrFunction *callee)
         return false;
     if (measure->depth > DEEPEST_INLINED || inliner->growth + measure->size > LARGEST_GROWTH)
         return false;
+    /* A copy pays for itself only where it runs often, or where fusing saves a pass over memory. */
+    bool is_seldom = map_get_pointer(&inliner->seldom, call);
+    if (facts->mentions > 1 && ((is_seldom && !measure->has_large_tensors) || (measure->has_text && !span_is_user(callee->span))))
+        return measure->size <= TINY_FUNCTION;
     /* The C compiler does as well with scalar code, and is quicker on small functions. */
     if (!measure->has_tensors)
         return measure->size <= SMALL_FUNCTION;
@@ -58,7 +86,7 @@ static bool inline_call(IrRewriter *rewriter, const IrOp *op)
 {
     Inliner *inliner = rewriter->context;
     const IrFunction *callee = op->attributes.callee;
-    if (op->code != IR_CALL || !should_inline(inliner, callee))
+    if (op->code != IR_CALL || !should_inline(inliner, op))
         return false;
     inliner->growth += inliner->measures[callee->id].size;
     IrRewriter inner = ir_rewriter(rewriter->builder, callee->value_count);
@@ -75,9 +103,11 @@ void inline_module(IrModule *module, bool keep_rules)
     Inliner inliner = {.graph = call_graph_build(module),
                        .measures = ARENA_ARRAY(module->arena, Measure, module->function_count),
                        .keep_rules = keep_rules};
+    const int *runs = ir_count_runs(module);
     for (size_t i = 0; i < inliner.graph.order.count; i++) {
         IrFunction *function = inliner.graph.order.items[i];
         inliner.growth = 0;
+        find_seldom_calls(&inliner, module->arena, function->body, runs[function->id]);
         ir_rewrite_function(module, function, inline_call, &inliner);
         prune_function(module, function);
         measure_region(function->body, 0, &inliner.measures[function->id]);
