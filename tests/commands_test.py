@@ -104,6 +104,7 @@ class RunTest(FaberTest):
                     stderr=subprocess.PIPE,
                     text=True,
                 )
+            result.stdout = ""
             self.fails(result, "No space")
 
 

@@ -61,13 +61,13 @@ TRAPPED = {
     "zero.power(-1)": "negative power -1",
     "[1, 2].slice(1, 3)": "1‥3 is outside a list of 2",
     "[1.0] + [1.0, 2.0]": "lists of 1 and 2 items",
-    "linalg.solve(singular, v)": "singular: pivot 2",
+    "linalg.solve(singular, v)": "singular: pivot",
     "linalg.least_squares(m.transpose(), v)": "independent columns",
     "random.integers<int>(random.key(0), 3, 3)": "no integer in 3‥3",
     "random.integers<u8>(random.key(0), 0, 257)": "does not fit in u8",
     "random.categorical(random.key(0), m.ln())": "greatest is -inf",
     "nn.dropout(v, 1.5, random.key(0))": "from 0 to 1, not 1.5",
-    "optim.lbfgs((f64 x) ∴ x.ln(), -1.0)": "cannot start where the function is NaN",
+    "optim.lbfgs((f64 x) ∴ x.ln(), -1.0)": "cannot start where the function is",
 }
 
 

@@ -94,7 +94,7 @@ class ProcessTest(FaberTest):
 
     def test_deep_recursion_works_and_endless_recursion_is_reported(self):
         self.assertEqual(self.succeeds(self.run_program("recurse", "1000000")), "1000000\n")
-        self.fails(self.run_program("recurse", "-1"), "program.fab:6:", "recursion is too deep")
+        self.fails(self.run_program("recurse", "-1"), "program.fab:5:", "recursion is too deep")
 
     def test_a_steady_loop_takes_no_more_memory(self):
         short, long = (self.run_program("grow", turns, FABER_STATS="1").stderr for turns in ("10", "10000"))

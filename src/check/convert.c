@@ -110,7 +110,7 @@ static Expression *convert_directly(Checker *checker, Expression *value, const T
         emit_statement(checker, &prefix, STATEMENT_EVALUATE, span, value);
         return build_sequence(checker, &prefix, build_void(checker, span));
     }
-    if (type_is_shaped(found) && type_is_shaped(type))
+    if (type_is_shaped(found) && type_is_shaped(type) && (type->kind == TYPE_TENSOR || !found->rank))
         return convert_shaped(checker, value, type, is_caught, span);
     if (value->kind == EXPRESSION_LIST && type->kind == TYPE_TENSOR)
         return convert_literal(checker, value, type, is_caught, span);

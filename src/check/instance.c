@@ -1,5 +1,7 @@
 #include "check/instance.h"
 
+#include <string.h>
+
 #include "check/build.h"
 #include "check/function.h"
 #include "check/module.h"
@@ -72,6 +74,9 @@ static void read_annotations(Checker *checker, Instance *instance)
     function->runtime_name = annotation_text(intrinsic, "runtime");
     function->is_pure = annotation_flag(intrinsic, "pure");
     function->consumes_first = annotation_flag(intrinsic, "consumes");
+    const char *file = annotation_text(intrinsic, "file");
+    function->reads_file = file && !strcmp(file, "read");
+    function->writes_file = file && !strcmp(file, "write");
     function->is_recomputed = tree_annotation(annotations, ANNOTATION_RECOMPUTE);
     function->is_kernel = signature_is_kernel(declaration);
     function->is_public = declaration->module == checker->root && !declaration->is_template &&
