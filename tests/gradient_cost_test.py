@@ -97,7 +97,8 @@ class GradientCostTest(FaberTest):
             }""")
 
     def test_writes_to_a_tensor_that_is_read_whole(self) -> None:
-        self.assert_in_place("""
+        self.assert_in_place(
+            """
             fn f<size N>(tf64[N] x) → f64 {
                 var tf64[N] y ← x
                 for range 0‥N const i {
@@ -107,7 +108,9 @@ class GradientCostTest(FaberTest):
                     }
                 }
                 return y.sum()
-            }""", allocations_a_turn=4)
+            }""",
+            allocations_a_turn=4,
+        )
 
     def test_lists(self) -> None:
         self.assert_in_place("""

@@ -25,4 +25,6 @@ class StdReferenceTest(unittest.TestCase):
         for path in ROOT.glob("std/prelude/*.fab"):
             source = path.read_text(encoding="utf-8")
             for marks, name in re.findall(r"^(@ method.*\n(?:@.*\n)*)fn (\w+)", source, re.MULTILINE):
-                self.assertTrue("name =" in marks or f".{name}(" in PAGE, f"{name} in {path.name} is not listed")
+                self.assertTrue(
+                    "name =" in marks or f".{name}(" in PAGE, f"{name} in {path.name} is not listed"
+                )

@@ -21,9 +21,10 @@ static bool refuse_write(Checker *checker, MessageId id, const Slot *slot, Span 
     report_error(checker, span, MESSAGE(id, slot->variable.name));
     report_label(checker, slot->variable.span, MESSAGE(MESSAGE_DECLARED_HERE, slot->variable.name));
     if (id != MESSAGE_WRITES_CAPTURE)
-        report_help(checker, MESSAGE(slot->kind == SLOT_PARAMETER ? MESSAGE_MARK_THE_PARAMETER : MESSAGE_DECLARE_WITH,
-                                     spell_keyword(checker, slot->kind == SLOT_PARAMETER ? KEYWORD_MUT : KEYWORD_VAR),
-                                     spell_keyword(checker, KEYWORD_VAR)));
+        report_help(checker,
+                    MESSAGE(slot->kind == SLOT_PARAMETER ? MESSAGE_MARK_THE_PARAMETER : MESSAGE_DECLARE_WITH,
+                            spell_keyword(checker, slot->kind == SLOT_PARAMETER ? KEYWORD_MUT : KEYWORD_VAR),
+                            spell_keyword(checker, KEYWORD_VAR)));
     return false;
 }
 
@@ -34,7 +35,8 @@ bool place_allow_write(Checker *checker, Expression *place, bool allows_const)
     if (is_error(place))
         return false;
     if (!slot || (slot->kind == SLOT_TEMPORARY && !allows_const)) {
-        report_error(checker, place->span, MESSAGE(core->traits & TRAIT_CONSTANT ? MESSAGE_WRITES_CONSTANT : MESSAGE_NOT_A_PLACE));
+        report_error(checker, place->span,
+                     MESSAGE(core->traits & TRAIT_CONSTANT ? MESSAGE_WRITES_CONSTANT : MESSAGE_NOT_A_PLACE));
         return false;
     }
     Function *function = checker->frame->function;
@@ -44,7 +46,9 @@ bool place_allow_write(Checker *checker, Expression *place, bool allows_const)
         function->parameters.items[slot->parameter].is_written = true;
     bool is_fixed = slot->kind == SLOT_CONST || slot->kind == SLOT_PARAMETER;
     if (is_fixed && (!allows_const || type_is_scalar(slot->variable.type)))
-        return refuse_write(checker, slot->kind == SLOT_CONST ? MESSAGE_WRITES_CONST : MESSAGE_WRITES_PARAMETER, slot, place->span);
+        return refuse_write(checker,
+                            slot->kind == SLOT_CONST ? MESSAGE_WRITES_CONST : MESSAGE_WRITES_PARAMETER, slot,
+                            place->span);
     slot->variable.is_mutable = true;
     slot->known = NULL;
     if (core->kind == EXPRESSION_VARIABLE)
@@ -105,14 +109,16 @@ static Expression *assigned_value(Checker *checker, const TreeExpression *tree, 
 {
     if (!tree->assign.converts)
         return check_expression(checker, tree->assign.value, type);
-    return convert_value(checker, check_expression(checker, tree->assign.value, NULL), type, tree->assign.fallback, tree->span);
+    return convert_value(checker, check_expression(checker, tree->assign.value, NULL), type,
+                         tree->assign.fallback, tree->span);
 }
 
 static bool allows_first_value(Checker *checker, Slot *slot, Span span)
 {
     const Frame *frame = checker->frame;
     if (slot->function != frame->function)
-        return refuse_write(checker, slot->is_global ? MESSAGE_WRITES_CONST : MESSAGE_WRITES_CAPTURE, slot, span);
+        return refuse_write(checker, slot->is_global ? MESSAGE_WRITES_CONST : MESSAGE_WRITES_CAPTURE, slot,
+                            span);
     if (slot->facts.assigned != ASSIGNED_NEVER || slot->loop_depth != frame->loop_depth)
         return refuse_write(checker, MESSAGE_ASSIGNED_TWICE, slot, span);
     return true;
@@ -123,21 +129,25 @@ static Expression *assign_variable(Checker *checker, Block *prefix, const TreeEx
     Span span = tree->assign.target->span;
     Expression *value = prefix_split(checker, prefix, assigned_value(checker, tree, slot->variable.type));
     if (type_has_holes(slot->variable.type))
-        slot->variable.type = type_forget(checker, binding_type(checker, slot->variable.type, &value, true), slot->first_symbol);
+        slot->variable.type = type_forget(checker, binding_type(checker, slot->variable.type, &value, true),
+                                          slot->first_symbol);
     const Type *found = value->type;
     Expression *place = build_variable(checker, slot, span);
-    bool is_allowed = slot->is_deferred && slot->kind == SLOT_CONST ? allows_first_value(checker, slot, span)
-                                                                    : place_allow_write(checker, place, false);
+    bool is_allowed = slot->is_deferred && slot->kind == SLOT_CONST
+                          ? allows_first_value(checker, slot, span)
+                          : place_allow_write(checker, place, false);
     value = coerce(checker, value, place->type);
     if (is_allowed)
         emit_assign(checker, prefix, place, value);
-    bool is_present = place->type->form == FORM_NULLABLE && found->form != FORM_NULLABLE && found->form != FORM_NULL &&
-                      expression_core(value)->kind == EXPRESSION_UNION && !slot->is_global;
+    bool is_present = place->type->form == FORM_NULLABLE && found->form != FORM_NULLABLE &&
+                      found->form != FORM_NULL && expression_core(value)->kind == EXPRESSION_UNION &&
+                      !slot->is_global;
     flow_assign(checker, slot, is_present ? type_present(place->type) : NULL);
     return place;
 }
 
-static Expression *assign_place(Checker *checker, Block *prefix, const TreeExpression *tree, Expression *place)
+static Expression *assign_place(Checker *checker, Block *prefix, const TreeExpression *tree,
+                                Expression *place)
 {
     place = prefix_split(checker, prefix, place);
     Expression *value = prefix_split(checker, prefix, assigned_value(checker, tree, place->type));
@@ -157,8 +167,10 @@ static Expression *assign_entry(Checker *checker, Block *prefix, const TreeExpre
 {
     map = prefix_pin(checker, prefix, map);
     const Type *type = map->type->arguments[1].type;
-    Expression *key = prefix_hold(checker, prefix, check_as(checker, written_key, map->type->arguments[0].type));
-    Expression *value = prefix_hold(checker, prefix, coerce(checker, assigned_value(checker, tree, type), type));
+    Expression *key =
+        prefix_hold(checker, prefix, check_as(checker, written_key, map->type->arguments[0].type));
+    Expression *value =
+        prefix_hold(checker, prefix, coerce(checker, assigned_value(checker, tree, type), type));
     emit_statement(checker, prefix, STATEMENT_EVALUATE, tree->span,
                    call_prelude(checker, "map_put", NULL, tree->span, OPERANDS(map, key, value)));
     return value;
@@ -178,7 +190,8 @@ static Expression *assign_target(Checker *checker, Block *prefix, const TreeExpr
     const TreeSuffix *last = &VECTOR_LAST(&target->postfix.suffixes);
     if (last->kind != TREE_SUFFIX_INDEX || last->access != TREE_ACCESS_PLAIN)
         return assign_place(checker, prefix, tree, postfix_check(checker, target, count, NULL));
-    Expression *whole = prefix_split(checker, prefix, shape_open(checker, postfix_check(checker, target, count - 1, NULL)));
+    Expression *whole =
+        prefix_split(checker, prefix, shape_open(checker, postfix_check(checker, target, count - 1, NULL)));
     if (type_collection(whole->type) == COLLECTION_MAP && last->arguments.count == 1)
         return assign_entry(checker, prefix, tree, whole, last->arguments.items[0]);
     return assign_place(checker, prefix, tree, index_check(checker, whole, last, target->span));
@@ -191,7 +204,8 @@ Expression *assign_check(Checker *checker, const TreeExpression *tree, bool give
     return build_sequence(checker, &prefix, gives_value ? place : build_void(checker, tree->span));
 }
 
-Expression *assign_increment(Checker *checker, const TreeExpression *target, TreeOperator operation, Span span)
+Expression *assign_increment(Checker *checker, const TreeExpression *target, TreeOperator operation,
+                             Span span)
 {
     Block prefix = {0};
     Expression *place = check_expression(checker, target, NULL);
@@ -201,6 +215,7 @@ Expression *assign_increment(Checker *checker, const TreeExpression *target, Tre
     place = prefix_pin(checker, &prefix, place);
     Expression *one = build_integer(checker, 1, span);
     one->traits = TRAIT_LITERAL;
-    emit_assign(checker, &prefix, place, coerce(checker, operator_apply(checker, operation, span, place, one), place->type));
+    emit_assign(checker, &prefix, place,
+                coerce(checker, operator_apply(checker, operation, span, place, one), place->type));
     return build_sequence(checker, &prefix, build_void(checker, span));
 }

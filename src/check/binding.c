@@ -25,21 +25,25 @@ void binding_name_size(Checker *checker, Slot *slot)
 const Type *binding_type(Checker *checker, const Type *written, Expression **value, bool is_variable)
 {
     const Type *present = type_present(written);
-    if ((*value)->kind == EXPRESSION_LIST && present->kind == TYPE_TENSOR && (present->is_pending || present->has_blanks) &&
-        (*value)->operands.count) {
+    if ((*value)->kind == EXPRESSION_LIST && present->kind == TYPE_TENSOR &&
+        (present->is_pending || present->has_blanks) && (*value)->operands.count) {
         const Type *element = (*value)->type;
         while (element->element)
             element = element->element;
-        *value = literal_as_tensor(checker, *value, present->form, present->element->is_pending ? element : present->element);
+        *value = literal_as_tensor(checker, *value, present->form,
+                                   present->element->is_pending ? element : present->element);
     }
     if (is_error(*value))
         return written->is_pending ? checker->common.error : written;
-    bool fills_sizes = !is_variable && (written->kind == TYPE_TENSOR || (written->kind == TYPE_RECORD && !type_collection(written)));
+    bool fills_sizes = !is_variable && (written->kind == TYPE_TENSOR ||
+                                        (written->kind == TYPE_RECORD && !type_collection(written)));
     const Type *type = type_complete(checker, written, (*value)->type, fills_sizes);
     if (!type_has_holes(type))
         return type->form == FORM_NEVER ? checker->common.void_type : type;
-    return report_error(checker, (*value)->span,
-                        MESSAGE(MESSAGE_TYPES_DIFFER, spell_type(checker, type), spell_type(checker, (*value)->type)))->type;
+    return report_error(
+               checker, (*value)->span,
+               MESSAGE(MESSAGE_TYPES_DIFFER, spell_type(checker, type), spell_type(checker, (*value)->type)))
+        ->type;
 }
 
 static void declare(Checker *checker, TreeName name, bool is_variable, const Type *written, Expression *value)
@@ -73,7 +77,8 @@ static Expression *tuple_part(Checker *checker, Expression *tuple, const TreeBin
     Span span = binder->name.span;
     if (position >= count + binder->is_rest)
         return report_error(checker, span,
-                            MESSAGE(MESSAGE_PATTERN_TOO_LONG, spell_type(checker, tuple->type), spell_number(checker, (int64_t)count)));
+                            MESSAGE(MESSAGE_PATTERN_TOO_LONG, spell_type(checker, tuple->type),
+                                    spell_number(checker, (int64_t)count)));
     if (!binder->is_rest)
         return build_member(checker, tuple, position, span);
     Expressions rest = {0};
@@ -82,7 +87,8 @@ static Expression *tuple_part(Checker *checker, Expression *tuple, const TreeBin
     return build_tuple(checker, rest.items, rest.count, span);
 }
 
-static Expression *positional_part(Checker *checker, Expression *whole, const TreeBinder *binder, size_t position)
+static Expression *positional_part(Checker *checker, Expression *whole, const TreeBinder *binder,
+                                   size_t position)
 {
     const Type *type = whole->type;
     Span span = binder->name.span;
@@ -95,17 +101,22 @@ static Expression *positional_part(Checker *checker, Expression *whole, const Tr
     if (type->kind == TYPE_LIST)
         return build_element(checker, whole, index, span);
     if (type->kind != TYPE_TENSOR || !type->rank)
-        return report_error(checker, whole->span, MESSAGE(MESSAGE_CANNOT_TAKE_APART, spell_type(checker, type)));
+        return report_error(checker, whole->span,
+                            MESSAGE(MESSAGE_CANNOT_TAKE_APART, spell_type(checker, type)));
     if (size_is_constant(type->sizes[0], &length) && (int64_t)position >= length + binder->is_rest)
-        return report_error(checker, span, MESSAGE(MESSAGE_PATTERN_TOO_LONG, spell_type(checker, type), spell_number(checker, length)));
+        return report_error(
+            checker, span,
+            MESSAGE(MESSAGE_PATTERN_TOO_LONG, spell_type(checker, type), spell_number(checker, length)));
     if (!binder->is_rest)
         return index_row(checker, whole, index);
-    Subscript rest[RANK_LIMIT] = {{.start = index, .count = size_subtract(checker->sizes, type->sizes[0], size_of(checker, index))}};
+    Subscript rest[RANK_LIMIT] = {
+        {.start = index, .count = size_subtract(checker->sizes, type->sizes[0], size_of(checker, index))}};
     return index_slice(checker, whole, rest, span);
 }
 
 /* The fields that the pattern does not name, as a class of their own. */
-static Expression *other_fields(Checker *checker, Expression *whole, const TreeBinders *binders, TreeName name)
+static Expression *other_fields(Checker *checker, Expression *whole, const TreeBinders *binders,
+                                TreeName name)
 {
     const Type *type = named_resolve_members(checker, whole->type);
     VECTOR(Member) members = {0};
@@ -113,7 +124,8 @@ static Expression *other_fields(Checker *checker, Expression *whole, const TreeB
     for (size_t i = 0; i < type->member_count; i++) {
         bool is_named = false;
         for (size_t j = 0; j < binders->count; j++)
-            is_named |= !binders->items[j].is_rest && name_is(binders->items[j].field.name, type->members[i].name);
+            is_named |=
+                !binders->items[j].is_rest && name_is(binders->items[j].field.name, type->members[i].name);
         if (is_named)
             continue;
         VECTOR_PUSH(checker->arena, &members, type->members[i]);
@@ -126,10 +138,12 @@ static Expression *other_fields(Checker *checker, Expression *whole, const TreeB
     return build_node(checker, EXPRESSION_RECORD, rest, name.span, values.items, values.count);
 }
 
-static Expression *named_part(Checker *checker, Expression *whole, const TreeBinders *binders, const TreeBinder *binder)
+static Expression *named_part(Checker *checker, Expression *whole, const TreeBinders *binders,
+                              const TreeBinder *binder)
 {
     if (whole->type->form != FORM_CLASS && whole->type->form != FORM_VARIANT)
-        return report_error(checker, whole->span, MESSAGE(MESSAGE_CANNOT_TAKE_APART, spell_type(checker, whole->type)));
+        return report_error(checker, whole->span,
+                            MESSAGE(MESSAGE_CANNOT_TAKE_APART, spell_type(checker, whole->type)));
     return binder->is_rest ? other_fields(checker, whole, binders, binder->name)
                            : record_field(checker, whole, binder->field, binder->field.span);
 }
@@ -169,12 +183,16 @@ void check_binding(Checker *checker, const TreeBinding *tree)
     const Type *written = written_type(checker, tree);
     if (tree->value) {
         Expression *value = check_expression(checker, tree->value, tree->converts ? NULL : written);
-        bind(checker, tree, written, tree->converts ? convert_value(checker, value, written, tree->fallback, value->span) : value);
+        bind(checker, tree, written,
+             tree->converts ? convert_value(checker, value, written, tree->fallback, value->span) : value);
         return;
     }
     bool is_global = checker->frame->global;
     if (is_global && (type_has_holes(written) || !tree->is_variable))
-        written = report_error(checker, tree->name.span, MESSAGE(MESSAGE_GLOBAL_NEEDS_VALUE, tree->name.name ? tree->name.name->text : "_"))->type;
+        written =
+            report_error(checker, tree->name.span,
+                         MESSAGE(MESSAGE_GLOBAL_NEEDS_VALUE, tree->name.name ? tree->name.name->text : "_"))
+                ->type;
     Slot *slot = scope_declare(checker, tree->name, tree->is_variable ? SLOT_VAR : SLOT_CONST, written);
     bool starts_null = tree->is_variable && written->form == FORM_NULLABLE && !written->is_pending;
     slot->is_deferred = true;

@@ -10,9 +10,11 @@
 Branches branches_start(Checker *checker, size_t arm_count)
 {
     Frame *frame = checker->frame;
-    Branches branches = {.outer = frame->block, .join.mark = flow_mark(checker), .was_reachable = frame->is_reachable};
+    Branches branches = {
+        .outer = frame->block, .join.mark = flow_mark(checker), .was_reachable = frame->is_reachable};
     if (arm_count > CHAIN_LENGTH)
-        branches.is_taken = emit_temporary(checker, frame->block, checker->common.boolean, build_boolean(checker, false, (Span){0}), (Span){0});
+        branches.is_taken = emit_temporary(checker, frame->block, checker->common.boolean,
+                                           build_boolean(checker, false, (Span){0}), (Span){0});
     return branches;
 }
 
@@ -42,7 +44,9 @@ void branches_leave(Checker *checker, Branches *branches)
     flow_assume(checker, test->value, false);
     frame->block = &test->otherwise;
     if (branches->is_taken && ++branches->count % CHAIN_LENGTH == 0)
-        frame->block = &emit_statement(checker, branches->outer, STATEMENT_IF, test->span, build_not(checker, branches->is_taken))->body;
+        frame->block = &emit_statement(checker, branches->outer, STATEMENT_IF, test->span,
+                                       build_not(checker, branches->is_taken))
+                            ->body;
 }
 
 void branches_end(Checker *checker, Branches *branches)
@@ -51,8 +55,9 @@ void branches_end(Checker *checker, Branches *branches)
     flow_merge(checker, &branches->join);
     checker->frame->block = branches->outer;
     if (branches->is_taken && !checker->frame->is_reachable)
-        emit_statement(checker, branches->outer, STATEMENT_TRAP, (Span){0},
-                       build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), (Span){0}));
+        emit_statement(
+            checker, branches->outer, STATEMENT_TRAP, (Span){0},
+            build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), (Span){0}));
 }
 
 /* Gives NULL for a `comptime` condition that is true, and sets `is_skipped` for one that is false. */
@@ -76,7 +81,8 @@ void check_if(Checker *checker, const TreeStatement *tree)
     for (size_t i = 0; i < tree->arms.count && !branches.has_last_resort; i++) {
         const TreeArm *arm = &tree->arms.items[i];
         bool is_skipped = false;
-        Expression *condition = arm->condition ? check_arm_condition(checker, arm->condition, &is_skipped) : NULL;
+        Expression *condition =
+            arm->condition ? check_arm_condition(checker, arm->condition, &is_skipped) : NULL;
         if (is_skipped)
             continue;
         is_decided &= !condition;

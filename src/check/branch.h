@@ -4,7 +4,8 @@
 
 #include "check/checker.h"
 
-/* Use: branches_start; for each arm, its condition, branches_enter, its body and branches_leave; branches_end. */
+/* Use: branches_start; for each arm, its condition, branches_enter, its body and branches_leave;
+ * branches_end. */
 typedef struct Branches {
     Block *outer;
     Expression *is_taken; /* of a chain so long that it is cut into pieces */

@@ -341,7 +341,8 @@ Expression *prefix_keep(Checker *checker, Block *prefix, Expression *value)
     value = prefix_split(checker, prefix, value);
     if (is_literal(value) || value->kind == EXPRESSION_CLOSURE)
         return value;
-    if (value->kind == EXPRESSION_LIST || (value->kind == EXPRESSION_RECORD && value->type->form == FORM_TUPLE)) {
+    if (value->kind == EXPRESSION_LIST ||
+        (value->kind == EXPRESSION_RECORD && value->type->form == FORM_TUPLE)) {
         value = build_node(checker, value->kind, value->type, value->span, value->operands.items,
                            value->operands.count);
         for (size_t i = 0; i < value->operands.count; i++)

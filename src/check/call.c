@@ -149,9 +149,10 @@ static Expression *rest_argument(Checker *checker, const Call *call, size_t inde
     size_t count = call_argument_count(call) > index ? call_argument_count(call) - index : 0;
     const TreeExpression *first = written_argument(call, index);
     if (count == 1 && (!first || first->kind != TREE_SPREAD)) {
-        Expression *value = call_argument(checker, call, index, first && first->kind == TREE_LIST ? hint : NULL);
-        bool is_item = value->type->kind != TYPE_LIST ||
-                       (hint->element && hint->element->kind == TYPE_LIST && value->type->depth < hint->depth);
+        Expression *value =
+            call_argument(checker, call, index, first && first->kind == TREE_LIST ? hint : NULL);
+        bool is_item = value->type->kind != TYPE_LIST || (hint->element && hint->element->kind == TYPE_LIST &&
+                                                          value->type->depth < hint->depth);
         return is_item ? literal_list(checker, &value, 1, hint, value->span) : value;
     }
     TreeExpression list = {.kind = TREE_LIST, .span = call->span};
@@ -165,8 +166,9 @@ static Expression *shape_value(Checker *checker, const Call *call, size_t index)
     const TreeExpression *tree = written_argument(call, index);
     Block prefix = {0};
     Shape shape = {0};
-    bool is_valid = tree ? shape_argument(checker, &prefix, tree, call->hint, false, &shape)
-                         : shape_of_value(checker, &prefix, call->values.items[index], call->hint, false, &shape);
+    bool is_valid =
+        tree ? shape_argument(checker, &prefix, tree, call->hint, false, &shape)
+             : shape_of_value(checker, &prefix, call->values.items[index], call->hint, false, &shape);
     if (!is_valid)
         return build_error(checker, call->span);
     return build_sequence(checker, &prefix, build_shape(checker, &shape, tree ? tree->span : call->span));
@@ -186,7 +188,8 @@ static Expression *constant_value(Checker *checker, const Formal *formal, Expres
     Expression *known = known_value(checker, value);
     if (is_error(value) || (known && known->kind != EXPRESSION_SIZE))
         return is_error(value) ? value : coerce_settled(checker, known);
-    return report_error(checker, value->span, MESSAGE(MESSAGE_ARGUMENT_NOT_CONSTANT, formal->tree->name.name->text));
+    return report_error(checker, value->span,
+                        MESSAGE(MESSAGE_ARGUMENT_NOT_CONSTANT, formal->tree->name.name->text));
 }
 
 static Expression *like_value(Checker *checker, Expression *value, const Expression *model)
@@ -272,7 +275,8 @@ static bool give_written_arguments(Checker *checker, Matching *matching)
     if (call->types.count > count) {
         report_error(checker, call->types.items[count]->span,
                      MESSAGE(MESSAGE_TYPE_ARGUMENT_COUNT, function->name.name->text,
-                             spell_number(checker, (int64_t)count), spell_number(checker, (int64_t)call->types.count)));
+                             spell_number(checker, (int64_t)count),
+                             spell_number(checker, (int64_t)call->types.count)));
         return false;
     }
     for (size_t i = 0; i < call->given_count && i < count; i++)
@@ -294,7 +298,8 @@ static bool report_wrong_outline(Checker *checker, const Matching *matching)
         const Type *pattern = type_present(matching->patterns[i]);
         const Expression *value = matching->values[i];
         const Type *found = type_present(value->type);
-        bool is_general = pattern->kind == TYPE_PENDING || pattern->rank == RANK_UNKNOWN || pattern->kind == TYPE_UNION;
+        bool is_general =
+            pattern->kind == TYPE_PENDING || pattern->rank == RANK_UNKNOWN || pattern->kind == TYPE_UNION;
         if (is_general || !(pattern->has_symbols || pattern->is_pending) || found->form == FORM_NULL)
             continue;
         if (value->kind == EXPRESSION_LIST && pattern->kind == TYPE_TENSOR
@@ -302,10 +307,11 @@ static bool report_wrong_outline(Checker *checker, const Matching *matching)
                 : type_same_outline(pattern, found) || (pattern->kind == TYPE_TENSOR && !pattern->rank) ||
                       (pattern->declaration && named_ancestor(checker, found, pattern->declaration)))
             continue;
-        bool are_tensors = pattern->kind == TYPE_TENSOR && found->kind == TYPE_TENSOR && pattern->rank != found->rank;
+        bool are_tensors =
+            pattern->kind == TYPE_TENSOR && found->kind == TYPE_TENSOR && pattern->rank != found->rank;
         report_error(checker, value->span,
-                     MESSAGE(are_tensors ? MESSAGE_RANKS_DIFFER : MESSAGE_TYPES_DIFFER, spell_type(checker, pattern),
-                             spell_type(checker, value->type)));
+                     MESSAGE(are_tensors ? MESSAGE_RANKS_DIFFER : MESSAGE_TYPES_DIFFER,
+                             spell_type(checker, pattern), spell_type(checker, value->type)));
         return true;
     }
     return false;
@@ -317,11 +323,13 @@ static const Type *parameter_type(Checker *checker, Matching *matching, size_t i
     Expression **value = &matching->values[index];
     if (!matching->function->formals.items[index].passing)
         return type;
-    if ((*value)->kind == EXPRESSION_LIST && type->kind == TYPE_TENSOR && (type->is_pending || type->has_blanks)) {
+    if ((*value)->kind == EXPRESSION_LIST && type->kind == TYPE_TENSOR &&
+        (type->is_pending || type->has_blanks)) {
         const Type *element = (*value)->type;
         while (element->element)
             element = element->element;
-        *value = literal_as_tensor(checker, *value, type->form, type->element->is_pending ? element : type->element);
+        *value = literal_as_tensor(checker, *value, type->form,
+                                   type->element->is_pending ? element : type->element);
     }
     return type_complete(checker, type, (*value)->type, type->kind == TYPE_TENSOR);
 }
@@ -330,7 +338,8 @@ static bool allow_mut(Checker *checker, Matching *matching, size_t index, const 
 {
     Expression *value = matching->values[index];
     bool is_library = matching->function->module->is_library;
-    if (is_error(value) || (is_library && !place_root(expression_core(value)) && !(value->traits & TRAIT_CONSTANT)))
+    if (is_error(value) ||
+        (is_library && !place_root(expression_core(value)) && !(value->traits & TRAIT_CONSTANT)))
         return !is_error(value);
     if (!type_same_outline(original, value->type) || (value->type->has_blanks && original != value->type)) {
         report_error(checker, value->span,
@@ -339,13 +348,16 @@ static bool allow_mut(Checker *checker, Matching *matching, size_t index, const 
         return false;
     }
     for (size_t i = 0; i < index; i++) {
-        if (formal_is_mut(&matching->function->formals.items[i]) && place_overlaps(matching->values[i], value)) {
-            report_error(checker, value->span, MESSAGE(MESSAGE_MUT_TWICE, spell_keyword(checker, KEYWORD_MUT)));
+        if (formal_is_mut(&matching->function->formals.items[i]) &&
+            place_overlaps(matching->values[i], value)) {
+            report_error(checker, value->span,
+                         MESSAGE(MESSAGE_MUT_TWICE, spell_keyword(checker, KEYWORD_MUT)));
             return false;
         }
     }
     /* As with their own methods, `const` does not protect what a collection holds. */
-    return place_allow_write(checker, value, is_library || original->kind == TYPE_LIST || type_collection(original));
+    return place_allow_write(checker, value,
+                             is_library || original->kind == TYPE_LIST || type_collection(original));
 }
 
 static Specialization *coerce_arguments(Checker *checker, Matching *matching)
@@ -361,15 +373,18 @@ static Specialization *coerce_arguments(Checker *checker, Matching *matching)
         const Type *type = parameter_type(checker, matching, i);
         const Type *original = matching->values[i]->type;
         size_t error_count = checker->error_count;
-        Expression *value = coerce(checker, matching->values[i], shape_validate(checker, type, matching->call->span));
+        Expression *value =
+            coerce(checker, matching->values[i], shape_validate(checker, type, matching->call->span));
         if (checker->error_count > error_count && formal->tree && formal->tree->name.name)
             report_label(checker, formal->tree->span,
-                         MESSAGE(MESSAGE_FOR_THIS_PARAMETER, formal->tree->name.name->text, function->name.name->text));
+                         MESSAGE(MESSAGE_FOR_THIS_PARAMETER, formal->tree->name.name->text,
+                                 function->name.name->text));
         if (value->kind == EXPRESSION_SEQUENCE)
             keep_earlier(checker, matching, i);
         matching->values[i] = prefix_split(checker, &matching->prefix, value);
         specializations[i].type = type;
-        matching->has_failed |= is_error(value) || (formal_is_mut(formal) && !allow_mut(checker, matching, i, original));
+        matching->has_failed |=
+            is_error(value) || (formal_is_mut(formal) && !allow_mut(checker, matching, i, original));
     }
     return specializations;
 }
@@ -392,15 +407,16 @@ static Expression *build_call(Checker *checker, Matching *matching, const Specia
         return build_error(checker, call->span);
     Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items, sizes};
     const Type *result = type_substitute(checker, instance->function.result, &substitution);
-    Expression *node = build_node(checker, EXPRESSION_CALL, shape_validate(checker, result, call->span), call->span, NULL, 0);
+    Expression *node = build_node(checker, EXPRESSION_CALL, shape_validate(checker, result, call->span),
+                                  call->span, NULL, 0);
     node->call.function = &instance->function;
     node->call.sizes = sizes;
     for (size_t i = 0; i < matching->function->formals.count; i++) {
         Expression *value = matching->values[i];
         if (signature_is_output(matching->function, i) && place_root(value))
             VECTOR_PUSH(checker->arena, &checker->late_writes,
-                        (LateWrite){checker->frame->function, &instance->function, node->operands.count, value,
-                                    checker->frame->context, checker->frame->module});
+                        (LateWrite){checker->frame->function, &instance->function, node->operands.count,
+                                    value, checker->frame->context, checker->frame->module});
         if (!formal_is_known(&matching->function->formals.items[i]))
             VECTOR_PUSH(checker->arena, &node->operands, value);
     }
@@ -414,24 +430,28 @@ static bool expand_spread(Checker *checker, Block *prefix, Call *call, size_t co
     const TreeExpression *tree = VECTOR_LAST(&call->trees);
     Expressions values = {0};
     for (size_t i = 0; i + 1 < call_argument_count(call); i++)
-        VECTOR_PUSH(checker->arena, &values, prefix_keep(checker, prefix, call_argument(checker, call, i, NULL)));
+        VECTOR_PUSH(checker->arena, &values,
+                    prefix_keep(checker, prefix, call_argument(checker, call, i, NULL)));
     Expression *list = prefix_hold(checker, prefix, check_expression(checker, tree->operand, NULL));
     if (list->type->kind != TYPE_LIST && list->type->form != FORM_TUPLE) {
         if (!is_error(list))
-            report_error(checker, tree->span, MESSAGE(MESSAGE_CANNOT_SPREAD, spell_type(checker, list->type)));
+            report_error(checker, tree->span,
+                         MESSAGE(MESSAGE_CANNOT_SPREAD, spell_type(checker, list->type)));
         return false;
     }
     size_t taken = count > values.count ? count - values.count : 0;
     if (list->type->kind == TYPE_LIST) {
-        Statement *check = emit_statement(checker, prefix, STATEMENT_CHECK_SIZES, tree->span, build_length(checker, list));
+        Statement *check =
+            emit_statement(checker, prefix, STATEMENT_CHECK_SIZES, tree->span, build_length(checker, list));
         check->end = build_integer(checker, (int64_t)taken, tree->span);
         check->message = message_text(checker->arena, MESSAGE(MESSAGE_CHECKING_SPREAD));
     }
     for (size_t i = 0; i < (list->type->element ? taken : list->type->member_count); i++)
-        VECTOR_PUSH(checker->arena, &values,
-                    list->type->element
-                        ? build_element(checker, list, build_integer(checker, (int64_t)i, tree->span), tree->span)
-                        : build_member(checker, list, i, tree->span));
+        VECTOR_PUSH(
+            checker->arena, &values,
+            list->type->element
+                ? build_element(checker, list, build_integer(checker, (int64_t)i, tree->span), tree->span)
+                : build_member(checker, list, i, tree->span));
     call->values = values;
     call->trees = (TreeExpressions){0};
     return true;
@@ -469,7 +489,8 @@ static Expression *match_call(Checker *checker, Declaration *function, Call call
                          .values = ARENA_ARRAY(checker->arena, Expression *, count),
                          .patterns = ARENA_ARRAY(checker->arena, const Type *, count),
                          .is_applied = ARENA_ARRAY(checker->arena, bool, count)};
-    bool has_rest = count && VECTOR_LAST(&function->formals).tree && VECTOR_LAST(&function->formals).tree->is_rest;
+    bool has_rest =
+        count && VECTOR_LAST(&function->formals).tree && VECTOR_LAST(&function->formals).tree->is_rest;
     if (!has_rest && ends_in_spread(&call) && !expand_spread(checker, &matching.prefix, &call, count))
         return build_error(checker, call.span);
     if (!has_right_count(checker, function, &call) || !give_written_arguments(checker, &matching))
@@ -484,7 +505,8 @@ static Expression *match_call(Checker *checker, Declaration *function, Call call
         !inference_finish(checker, &matching.inference, call.span))
         return build_error(checker, call.span);
     const Specialization *specializations = coerce_arguments(checker, &matching);
-    return matching.has_failed ? build_error(checker, call.span) : build_call(checker, &matching, specializations);
+    return matching.has_failed ? build_error(checker, call.span)
+                               : build_call(checker, &matching, specializations);
 }
 
 Expression *call_declaration(Checker *checker, Declaration *function, const Call *call)
@@ -492,7 +514,8 @@ Expression *call_declaration(Checker *checker, Declaration *function, const Call
     if (function->forward)
         return gradient_call_backward(checker, function, call);
     if (function->progress == PROGRESS_STARTED)
-        return report_error(checker, call->span, MESSAGE(MESSAGE_DEFINED_BY_ITSELF, function->name.name->text));
+        return report_error(checker, call->span,
+                            MESSAGE(MESSAGE_DEFINED_BY_ITSELF, function->name.name->text));
     if (!recursion_enter(checker, call->span))
         return build_error(checker, call->span);
     function_prepare(checker, function);
@@ -519,7 +542,8 @@ Expression *call_function_value(Checker *checker, Expression *callee, const Call
     callee = prefix_hold(checker, &prefix, callee);
     if (ends_in_spread(&call) && !expand_spread(checker, &prefix, &call, type->member_count))
         return build_error(checker, call.span);
-    if (!call_has_arguments(checker, &call, spell_type(checker, type), type->member_count, type->member_count, false))
+    if (!call_has_arguments(checker, &call, spell_type(checker, type), type->member_count, type->member_count,
+                            false))
         return call_abandon(checker, &call);
     Expression *node = build_node(checker, EXPRESSION_CALL_VALUE, type->result, call.span, &callee, 1);
     for (size_t i = 0; i < type->member_count; i++) {
@@ -537,7 +561,8 @@ Expression *call_prelude(Checker *checker, const char *name, const Type *type_ar
                          Expression *const *operands, size_t count)
 {
     Declaration *function = scope_prelude(checker, name, span);
-    Call call = {.span = span, .given = &(TypeArgument){.type = type_argument}, .given_count = type_argument != NULL};
+    Call call = {
+        .span = span, .given = &(TypeArgument){.type = type_argument}, .given_count = type_argument != NULL};
     for (size_t i = 0; i < count; i++)
         VECTOR_PUSH(checker->arena, &call.values, operands[i]);
     return function ? call_declaration(checker, function, &call) : build_error(checker, span);

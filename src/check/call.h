@@ -12,11 +12,12 @@ typedef struct Call {
     TreeTypes types;           /* as written */
     const TypeArgument *given; /* the first type and size arguments, where none is written */
     size_t given_count;
-    bool is_bare; /* for `∇`: the call's failure is not routed, and its `_` sizes are not named */
-    const Type *hint;          /* optional */
+    bool is_bare;     /* for `∇`: the call's failure is not routed, and its `_` sizes are not named */
+    const Type *hint; /* optional */
 } Call;
 
-/* A bare call gives an EXPRESSION_CALL, perhaps at the end of a sequence, unless the function is a primitive. */
+/* A bare call gives an EXPRESSION_CALL, perhaps at the end of a sequence, unless the function is a primitive.
+ */
 Expression *call_declaration(Checker *checker, Declaration *function, const Call *call);
 /* `callee` is a function value, or the name of a generic function. */
 Expression *call_function_value(Checker *checker, Expression *callee, const Call *call);

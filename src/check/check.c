@@ -49,7 +49,11 @@ Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *option
     Program *program = ARENA_NEW(arena, Program);
     program->sizes = ARENA_NEW(arena, SizeTable);
     program->sizes->arena = arena;
-    *checker = (Checker){.arena = arena, .diagnostics = diagnostics, .options = options, .program = program, .sizes = program->sizes};
+    *checker = (Checker){.arena = arena,
+                         .diagnostics = diagnostics,
+                         .options = options,
+                         .program = program,
+                         .sizes = program->sizes};
     type_table_start(checker);
     program->entry = &build_function(checker, "entry", (Span){.source = root.file->source})->function;
     Module *module = module_load(checker, root);

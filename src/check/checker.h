@@ -33,7 +33,7 @@ enum {
     TRAIT_ELEMENT = 16,  /* a tensor's element, nullable where the program treats it so */
     TRAIT_TRUSTED = 32,  /* a nullable read of a collection, which may be used as its value */
     TRAIT_CONSTANT = 64, /* stands for a `const` whose value is known */
-    TRAIT_OPAQUE = 128, /* `primitive.tag`, a test of which narrows nothing */
+    TRAIT_OPAQUE = 128,  /* `primitive.tag`, a test of which narrows nothing */
 };
 
 typedef enum Assigned { ASSIGNED_NEVER, ASSIGNED_MAYBE, ASSIGNED_ALWAYS } Assigned;
@@ -165,7 +165,7 @@ struct Declaration {
     Module *module;
     const Namespace *space;
     const TreeStatement *statement; /* NULL for a method */
-    VECTOR(Generic) generics;       /* a method's start with its class's; a function's end with unnamed sizes */
+    VECTOR(Generic) generics; /* a method's start with its class's; a function's end with unnamed sizes */
     Progress progress;
 
     /* A named type */
@@ -242,8 +242,8 @@ typedef struct Join {
 typedef struct Loop {
     struct Loop *outer;
     Join exits, continues;
-    bool runs_once; /* `do { }` */
-    bool is_left;   /* by a `break` or a `continue` */
+    bool runs_once;  /* `do { }` */
+    bool is_left;    /* by a `break` or a `continue` */
     Slot *passes_on; /* of a `do { }`: whether a `continue` for the loop around it has left it */
 } Loop;
 
@@ -273,7 +273,7 @@ struct Frame {
     bool is_reachable;
     bool is_cut_short; /* a `comptime` arm has returned, so the rest of the block is not checked */
     bool is_comptime;
-    bool traps_failures; /* the function's own `⇥` takes none */
+    bool traps_failures;            /* the function's own `⇥` takes none */
     bool is_size;                   /* in a type, where `/` rounds down */
     bool is_pattern, saw_dependent; /* a template's signature is being read without its arguments */
 };

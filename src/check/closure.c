@@ -43,7 +43,8 @@ static const Type *parameter_type(Checker *checker, const TreeParameter *tree, c
         return report_error(checker, tree->span, MESSAGE(MESSAGE_CLOSURE_PARAMETER))->type;
     if (!type_has_holes(type))
         return type;
-    return report_error(checker, tree->span, MESSAGE(MESSAGE_TYPE_NOT_WHOLE, spell_type(checker, type)))->type;
+    return report_error(checker, tree->span, MESSAGE(MESSAGE_TYPE_NOT_WHOLE, spell_type(checker, type)))
+        ->type;
 }
 
 Expression *closure_check(Checker *checker, const TreeFunction *tree, const Type *hint)
@@ -67,7 +68,8 @@ Expression *closure_check(Checker *checker, const TreeFunction *tree, const Type
     instance->function.failure = failure;
     for (size_t i = 0; i < tree->parameters.count; i++) {
         TreeName name = tree->parameters.items[i].name;
-        scope_bind_slot(checker, name, instance_add_parameter(checker, instance, SLOT_PARAMETER, name, types[i]));
+        scope_bind_slot(checker, name,
+                        instance_add_parameter(checker, instance, SLOT_PARAMETER, name, types[i]));
     }
     function_check_body(checker, tree);
     return leave_closure(checker, instance);
@@ -82,31 +84,38 @@ Expression *closure_adapt(Checker *checker, Expression *value, const Type *type)
     for (size_t i = 0; i < type->member_count; i++)
         has_holes |= type->members[i].type->is_pending;
     if (has_holes || (failure && !type->failure))
-        return report_error(checker, span,
-                            MESSAGE(MESSAGE_TYPES_DIFFER, spell_type(checker, type), spell_type(checker, value->type)));
+        return report_error(
+            checker, span,
+            MESSAGE(MESSAGE_TYPES_DIFFER, spell_type(checker, type), spell_type(checker, value->type)));
     Block prefix = {0};
     value = prefix_hold(checker, &prefix, value);
 
     Frame frame;
-    Instance *instance = enter_closure(checker, &frame, is_named ? value->type->declaration->name.name->text : "closure", span);
+    Instance *instance = enter_closure(
+        checker, &frame, is_named ? value->type->declaration->name.name->text : "closure", span);
     instance->function.result = type->result;
     instance->function.failure = type->failure;
     Call call = {.span = span, .hint = type->result};
     for (size_t i = 0; i < type->member_count; i++) {
-        Slot *slot = instance_add_parameter(checker, instance, SLOT_PARAMETER, (TreeName){.span = span}, type->members[i].type);
+        Slot *slot = instance_add_parameter(checker, instance, SLOT_PARAMETER, (TreeName){.span = span},
+                                            type->members[i].type);
         VECTOR_PUSH(checker->arena, &call.values, build_variable(checker, slot, span));
     }
     size_t error_count = checker->error_count;
     function_return_value(checker, call_function_value(checker, value, &call));
     function_settle_result(checker);
     Expression *closure = leave_closure(checker, instance);
-    return checker->error_count > error_count ? build_error(checker, span) : build_sequence(checker, &prefix, closure);
+    return checker->error_count > error_count ? build_error(checker, span)
+                                              : build_sequence(checker, &prefix, closure);
 }
 
 Expression *closure_of_declaration(Checker *checker, Declaration *function, Span span)
 {
     Expression *name = build_zero(
-        checker, type_intern(checker, (Type){.kind = TYPE_VOID, .form = FORM_GENERIC_FUNCTION, .declaration = function}), span);
+        checker,
+        type_intern(checker,
+                    (Type){.kind = TYPE_VOID, .form = FORM_GENERIC_FUNCTION, .declaration = function}),
+        span);
     if (function->forward || function->progress == PROGRESS_STARTED)
         return name;
     function_prepare(checker, function);
@@ -119,6 +128,7 @@ Expression *closure_of_declaration(Checker *checker, Declaration *function, Span
         parameters[i] = function->formals.items[i].pattern;
     }
     const Function *only = &instance_only(checker, function)->function;
-    const Type *type = type_function(checker, parameters, function->formals.count, only->result, only->failure);
+    const Type *type =
+        type_function(checker, parameters, function->formals.count, only->result, only->failure);
     return type->has_error ? build_error(checker, span) : closure_adapt(checker, name, type);
 }

@@ -16,12 +16,14 @@ Expression *convert_elements(Checker *checker, Expression *value, const Type *el
 {
     if (is_error(value) || type_element(value->type) == element)
         return coerce_settled(checker, value);
-    if (value->kind == EXPRESSION_INTEGER && element->kind == TYPE_INTEGER && wide_fits(wide_value(value), element)) {
+    if (value->kind == EXPRESSION_INTEGER && element->kind == TYPE_INTEGER &&
+        wide_fits(wide_value(value), element)) {
         Expression *constant = build_integer(checker, value->integer, value->span);
         constant->type = element;
         return constant;
     }
-    return build_intrinsic(checker, INTRINSIC_CONVERT, type_with_element(checker, value->type, element), span, &value, 1);
+    return build_intrinsic(checker, INTRINSIC_CONVERT, type_with_element(checker, value->type, element), span,
+                           &value, 1);
 }
 
 static const Type *innermost(const Type *type)
@@ -37,19 +39,23 @@ static bool elements_can_fail(const Type *from, const Type *to)
 }
 
 /* Fills the holes of `type` from what is converted, and then from the context. */
-static const Type *complete_target(Checker *checker, const Type *type, const Expression *value, const Type *hint)
+static const Type *complete_target(Checker *checker, const Type *type, const Expression *value,
+                                   const Type *hint)
 {
     const Type *found = value->type;
     if (type->kind == TYPE_TENSOR && found->kind != TYPE_TENSOR && !type_is_scalar(found)) {
         Shape shape = {0};
-        for (const Type *part = found; part->kind == TYPE_LIST && shape.rank < RANK_LIMIT; part = part->element)
+        for (const Type *part = found; part->kind == TYPE_LIST && shape.rank < RANK_LIMIT;
+             part = part->element)
             shape.rank++;
         shape.rank += !shape.rank;
         if (value->kind == EXPRESSION_LIST)
             shape = literal_shape(checker, value);
         hint = type_present(hint);
         if (hint && hint->kind == TYPE_TENSOR && hint->rank != RANK_UNKNOWN)
-            type = type_complete(checker, type, type_tensor(checker, type->form, type->element, (Shape[]){type_shape(hint)}), true);
+            type = type_complete(checker, type,
+                                 type_tensor(checker, type->form, type->element, (Shape[]){type_shape(hint)}),
+                                 true);
         found = type_tensor(checker, type->form, innermost(found), &shape);
     } else if (type->kind == TYPE_TENSOR && found->kind == TYPE_TENSOR) {
         found = type_tensor(checker, type->form, found->element, (Shape[]){type_shape(found)});
@@ -60,13 +66,15 @@ static const Type *complete_target(Checker *checker, const Type *type, const Exp
 }
 
 /* Between scalars and tensors. NULL if only the prelude can do it. */
-static Expression *convert_shaped(Checker *checker, Expression *value, const Type *type, bool is_caught, Span span)
+static Expression *convert_shaped(Checker *checker, Expression *value, const Type *type, bool is_caught,
+                                  Span span)
 {
     const Type *element = type_element(type);
     Shape shape = type_shape(value->type);
     if (is_caught && elements_can_fail(type_element(value->type), element))
         return NULL;
-    if (is_literal(value) && value->kind == EXPRESSION_FLOAT && element->kind == TYPE_FLOAT && element->bits > 16)
+    if (is_literal(value) && value->kind == EXPRESSION_FLOAT && element->kind == TYPE_FLOAT &&
+        element->bits > 16)
         value = coerce(checker, value, element);
     value = convert_elements(checker, coerce_settled(checker, value), element, span);
     if (type->kind == TYPE_TENSOR && !is_error(value))
@@ -75,7 +83,8 @@ static Expression *convert_shaped(Checker *checker, Expression *value, const Typ
 }
 
 /* A list literal, flat or nested, needs no list when the program runs. */
-static Expression *convert_literal(Checker *checker, Expression *list, const Type *type, bool is_caught, Span span)
+static Expression *convert_literal(Checker *checker, Expression *list, const Type *type, bool is_caught,
+                                   Span span)
 {
     Shape shape = literal_shape(checker, list);
     Shape wanted = type_shape(type);
@@ -102,7 +111,8 @@ static Expression *convert_literal(Checker *checker, Expression *list, const Typ
     return tensor ? build_sequence(checker, &prefix, tensor) : NULL;
 }
 
-static Expression *convert_directly(Checker *checker, Expression *value, const Type *type, bool is_caught, Span span)
+static Expression *convert_directly(Checker *checker, Expression *value, const Type *type, bool is_caught,
+                                    Span span)
 {
     const Type *found = value->type;
     if (type == checker->common.void_type) {
@@ -115,7 +125,8 @@ static Expression *convert_directly(Checker *checker, Expression *value, const T
     if (value->kind == EXPRESSION_LIST && type->kind == TYPE_TENSOR)
         return convert_literal(checker, value, type, is_caught, span);
     bool is_list = value->kind == EXPRESSION_LIST && is_literal(value) && type->kind == TYPE_LIST &&
-                   type->depth == found->depth && innermost(type)->kind == innermost(found)->kind && !is_caught;
+                   type->depth == found->depth && innermost(type)->kind == innermost(found)->kind &&
+                   !is_caught;
     return is_list || type_accepts(checker, type, found) ? coerce(checker, value, type) : NULL;
 }
 
@@ -132,10 +143,12 @@ static Expression *convert_checked(Checker *checker, Expression *value, const Ty
     if (is_error(value) || type->has_error)
         return build_error(checker, span);
     Handler *handler = fallback ? failure_intercept(checker) : NULL;
-    bool is_caught = checker->frame->handler || (!in_library(checker) && failure_is_taken(checker, checker->common.text));
+    bool is_caught =
+        checker->frame->handler || (!in_library(checker) && failure_is_taken(checker, checker->common.text));
     if (handler && value->kind != EXPRESSION_LIST)
         value = prefix_keep(checker, &prefix, value);
-    Expression *result = base ? call_prelude(checker, "parse_integer", type, span, OPERANDS(value, build_integer(checker, base, span)))
+    Expression *result = base ? call_prelude(checker, "parse_integer", type, span,
+                                             OPERANDS(value, build_integer(checker, base, span)))
                               : convert_directly(checker, value, type, is_caught, span);
     if (!result)
         result = call_prelude(checker, "convert", type, span, &value, 1);
@@ -144,9 +157,11 @@ static Expression *convert_checked(Checker *checker, Expression *value, const Ty
     return build_sequence(checker, &prefix, shape_open(checker, coerce_settled(checker, result)));
 }
 
-Expression *convert_value(Checker *checker, Expression *value, const Type *type, const TreeExpression *fallback, Span span)
+Expression *convert_value(Checker *checker, Expression *value, const Type *type,
+                          const TreeExpression *fallback, Span span)
 {
-    return convert_checked(checker, value, complete_target(checker, type, expression_core(value), NULL), 0, fallback, span);
+    return convert_checked(checker, value, complete_target(checker, type, expression_core(value), NULL), 0,
+                           fallback, span);
 }
 
 static int written_base(const TreeType *tree)
@@ -162,8 +177,8 @@ static int written_base(const TreeType *tree)
     return 0;
 }
 
-Expression *convert_written(Checker *checker, Expression *value, const TreeType *tree, const TreeExpression *fallback,
-                            const Type *hint, Span span)
+Expression *convert_written(Checker *checker, Expression *value, const TreeType *tree,
+                            const TreeExpression *fallback, const Type *hint, Span span)
 {
     int base = written_base(tree);
     TreeType plain = *tree;

@@ -31,19 +31,25 @@ static void emit_global(Checker *checker, Block *block, const TreeStatement *sta
 void entry_call(Checker *checker, const TreeFunction *tree, Expression *arguments)
 {
     Frame *outer = checker->frame;
-    Instance *instance = build_function(checker, tree->name.name ? tree->name.name->text : spell_keyword(checker, KEYWORD_MAIN), tree->name.span);
+    Instance *instance = build_function(
+        checker, tree->name.name ? tree->name.name->text : spell_keyword(checker, KEYWORD_MAIN),
+        tree->name.span);
     Frame frame;
     frame_enter_body(checker, &frame, outer->module, outer->space, instance);
     if (tree->failure)
         instance->function.failure = resolve_whole_type(checker, tree->failure);
     if (arguments)
-        scope_bind_slot(checker, tree->arguments, instance_add_parameter(checker, instance, SLOT_PARAMETER, tree->arguments, arguments->type));
+        scope_bind_slot(
+            checker, tree->arguments,
+            instance_add_parameter(checker, instance, SLOT_PARAMETER, tree->arguments, arguments->type));
     if (tree->body)
         function_check_body(checker, tree);
     frame_leave(checker);
-    Expression *call = build_node(checker, EXPRESSION_CALL, checker->common.void_type, tree->name.span, &arguments, arguments != NULL);
+    Expression *call = build_node(checker, EXPRESSION_CALL, checker->common.void_type, tree->name.span,
+                                  &arguments, arguments != NULL);
     call->call.function = &instance->function;
-    emit_statement(checker, outer->block, STATEMENT_EVALUATE, call->span, failure_route(checker, call, instance->function.failure));
+    emit_statement(checker, outer->block, STATEMENT_EVALUATE, call->span,
+                   failure_route(checker, call, instance->function.failure));
 }
 
 static void check_main(Checker *checker, const TreeStatement *main)
@@ -60,8 +66,10 @@ static void check_main(Checker *checker, const TreeStatement *main)
         return;
     if (arguments)
         scope_bind(checker, tree->arguments, ENTITY_KNOWN)->known = arguments;
-    Expression *status = coerce_index(checker, check_expression(checker, tree->exit_status, checker->common.integer));
-    emit_statement(checker, block, STATEMENT_EVALUATE, status->span, call_prelude(checker, "exit_program", NULL, status->span, &status, 1));
+    Expression *status =
+        coerce_index(checker, check_expression(checker, tree->exit_status, checker->common.integer));
+    emit_statement(checker, block, STATEMENT_EVALUATE, status->span,
+                   call_prelude(checker, "exit_program", NULL, status->span, &status, 1));
 }
 
 /* Gives its `main`, or NULL. */
@@ -75,11 +83,13 @@ static const TreeStatement *check_top_level(Checker *checker, Block *globals)
             emit_global(checker, checker->frame->block, statement);
             emit_global(checker, globals, statement);
         } else if (statement->kind == TREE_ENTRY && main) {
-            report_error(checker, statement->function->name.span, MESSAGE(MESSAGE_DECLARED_TWICE, spell_keyword(checker, KEYWORD_MAIN)));
+            report_error(checker, statement->function->name.span,
+                         MESSAGE(MESSAGE_DECLARED_TWICE, spell_keyword(checker, KEYWORD_MAIN)));
             report_label(checker, main->function->name.span, MESSAGE(MESSAGE_FIRST_DECLARED));
         } else if (statement->kind == TREE_ENTRY) {
             main = statement;
-        } else if (!module_is_declaration(statement) && !is_test(statement) && statement->kind != TREE_STATEMENT_ERROR) {
+        } else if (!module_is_declaration(statement) && !is_test(statement) &&
+                   statement->kind != TREE_STATEMENT_ERROR) {
             checker->program->has_entry = true;
             check_statement(checker, statement);
         }
@@ -98,7 +108,8 @@ void entry_check(Checker *checker)
                 emit_global(checker, &globals, statements->items[j]);
     }
     Frame frame;
-    frame_enter_body(checker, &frame, checker->root, &checker->root->space, instance_of(checker->program->entry));
+    frame_enter_body(checker, &frame, checker->root, &checker->root->space,
+                     instance_of(checker->program->entry));
     emit_block(checker, frame.block, &globals);
     const TreeStatement *main = check_top_level(checker, &globals);
     checker->program->has_entry |= main != NULL;

@@ -54,14 +54,16 @@ Expression *equality_check(Checker *checker, Expression *left, Expression *right
         return tensor_elementwise(checker, INTRINSIC_EQUAL, name, span, OPERANDS(left, right));
     if (left->kind == EXPRESSION_TEXT && right->kind == EXPRESSION_TEXT)
         return build_boolean(checker,
-                             left->text.length == right->text.length && !memcmp(left->text.bytes, right->text.bytes, left->text.length),
+                             left->text.length == right->text.length &&
+                                 !memcmp(left->text.bytes, right->text.bytes, left->text.length),
                              span);
     const Type *type = type_common(checker, OPERANDS(left, right), false);
     if (left->kind == EXPRESSION_LIST && right->type->kind == TYPE_TENSOR)
         type = right->type;
     if (!takes(checker, type, left) || !takes(checker, type, right) || type->kind == TYPE_FUNCTION)
         return report_error(checker, span,
-                            MESSAGE(MESSAGE_WRONG_OPERANDS, name, spell_type(checker, left->type), spell_type(checker, right->type)));
+                            MESSAGE(MESSAGE_WRONG_OPERANDS, name, spell_type(checker, left->type),
+                                    spell_type(checker, right->type)));
     left = coerce(checker, left, type);
     right = coerce(checker, right, type);
     if (type->form == FORM_ENUM && !is_error(left) && !is_error(right))
@@ -82,14 +84,17 @@ static Expression *holds_type(Checker *checker, Expression *value, const Type *t
 {
     const Type *own = named_resolve_members(checker, value->type);
     bool is_same = own == type || (type_same_outline(own, type) && (type->is_pending || type->has_blanks));
-    if (is_same || (own->kind == TYPE_RECORD && type->declaration && named_ancestor(checker, own, type->declaration))) {
+    if (is_same ||
+        (own->kind == TYPE_RECORD && type->declaration && named_ancestor(checker, own, type->declaration))) {
         *payload = value;
         return build_boolean(checker, true, value->span);
     }
     if (own->form == FORM_INTERFACE && type->form == FORM_CLASS)
         named_implementer(checker, own, type);
     Expression *test = NULL;
-    for (size_t i = 0; own->kind == TYPE_UNION && own->form != FORM_TAGGED && own->form != FORM_ENUM && i < own->member_count; i++) {
+    for (size_t i = 0; own->kind == TYPE_UNION && own->form != FORM_TAGGED && own->form != FORM_ENUM &&
+                       i < own->member_count;
+         i++) {
         Expression *inner = holds_type(checker, build_member(checker, value, i, value->span), type, payload);
         if (!inner)
             continue;
@@ -107,7 +112,8 @@ static const Type *variant_holder(Checker *checker, const Type *type, const char
     if (type->form == FORM_TAGGED || type->form == FORM_ENUM)
         return named_position(checker, type, name) == NOT_FOUND ? NULL : type;
     const Type *holder = NULL;
-    for (size_t i = 0; !holder && type->kind == TYPE_UNION && !type->declaration && i < type->member_count; i++)
+    for (size_t i = 0; !holder && type->kind == TYPE_UNION && !type->declaration && i < type->member_count;
+         i++)
         holder = variant_holder(checker, type->members[i].type, name);
     return holder;
 }
@@ -130,12 +136,14 @@ Expression *equality_holds(Checker *checker, Expression *value, const TreeType *
         return value;
     const Name *last = tree->kind == TREE_TYPE_NAMED ? VECTOR_LAST(&tree->path).name : NULL;
     const Type *holder = last ? variant_holder(checker, value->type, last->text) : NULL;
-    if (holder && tree->path.count > 1 && !scope_path(checker, tree->path.items, tree->path.count - 1, MESSAGE_NO_SUCH_TYPE))
+    if (holder && tree->path.count > 1 &&
+        !scope_path(checker, tree->path.items, tree->path.count - 1, MESSAGE_NO_SUCH_TYPE))
         return *payload;
     if (holder)
         return holds_variant(checker, value, holder, last->text, payload);
     const Type *present = type_present(value->type);
-    if (last && (present->form == FORM_TAGGED || present->form == FORM_ENUM) && last != present->declaration->name.name)
+    if (last && (present->form == FORM_TAGGED || present->form == FORM_ENUM) &&
+        last != present->declaration->name.name)
         return record_static(checker, present->declaration, VECTOR_LAST(&tree->path), NULL);
 
     const Type *type = resolve_type(checker, tree);

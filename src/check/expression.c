@@ -95,7 +95,8 @@ Expression *entity_value(Checker *checker, Entity *entity, Span span)
         return value;
     }
     case ENTITY_TYPE:
-    case ENTITY_NAMED: return report_error(checker, span, MESSAGE(MESSAGE_TYPE_AS_VALUE, entity->name.name->text));
+    case ENTITY_NAMED:
+        return report_error(checker, span, MESSAGE(MESSAGE_TYPE_AS_VALUE, entity->name.name->text));
     case ENTITY_MODULE:
     case ENTITY_PRIMITIVE:
         return report_error(checker, span, MESSAGE(MESSAGE_MODULE_AS_VALUE, entity->name.name->text));
@@ -106,7 +107,8 @@ Expression *entity_value(Checker *checker, Entity *entity, Span span)
 static Expression *check_name(Checker *checker, const TreeExpression *tree, const Type *hint)
 {
     TreeName name = {tree->name, tree->span};
-    Declaration *owner = scope_find(checker, name.name) ? NULL : record_variant_owner(checker, name.name, hint);
+    Declaration *owner =
+        scope_find(checker, name.name) ? NULL : record_variant_owner(checker, name.name, hint);
     if (owner)
         return record_static(checker, owner, name, hint);
     return entity_value(checker, scope_require(checker, name, MESSAGE_NO_SUCH_NAME), tree->span);
@@ -115,7 +117,8 @@ static Expression *check_name(Checker *checker, const TreeExpression *tree, cons
 static bool can_become(Checker *checker, Expression *value, const Type *type)
 {
     value = expression_core(value);
-    return type_accepts(checker, type, value->type) || (is_literal(value) && literal_suits(value, type_present(type))) ||
+    return type_accepts(checker, type, value->type) ||
+           (is_literal(value) && literal_suits(value, type_present(type))) ||
            (value->kind == EXPRESSION_LIST && type->element);
 }
 
@@ -155,12 +158,15 @@ static Expression *check_arm(Checker *checker, const TreeExpression *tree, const
 static Expression *check_conditional(Checker *checker, const TreeExpression *tree, const Type *hint)
 {
     Block prefix = {0};
-    Expression *condition = prefix_split(checker, &prefix, check_condition(checker, tree->conditional.condition));
+    Expression *condition =
+        prefix_split(checker, &prefix, check_condition(checker, tree->conditional.condition));
     bool is_decided = condition->kind == EXPRESSION_INTEGER;
     if (is_decided && (in_library(checker) || checker->frame->is_comptime || checker->frame->is_size))
         return build_sequence(
             checker, &prefix,
-            check_expression(checker, condition->integer ? tree->conditional.when_true : tree->conditional.when_false, hint));
+            check_expression(checker,
+                             condition->integer ? tree->conditional.when_true : tree->conditional.when_false,
+                             hint));
     uint32_t first_symbol = checker->sizes->symbol_count;
     Expression *when_true = check_arm(checker, tree->conditional.when_true, condition, true, hint);
     Expression *when_false = check_arm(checker, tree->conditional.when_false, condition, false,
@@ -203,10 +209,12 @@ static Expression *check_kind(Checker *checker, const TreeExpression *tree, cons
     case TREE_SELF:
         if (checker->frame->self)
             return build_variable(checker, checker->frame->self, span);
-        return report_error(checker, span, MESSAGE(MESSAGE_SELF_OUTSIDE_METHOD, spell_keyword(checker, KEYWORD_SELF)));
+        return report_error(checker, span,
+                            MESSAGE(MESSAGE_SELF_OUTSIDE_METHOD, spell_keyword(checker, KEYWORD_SELF)));
     case TREE_WILDCARD: return report_error(checker, span, MESSAGE(MESSAGE_MISPLACED_WILDCARD));
     case TREE_SPREAD:
-        return report_error(checker, span, MESSAGE(MESSAGE_MISPLACED_SPREAD, spell_keyword(checker, KEYWORD_SPREAD)));
+        return report_error(checker, span,
+                            MESSAGE(MESSAGE_MISPLACED_SPREAD, spell_keyword(checker, KEYWORD_SPREAD)));
     case TREE_RECORD:
     case TREE_VARIANT: return record_check(checker, tree, hint);
     case TREE_UNARY: return operator_check_unary(checker, tree, hint);

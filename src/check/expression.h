@@ -17,7 +17,8 @@ Expression *entity_value(Checker *checker, Entity *entity, Span span);
 Expression *expression_either(Checker *checker, Expression *condition, Expression *when_true,
                               Expression *when_false, const Type *hint, uint32_t first_symbol);
 
-/* The value as a constant, a size or a list literal of those, or NULL if only the running program knows it. */
+/* The value as a constant, a size or a list literal of those, or NULL if only the running program knows it.
+ */
 Expression *known_value(Checker *checker, Expression *value);
 /* Reports a value that is not an integer constant. */
 bool known_integer(Checker *checker, Expression *value, int64_t *found);

@@ -37,7 +37,8 @@ static void redirect(Checker *checker, Expression *call, const Type *failure, co
     Block prefix = {0};
     Span span = call->span;
     bool has_value = call->type->kind != TYPE_VOID;
-    Expression *result = has_value ? emit_temporary(checker, &prefix, call->type, NULL, span) : build_zero(checker, call->type, span);
+    Expression *result = has_value ? emit_temporary(checker, &prefix, call->type, NULL, span)
+                                   : build_zero(checker, call->type, span);
     Statement *attempt = emit_try(checker, &prefix, failure, span);
     if (has_value)
         emit_assign(checker, &attempt->body, result, build_copy(checker, call, span));
@@ -68,12 +69,14 @@ void failure_throw(Checker *checker, Expression *value, Span span)
     Frame *frame = checker->frame;
     Statement *statement = emit_statement(checker, frame->block, STATEMENT_THROW, span, value);
     if (frame->handler) {
-        VECTOR_PUSH(checker->arena, &frame->handler->sites, (FailureSite){.type = value->type, .statement = statement});
+        VECTOR_PUSH(checker->arena, &frame->handler->sites,
+                    (FailureSite){.type = value->type, .statement = statement});
     } else if (frame->function->failure) {
         statement->value = coerce(checker, value, frame->function->failure);
     } else if (!is_error(value)) {
         report_error(checker, span, MESSAGE(MESSAGE_NOTHING_CATCHES));
-        report_help(checker, MESSAGE(MESSAGE_DECLARE_THE_FAILURE, spell_type(checker, value->type), spell_keyword(checker, KEYWORD_CATCH)));
+        report_help(checker, MESSAGE(MESSAGE_DECLARE_THE_FAILURE, spell_type(checker, value->type),
+                                     spell_keyword(checker, KEYWORD_CATCH)));
     }
     frame->is_reachable = false;
 }
@@ -95,8 +98,9 @@ static const Type *close_handler(Checker *checker, const Handler *handler)
     Expression **values = ARENA_ARRAY(checker->arena, Expression *, count);
     for (size_t i = 0; i < count; i++)
         values[i] = build_zero(checker, handler->sites.items[i].type, (Span){0});
-    const Type *type = count ? type_forget(checker, type_common(checker, values, count, true), handler->first_symbol)
-                             : checker->common.text;
+    const Type *type =
+        count ? type_forget(checker, type_common(checker, values, count, true), handler->first_symbol)
+              : checker->common.text;
     for (size_t i = 0; i < count; i++) {
         const FailureSite *site = &handler->sites.items[i];
         if (site->statement)
@@ -107,7 +111,8 @@ static const Type *close_handler(Checker *checker, const Handler *handler)
     return type;
 }
 
-Expression *failure_recover(Checker *checker, Handler *handler, Expression *value, const TreeExpression *fallback)
+Expression *failure_recover(Checker *checker, Handler *handler, Expression *value,
+                            const TreeExpression *fallback)
 {
     const Type *failure = close_handler(checker, handler);
     Expression *otherwise = check_as(checker, fallback, value->type);
@@ -127,7 +132,8 @@ Attempt attempt_start(Checker *checker, const TreeCatch *tree)
     if (!tree)
         return (Attempt){0};
     Attempt attempt = {.handler = failure_intercept(checker),
-                       .statement = emit_statement(checker, frame->block, STATEMENT_TRY, tree->name.span, NULL),
+                       .statement =
+                           emit_statement(checker, frame->block, STATEMENT_TRY, tree->name.span, NULL),
                        .outer = frame->block,
                        .join.mark = flow_mark(checker),
                        .assignment_count = checker->assignments.count,

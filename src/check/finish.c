@@ -40,7 +40,9 @@ static void settle_late_writes(Checker *checker)
             frame_enter(checker, &frame, write->module, &write->module->space);
             frame.function = (Function *)write->caller;
             frame.context = write->context;
-            place_allow_write(checker, write->place, !owner || owner->collection || place_root(write->place)->kind == SLOT_TEMPORARY);
+            place_allow_write(checker, write->place,
+                              !owner || owner->collection ||
+                                  place_root(write->place)->kind == SLOT_TEMPORARY);
             frame_leave(checker);
             write->place = NULL;
             has_changed = true;
@@ -95,9 +97,11 @@ static void visit_expression(void *context, const Expression *expression)
         use(usage, expression->variable, false);
     if (expression->kind == EXPRESSION_SIZE)
         use_size(usage, expression->size);
-    for (size_t i = 0; expression->kind == EXPRESSION_SLICE && i < expression->operands.items[0]->type->rank; i++)
+    for (size_t i = 0; expression->kind == EXPRESSION_SLICE && i < expression->operands.items[0]->type->rank;
+         i++)
         use_size(usage, expression->subscripts[i].end);
-    if ((expression->kind != EXPRESSION_CALL && expression->kind != EXPRESSION_CLOSURE) || map_get_pointer(&usage->seen, expression))
+    if ((expression->kind != EXPRESSION_CALL && expression->kind != EXPRESSION_CLOSURE) ||
+        map_get_pointer(&usage->seen, expression))
         return;
     map_put_pointer(usage->checker->arena, &usage->seen, expression, expression);
     VECTOR_PUSH(usage->checker->arena, &usage->references, (Expression *)expression);
@@ -170,7 +174,8 @@ static void spread_usage(Usage *usages, size_t count)
             const Function *rule = usage->function->gradient_rule;
             usage->has_grown = false;
             for (size_t j = 0; j < usage->references.count; j++)
-                inherit(usage, &usages[referenced(usage->references.items[j])->id], usage->references.items[j]->span);
+                inherit(usage, &usages[referenced(usage->references.items[j])->id],
+                        usage->references.items[j]->span);
             /* A rule is given what its function is. */
             if (rule) {
                 inherit(usage, &usages[rule->id], rule->span);
@@ -199,7 +204,8 @@ static void extend_signature(Checker *checker, Usage *usage)
         if (!outside->is_written)
             VECTOR_PUSH(checker->arena, &function->captures, outside->variable);
         else if (instance_of(function)->is_closure || function->gradient_rule)
-            report_error(checker, outside->span, MESSAGE(MESSAGE_WRITES_THROUGH_VALUE, outside->variable->name));
+            report_error(checker, outside->span,
+                         MESSAGE(MESSAGE_WRITES_THROUGH_VALUE, outside->variable->name));
         else
             VECTOR_PUSH(checker->arena, &function->parameters, (Parameter){outside->variable, true});
     }
@@ -212,7 +218,9 @@ static void extend_calls(Checker *checker, const Usage *usage)
         const Function *callee = referenced(call);
         while (call->kind == EXPRESSION_CALL && call->operands.count < callee->parameters.count)
             VECTOR_PUSH(checker->arena, &call->operands,
-                        build_variable(checker, slot_of(callee->parameters.items[call->operands.count].variable), call->span));
+                        build_variable(checker,
+                                       slot_of(callee->parameters.items[call->operands.count].variable),
+                                       call->span));
     }
 }
 
@@ -229,7 +237,8 @@ static void check_order(Checker *checker, const Usage *usages, const Function *r
         usage.references.count = 0;
         walk_block(&(Walker){&usage, visit_statement, visit_expression}, &one);
         for (size_t j = 0; j < usage.references.count; j++)
-            inherit(&usage, &usages[referenced(usage.references.items[j])->id], usage.references.items[j]->span);
+            inherit(&usage, &usages[referenced(usage.references.items[j])->id],
+                    usage.references.items[j]->span);
         if (own)
             declare(&usage, own);
     }

@@ -4,8 +4,8 @@
 
 #include "check/checker.h"
 
-/* Settles which parameters are written (checker->late_writes), and lists what each function uses from outside:
- * as captures, or as further parameters if it writes them. */
+/* Settles which parameters are written (checker->late_writes), and lists what each function uses from
+ * outside: as captures, or as further parameters if it writes them. */
 void finish_program(Checker *checker);
 
 #endif

@@ -96,8 +96,8 @@ void flow_assume(Checker *checker, const Expression *condition, bool is_true)
     } else if (condition->kind == EXPRESSION_INTRINSIC) {
         if (condition->intrinsic.id == INTRINSIC_NOT)
             flow_assume(checker, operands[0], !is_true);
-        if (condition->intrinsic.id == INTRINSIC_EQUAL && operands[0]->kind == EXPRESSION_TAG && !(operands[0]->traits & TRAIT_OPAQUE) &&
-            operands[1]->kind == EXPRESSION_INTEGER) {
+        if (condition->intrinsic.id == INTRINSIC_EQUAL && operands[0]->kind == EXPRESSION_TAG &&
+            !(operands[0]->traits & TRAIT_OPAQUE) && operands[1]->kind == EXPRESSION_INTEGER) {
             const Expression *value = operands[0]->operands.items[0];
             if ((uint64_t)operands[1]->integer < value->type->member_count)
                 assume_member(checker, value, (size_t)operands[1]->integer, is_true);
@@ -127,39 +127,48 @@ static void forget_name(Checker *checker, const Name *name)
         narrow(checker, entity->slot, NULL);
 }
 
-static void forget_assigned(Checker *checker, const TreeExpression *value)
+static void visit_handler(Checker *checker, const TreeCatch *handler, NameVisitor *visit)
+{
+    if (handler)
+        flow_visit_assigned(checker, handler->body, visit);
+}
+
+static void visit_targets(Checker *checker, const TreeExpression *value, NameVisitor *visit)
 {
     for (; value->kind == TREE_ASSIGN; value = value->assign.value)
         if (value->assign.target->kind == TREE_NAME)
-            forget_name(checker, value->assign.target->name);
+            visit(checker, value->assign.target->name);
 }
 
-static void enter_handler(Checker *checker, const TreeCatch *handler)
+void flow_visit_assigned(Checker *checker, const TreeBlock *body, NameVisitor *visit)
 {
-    if (handler)
-        flow_enter_loop(checker, handler->body);
+    for (size_t i = 0; i < body->statements.count; i++) {
+        const TreeStatement *statement = body->statements.items[i];
+        if (statement->kind == TREE_EVALUATE) {
+            visit_targets(checker, statement->value, visit);
+        } else if (statement->kind == TREE_INCREMENT || statement->kind == TREE_DECREMENT) {
+            if (statement->value->kind == TREE_NAME)
+                visit(checker, statement->value->name);
+        } else if (statement->kind == TREE_IF) {
+            for (size_t j = 0; j < statement->arms.count; j++) {
+                flow_visit_assigned(checker, statement->arms.items[j].body, visit);
+                visit_handler(checker, statement->arms.items[j].handler, visit);
+            }
+        } else if (statement->kind == TREE_SWITCH || statement->kind == TREE_MATCH) {
+            for (size_t j = 0; j < statement->match.cases.count; j++)
+                flow_visit_assigned(checker, statement->match.cases.items[j].body, visit);
+            visit_handler(checker, statement->match.handler, visit);
+        } else if (statement->kind >= TREE_BLOCK && statement->kind <= TREE_FOR) {
+            flow_visit_assigned(checker, statement->loop.body, visit);
+            visit_handler(checker, statement->loop.handler, visit);
+        }
+    }
 }
 
 void flow_enter_loop(Checker *checker, const TreeBlock *body)
 {
-    for (size_t i = 0; checker->changes.count && i < body->statements.count; i++) {
-        const TreeStatement *statement = body->statements.items[i];
-        if (statement->kind == TREE_EVALUATE) {
-            forget_assigned(checker, statement->value);
-        } else if (statement->kind == TREE_IF) {
-            for (size_t j = 0; j < statement->arms.count; j++) {
-                flow_enter_loop(checker, statement->arms.items[j].body);
-                enter_handler(checker, statement->arms.items[j].handler);
-            }
-        } else if (statement->kind == TREE_SWITCH || statement->kind == TREE_MATCH) {
-            for (size_t j = 0; j < statement->match.cases.count; j++)
-                flow_enter_loop(checker, statement->match.cases.items[j].body);
-            enter_handler(checker, statement->match.handler);
-        } else if (statement->kind >= TREE_BLOCK && statement->kind <= TREE_FOR) {
-            flow_enter_loop(checker, statement->loop.body);
-            enter_handler(checker, statement->loop.handler);
-        }
-    }
+    if (checker->changes.count)
+        flow_visit_assigned(checker, body, forget_name);
 }
 
 void flow_forget_since(Checker *checker, size_t assignment_count)

@@ -26,6 +26,9 @@ void flow_assign(Checker *checker, Slot *slot, const Type *narrowed);
 /* The type that a read of the variable has. */
 const Type *flow_type(const Checker *checker, const Slot *slot);
 
+/* Visits the name of each variable that a statement of `body` assigns to as a whole. */
+typedef void NameVisitor(Checker *checker, const Name *name);
+void flow_visit_assigned(Checker *checker, const TreeBlock *body, NameVisitor *visit);
 /* Forgets the narrowing of the variables that `body`, which is about to repeat, assigns to. */
 void flow_enter_loop(Checker *checker, const TreeBlock *body);
 /* Forgets the narrowing of the variables assigned since checker->assignments had this count. */

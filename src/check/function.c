@@ -4,6 +4,7 @@
 #include "check/build.h"
 #include "check/coerce.h"
 #include "check/expression.h"
+#include "check/flow.h"
 #include "check/instance.h"
 #include "check/report.h"
 #include "check/scope.h"
@@ -97,12 +98,26 @@ void function_settle_result(Checker *checker)
     if (found->has_error || (instance->first_error && in_library(checker)))
         result = checker->common.error;
     else if (type_has_holes(result))
-        result = report_error(checker, function->span,
-                              MESSAGE(MESSAGE_TYPES_DIFFER, spell_type(checker, result), spell_type(checker, found)))
+        result = report_error(
+                     checker, function->span,
+                     MESSAGE(MESSAGE_TYPES_DIFFER, spell_type(checker, result), spell_type(checker, found)))
                      ->type;
     function->result = result;
     for (size_t i = 0; i < returns->count; i++)
         returns->items[i]->value = coerce(checker, values[i], result);
+}
+
+/* A plain parameter is a copy, so a body that assigns to one has a variable of that name. */
+static void copy_if_parameter(Checker *checker, const Name *name)
+{
+    Entity *entity = name->id < checker->innermost.count ? checker->innermost.items[name->id] : NULL;
+    Slot *parameter = entity && entity->kind == ENTITY_VARIABLE ? entity->slot : NULL;
+    if (!parameter || parameter->kind != SLOT_PARAMETER || parameter->function != checker->frame->function)
+        return;
+    Span span = parameter->variable.span;
+    entity->slot = build_slot(checker, SLOT_VAR, name->text, parameter->variable.type, span);
+    emit_declare(checker, checker->frame->block, &entity->slot->variable,
+                 build_variable(checker, parameter, span));
 }
 
 void function_check_body(Checker *checker, const TreeFunction *tree)
@@ -111,6 +126,8 @@ void function_check_body(Checker *checker, const TreeFunction *tree)
     Function *function = frame->function;
     for (size_t i = 0; i < function->parameters.count; i++)
         binding_name_size(checker, slot_of(function->parameters.items[i].variable));
+    if (tree->body)
+        flow_visit_assigned(checker, tree->body, copy_if_parameter);
     if (tree->value)
         function_return(checker, tree->value, tree->value->span);
     else
@@ -119,7 +136,8 @@ void function_check_body(Checker *checker, const TreeFunction *tree)
 
     const Type *result = function->result;
     if (!frame->is_reachable || !tree->body || tree->body->has_errors || result->has_error ||
-        result == checker->common.void_type || (in_library(checker) && frame->context && frame->context->first_error))
+        result == checker->common.void_type ||
+        (in_library(checker) && frame->context && frame->context->first_error))
         return;
     Span end = tree->body->span;
     end.start = end.end - 1;

@@ -56,13 +56,14 @@ static Expression *build_gradient(Checker *checker, Expression *call, const size
     node->gradient.count = count;
     checker->program->has_gradients = true;
     const Instance *instance = instance_of(call->call.function);
-    Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items, call->call.sizes};
+    Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items,
+                                 call->call.sizes};
     return failure_route(checker, node, type_substitute(checker, instance->function.failure, &substitution));
 }
 
 /* A direct call of a closure that calls `callee`, since only a direct call is differentiated. */
-static Expression *call_directly(Checker *checker, Block *prefix, Expression *callee, Expression *const *operands,
-                                 size_t count, Span span)
+static Expression *call_directly(Checker *checker, Block *prefix, Expression *callee,
+                                 Expression *const *operands, size_t count, Span span)
 {
     const Type **types = ARENA_ARRAY(checker->arena, const Type *, count);
     for (size_t i = 0; i < count; i++)
@@ -81,7 +82,8 @@ static size_t operand_position(const Expression *call, size_t argument)
     const Declaration *declaration = instance_of(call->call.function)->declaration;
     size_t position = argument;
     for (size_t i = 0; declaration && i <= argument; i++) {
-        if (i == declaration->formals.count || (i == argument && formal_is_known(&declaration->formals.items[i])))
+        if (i == declaration->formals.count ||
+            (i == argument && formal_is_known(&declaration->formals.items[i])))
             return NOT_FOUND;
         position -= formal_is_known(&declaration->formals.items[i]);
     }
@@ -106,11 +108,13 @@ static size_t find_selected(Checker *checker, const Expression *node, const Call
     }
     const char *text = name.name ? name.name->text : "_";
     if (match_count != 1) {
-        report_error(checker, name.span, MESSAGE(match_count ? MESSAGE_SELECTED_TWICE : MESSAGE_NOT_AN_ARGUMENT, text));
+        report_error(checker, name.span,
+                     MESSAGE(match_count ? MESSAGE_SELECTED_TWICE : MESSAGE_NOT_AN_ARGUMENT, text));
         return NOT_FOUND;
     }
     size_t position = operand_position(node, argument);
-    const Type *type = position < node->operands.count ? node->operands.items[position]->type : checker->common.integer;
+    const Type *type =
+        position < node->operands.count ? node->operands.items[position]->type : checker->common.integer;
     if (is_differentiable(checker, type))
         return position;
     report_error(checker, name.span, MESSAGE(MESSAGE_NOT_DIFFERENTIABLE, text, spell_type(checker, type)));
@@ -160,7 +164,8 @@ Expression *gradient_select(Checker *checker, Expression *result, const Call *ca
     }
     if (!selected.count)
         return report_error(checker, suffix->span, MESSAGE(MESSAGE_NOTHING_TO_SELECT));
-    return build_sequence(checker, &prefix, build_gradient(checker, node, selected.items, selected.count, NULL));
+    return build_sequence(checker, &prefix,
+                          build_gradient(checker, node, selected.items, selected.count, NULL));
 }
 
 static void hold_operands(Checker *checker, Block *prefix, Expression *call)
@@ -184,10 +189,12 @@ Expression *gradient_call_backward(Checker *checker, Declaration *backward, cons
     if (is_error(node))
         return node;
     if (!is_differentiable(checker, node->type))
-        return report_error(checker, call->span, MESSAGE(MESSAGE_RESULT_NOT_FLOAT, spell_type(checker, node->type)));
+        return report_error(checker, call->span,
+                            MESSAGE(MESSAGE_RESULT_NOT_FLOAT, spell_type(checker, node->type)));
     hold_operands(checker, &prefix, node);
     Expression *residual = call_argument(checker, call, count, checker->common.void_type);
-    emit_statement(checker, &prefix, STATEMENT_EVALUATE, residual->span, coerce(checker, residual, checker->common.void_type));
+    emit_statement(checker, &prefix, STATEMENT_EVALUATE, residual->span,
+                   coerce(checker, residual, checker->common.void_type));
     Expression *seed = coerce(checker, call_argument(checker, call, count + 1, node->type), node->type);
     if (is_error(seed))
         return seed;
@@ -218,8 +225,9 @@ Expression *gradient_pullback(Checker *checker, const Call *call)
 static Declaration *find_rule(Checker *checker, const TreeAnnotation *annotation)
 {
     const char *name = annotation_text(annotation, "rule");
-    const Entity *entity =
-        name ? scope_require(checker, (TreeName){name_of(checker, name), annotation->span}, MESSAGE_NO_SUCH_NAME) : NULL;
+    const Entity *entity = name ? scope_require(checker, (TreeName){name_of(checker, name), annotation->span},
+                                                MESSAGE_NO_SUCH_NAME)
+                                : NULL;
     if (entity && entity->kind == ENTITY_FUNCTION)
         return entity->declaration;
     if (entity || !name)
@@ -227,7 +235,8 @@ static Declaration *find_rule(Checker *checker, const TreeAnnotation *annotation
     return NULL;
 }
 
-/* The rule gives a gradient for each float parameter; the back end takes a tuple with a member for every one. */
+/* The rule gives a gradient for each float parameter; the back end takes a tuple with a member for every one.
+ */
 static Expression *spread_gradients(Checker *checker, const Function *function, Expression *given)
 {
     size_t count = function->parameters.count;
@@ -235,7 +244,8 @@ static Expression *spread_gradients(Checker *checker, const Function *function, 
     for (size_t i = 0; i < count; i++)
         if (is_differentiable(checker, function->parameters.items[i].variable->type))
             VECTOR_PUSH(checker->arena, &wanted, function->parameters.items[i].variable->type);
-    given = coerce(checker, given, wanted.count == 1 ? wanted.items[0] : type_tuple(checker, wanted.items, wanted.count));
+    given = coerce(checker, given,
+                   wanted.count == 1 ? wanted.items[0] : type_tuple(checker, wanted.items, wanted.count));
     if (is_error(given))
         return given;
     given = prefix_hold(checker, checker->frame->block, given);
@@ -253,7 +263,8 @@ void gradient_check_rule(Checker *checker, Instance *instance)
 {
     const Declaration *declaration = instance->declaration;
     Function *function = &instance->function;
-    const TreeAnnotation *annotation = tree_annotation(&declaration->function->annotations, ANNOTATION_GRADIENT);
+    const TreeAnnotation *annotation =
+        tree_annotation(&declaration->function->annotations, ANNOTATION_GRADIENT);
     if (function->result->is_pending || instance->first_error)
         return;
     Instance *wrapper = build_function(checker, function->name, annotation->span);
@@ -269,9 +280,10 @@ void gradient_check_rule(Checker *checker, Instance *instance)
                                                             : (Specialization){.type = function->result};
         Expression *value = own.known;
         if (!value)
-            value = build_variable(
-                checker, instance_add_parameter(checker, wrapper, SLOT_PARAMETER, (TreeName){.span = call.span}, own.type),
-                call.span);
+            value = build_variable(checker,
+                                   instance_add_parameter(checker, wrapper, SLOT_PARAMETER,
+                                                          (TreeName){.span = call.span}, own.type),
+                                   call.span);
         VECTOR_PUSH(checker->arena, &call.values, value);
     }
     Declaration *rule = find_rule(checker, annotation);

@@ -27,14 +27,20 @@ Expression *index_slice(Checker *checker, Expression *tensor, const Subscript *s
     slice->subscripts = arena_copy(checker->arena, subscripts, type->rank * sizeof *subscripts);
     slice->traits = shape.rank ? 0 : TRAIT_ELEMENT;
     if (type->form != FORM_PLAIN && shape.rank && !result->has_error)
-        return build_retype(checker, slice, type_tensor(checker, shape.rank == 1 ? FORM_VECTOR : FORM_MATRIX, type->element, &shape));
+        return build_retype(
+            checker, slice,
+            type_tensor(checker, shape.rank == 1 ? FORM_VECTOR : FORM_MATRIX, type->element, &shape));
     return slice;
 }
 
 Expression *index_row(Checker *checker, Expression *tensor, Expression *index)
 {
     Subscript subscripts[RANK_LIMIT] = {{.start = index}};
-    Expression *row = index_slice(checker, build_retype(checker, tensor, type_shaped(checker, tensor->type->element, (Shape[]){type_shape(tensor->type)})), subscripts, index->span);
+    Expression *row = index_slice(
+        checker,
+        build_retype(checker, tensor,
+                     type_shaped(checker, tensor->type->element, (Shape[]){type_shape(tensor->type)})),
+        subscripts, index->span);
     row->traits = 0;
     return row;
 }
@@ -43,7 +49,8 @@ static bool allows_index_count(Checker *checker, const Type *type, size_t count,
 {
     if (count > type->rank)
         report_error(checker, span,
-                     MESSAGE(MESSAGE_TOO_MANY_INDICES, spell_type(checker, type), spell_number(checker, (int64_t)type->rank),
+                     MESSAGE(MESSAGE_TOO_MANY_INDICES, spell_type(checker, type),
+                             spell_number(checker, (int64_t)type->rank),
                              spell_number(checker, (int64_t)count)));
     return count <= type->rank;
 }
@@ -62,14 +69,16 @@ Expression *index_by_list(Checker *checker, Expression *tensor, Expression *posi
         if (!allows_index_count(checker, tensor->type, count, position->span))
             return build_error(checker, span);
     } else {
-        Statement *check = emit_statement(checker, &prefix, STATEMENT_CHECK_SIZES, span, build_length(checker, position));
+        Statement *check =
+            emit_statement(checker, &prefix, STATEMENT_CHECK_SIZES, span, build_length(checker, position));
         check->end = build_integer(checker, (int64_t)count, span);
         check->message = message_text(checker->arena, MESSAGE(MESSAGE_CHECKING_INDEX_COUNT));
     }
     for (size_t i = 0; i < count; i++) {
-        subscripts[i].start = coerce_index(checker, position->kind == EXPRESSION_LIST
-                                      ? position->operands.items[i]
-                                      : build_element(checker, position, build_integer(checker, (int64_t)i, span), span));
+        subscripts[i].start = coerce_index(
+            checker, position->kind == EXPRESSION_LIST
+                         ? position->operands.items[i]
+                         : build_element(checker, position, build_integer(checker, (int64_t)i, span), span));
         if (is_error(subscripts[i].start))
             return subscripts[i].start;
     }
@@ -106,11 +115,13 @@ static bool allows_bounds(Checker *checker, const Size *start, const Size *end, 
         (!size_is_constant(size_subtract(checker->sizes, end, start), &count) || count >= 0))
         return true;
     report_error(checker, span,
-                 MESSAGE(MESSAGE_SLICE_OUTSIDE_AXIS, spell_size(checker, start), spell_size(checker, end), spell_size(checker, length)));
+                 MESSAGE(MESSAGE_SLICE_OUTSIDE_AXIS, spell_size(checker, start), spell_size(checker, end),
+                         spell_size(checker, length)));
     return false;
 }
 
-static bool count_positions(Checker *checker, const Size *start, const Size *end, const Size *step, Subscript *subscript)
+static bool count_positions(Checker *checker, const Size *start, const Size *end, const Size *step,
+                            Subscript *subscript)
 {
     SizeTable *sizes = checker->sizes;
     const Size *one = size_constant(sizes, 1);
@@ -124,14 +135,17 @@ static bool count_positions(Checker *checker, const Size *start, const Size *end
     return subscript->count;
 }
 
-static bool check_range(Checker *checker, Block *prefix, const TreeExpression *tree, const Size *length, Subscript *subscript)
+static bool check_range(Checker *checker, Block *prefix, const TreeExpression *tree, const Size *length,
+                        Subscript *subscript)
 {
     const TreeExpression *trees[] = {tree->range.start, tree->range.end, tree->range.step};
     const Size *parts[] = {NULL, NULL, size_constant(checker->sizes, 1)};
     Expression *values[3] = {0};
     Slots named = {0};
     for (size_t i = 0; i < 3 && trees[i]; i++)
-        values[i] = prefix_split(checker, prefix, coerce_index(checker, check_expression(checker, trees[i], checker->common.integer)));
+        values[i] =
+            prefix_split(checker, prefix,
+                         coerce_index(checker, check_expression(checker, trees[i], checker->common.integer)));
     for (size_t i = 0; i < 3 && values[i]; i++) {
         name_variables(checker, prefix, values[i], &named);
         parts[i] = size_hoist(checker, prefix, values[i]);
@@ -143,8 +157,9 @@ static bool check_range(Checker *checker, Block *prefix, const TreeExpression *t
     int64_t step = 1;
     if (!size_is_constant(parts[2], &step)) {
         step = 1;
-        Expression *is_wrong = build_comparison(checker, INTRINSIC_LESS_EQUAL, build_size(checker, parts[2], tree->span),
-                                                build_integer(checker, 0, tree->span));
+        Expression *is_wrong =
+            build_comparison(checker, INTRINSIC_LESS_EQUAL, build_size(checker, parts[2], tree->span),
+                             build_integer(checker, 0, tree->span));
         emit_trap_if(checker, prefix, is_wrong, tree->span, MESSAGE(MESSAGE_STEP_NOT_POSITIVE));
     } else if (!step) {
         report_error(checker, trees[2]->span, MESSAGE(MESSAGE_STEP_IS_ZERO));
@@ -171,7 +186,9 @@ static Expression *index_tensor(Checker *checker, Expression *tensor, const Tree
         return build_error(checker, span);
     for (size_t i = 0; i < trees->count; i++) {
         const TreeExpression *tree = trees->items[i];
-        Expression *index = tree->kind == TREE_WILDCARD || tree->kind == TREE_RANGE ? NULL : check_expression(checker, tree, NULL);
+        Expression *index = tree->kind == TREE_WILDCARD || tree->kind == TREE_RANGE
+                                ? NULL
+                                : check_expression(checker, tree, NULL);
         if (index && index->type->kind == TYPE_LIST && trees->count == 1)
             return build_sequence(checker, &prefix, index_by_list(checker, tensor, index, span));
         if (!allows_index_count(checker, tensor->type, trees->count, span))
@@ -184,7 +201,8 @@ static Expression *index_tensor(Checker *checker, Expression *tensor, const Tree
             report_help(checker, MESSAGE(MESSAGE_USE_INSTEAD, ".gather(indices)"));
         is_valid &= !index || !is_error(subscripts[i].start);
     }
-    return is_valid ? build_sequence(checker, &prefix, index_slice(checker, tensor, subscripts, span)) : build_error(checker, span);
+    return is_valid ? build_sequence(checker, &prefix, index_slice(checker, tensor, subscripts, span))
+                    : build_error(checker, span);
 }
 
 static Expression *slice_sequence(Checker *checker, Expression *value, Expression *range, Span span)
@@ -195,16 +213,19 @@ static Expression *slice_sequence(Checker *checker, Expression *value, Expressio
     Expression *parts[4];
     for (size_t i = 0; i < 4; i++)
         parts[i] = i < 3 ? coerce_index(checker, build_member(checker, range, i, span))
-                         : convert_elements(checker, build_member(checker, range, i, span), checker->common.integer, span);
+                         : convert_elements(checker, build_member(checker, range, i, span),
+                                            checker->common.integer, span);
     if (is_error(parts[0]))
         return parts[0];
-    emit_trap_if(checker, &prefix, build_comparison(checker, INTRINSIC_NOT_EQUAL, parts[2], build_integer(checker, 1, span)),
+    emit_trap_if(checker, &prefix,
+                 build_comparison(checker, INTRINSIC_NOT_EQUAL, parts[2], build_integer(checker, 1, span)),
                  span, MESSAGE(MESSAGE_STEP_NOT_ONE));
     Expression *end = build_arithmetic(checker, INTRINSIC_ADD, parts[1], parts[3]);
-    return build_sequence(checker, &prefix,
-                          value->type->kind == TYPE_TEXT
-                              ? call_prelude(checker, "text_slice", NULL, span, OPERANDS(value, parts[0], end))
-                              : method_call_named(checker, "slice", span, OPERANDS(value, parts[0], end)));
+    return build_sequence(
+        checker, &prefix,
+        value->type->kind == TYPE_TEXT
+            ? call_prelude(checker, "text_slice", NULL, span, OPERANDS(value, parts[0], end))
+            : method_call_named(checker, "slice", span, OPERANDS(value, parts[0], end)));
 }
 
 static Expression *index_list(Checker *checker, Expression *list, Expression *index, Span span)
@@ -212,7 +233,9 @@ static Expression *index_list(Checker *checker, Expression *list, Expression *in
     index = coerce_index(checker, index);
     if (is_error(index))
         return index;
-    Expression *known = index->kind == EXPRESSION_INTEGER && list->kind == EXPRESSION_LIST ? known_value(checker, list) : NULL;
+    Expression *known = index->kind == EXPRESSION_INTEGER && list->kind == EXPRESSION_LIST
+                            ? known_value(checker, list)
+                            : NULL;
     if (known && (uint64_t)index->integer < known->operands.count)
         return build_copy(checker, known->operands.items[index->integer], span);
     return build_element(checker, list, index, span);
@@ -225,22 +248,28 @@ static Expression *index_tuple(Checker *checker, Expression *tuple, Expression *
         return build_error(checker, span);
     if ((uint64_t)position < tuple->type->member_count)
         return build_member(checker, tuple, (size_t)position, span);
-    return report_error(checker, index->span,
-                        MESSAGE(MESSAGE_NO_SUCH_FIELD, spell_type(checker, tuple->type), spell_number(checker, position)));
+    return report_error(
+        checker, index->span,
+        MESSAGE(MESSAGE_NO_SUCH_FIELD, spell_type(checker, tuple->type), spell_number(checker, position)));
 }
 
 static Expression *index_map(Checker *checker, Block *prefix, Expression *map, Expression *key, Span span)
 {
-    Expression *position = prefix_hold(checker, prefix, call_prelude(checker, "map_position", NULL, span, OPERANDS(map, key)));
+    Expression *position =
+        prefix_hold(checker, prefix, call_prelude(checker, "map_position", NULL, span, OPERANDS(map, key)));
     size_t values = named_position(checker, map->type, "values");
-    return is_error(position) ? position : build_element(checker, build_member(checker, map, values, span), position, span);
+    return is_error(position)
+               ? position
+               : build_element(checker, build_member(checker, map, values, span), position, span);
 }
 
-static Expression *index_collection(Checker *checker, Block *prefix, Expression *value, const TreeSuffix *suffix, Span span)
+static Expression *index_collection(Checker *checker, Block *prefix, Expression *value,
+                                    const TreeSuffix *suffix, Span span)
 {
     const Type *type = value->type;
     bool is_map = type_collection(type) == COLLECTION_MAP;
-    Expression *index = check_expression(checker, suffix->arguments.items[0], is_map ? type->arguments[0].type : NULL);
+    Expression *index =
+        check_expression(checker, suffix->arguments.items[0], is_map ? type->arguments[0].type : NULL);
     if (is_map || (index->kind == EXPRESSION_SEQUENCE && value->kind != EXPRESSION_LIST))
         value = prefix_pin(checker, prefix, value);
     index = prefix_split(checker, prefix, index);
@@ -268,14 +297,16 @@ Expression *index_check(Checker *checker, Expression *value, const TreeSuffix *s
             expression_core(result)->traits &= ~(uint32_t)TRAIT_ELEMENT;
         return suffix->access == TREE_ACCESS_OPTIONAL ? nullable_restore(checker, result) : result;
     }
-    if (type->kind != TYPE_LIST && type->kind != TYPE_TEXT && type->form != FORM_TUPLE && type_collection(type) != COLLECTION_MAP) {
+    if (type->kind != TYPE_LIST && type->kind != TYPE_TEXT && type->form != FORM_TUPLE &&
+        type_collection(type) != COLLECTION_MAP) {
         report_error(checker, span, MESSAGE(MESSAGE_CANNOT_INDEX, spell_type(checker, type)));
         if (type->form == FORM_NULLABLE)
             suggest_null_test(checker);
         return build_error(checker, span);
     }
     if (suffix->arguments.count != 1)
-        return report_error(checker, suffix->span, MESSAGE(MESSAGE_NEEDS_ONE_INDEX, spell_type(checker, type)));
+        return report_error(checker, suffix->span,
+                            MESSAGE(MESSAGE_NEEDS_ONE_INDEX, spell_type(checker, type)));
     Block prefix = {0};
     Expression *result = index_collection(checker, &prefix, value, suffix, span);
     return build_sequence(checker, &prefix, result);

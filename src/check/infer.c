@@ -88,7 +88,8 @@ static void unify(Checker *checker, Inference *inference, const Type *pattern, c
         unify(checker, inference, pattern->element, type_element(found), FIRMNESS_NESTED);
     if (pattern->declaration && found->declaration != pattern->declaration)
         found = named_ancestor(checker, found, pattern->declaration);
-    if (!found || !(type_same_outline(pattern, found) || (found->form == FORM_VARIANT && pattern->declaration)))
+    if (!found ||
+        !(type_same_outline(pattern, found) || (found->form == FORM_VARIANT && pattern->declaration)))
         return;
     for (size_t i = 0; i < type_part_count(pattern); i++)
         unify(checker, inference, type_part(pattern, i), type_part(found, i), FIRMNESS_NESTED);
@@ -184,7 +185,8 @@ void inference_take(Checker *checker, Inference *inference, const Type *pattern,
             unify_size(checker, inference, present->sizes[i], shape.sizes[i]);
         if (!is_literal(value))
             unify(checker, inference, present->element, innermost(found), FIRMNESS_NESTED);
-    } else if (!is_literal(value) && !(found->form == FORM_GENERIC_FUNCTION && present->kind == TYPE_FUNCTION)) {
+    } else if (!is_literal(value) &&
+               !(found->form == FORM_GENERIC_FUNCTION && present->kind == TYPE_FUNCTION)) {
         unify(checker, inference, pattern, found, FIRMNESS_LOOSE);
     }
 }

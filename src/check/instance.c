@@ -19,7 +19,8 @@ Slot *instance_add_parameter(Checker *checker, Instance *instance, SlotKind kind
     slot->function = &instance->function;
     slot->loop_depth = 0;
     slot->parameter = instance->function.parameters.count;
-    VECTOR_PUSH(checker->arena, &instance->function.parameters, (Parameter){&slot->variable, kind == SLOT_VAR});
+    VECTOR_PUSH(checker->arena, &instance->function.parameters,
+                (Parameter){&slot->variable, kind == SLOT_VAR});
     return slot;
 }
 
@@ -49,17 +50,17 @@ static void add_parameters(Checker *checker, Instance *instance)
 {
     const Declaration *declaration = instance->declaration;
     for (size_t i = 0; i < instance->symbols.count; i++)
-        VECTOR_PUSH(checker->arena, &instance->function.size_parameters, instance->symbols.items[i]->variable);
+        VECTOR_PUSH(checker->arena, &instance->function.size_parameters,
+                    instance->symbols.items[i]->variable);
     for (size_t i = 0; i < declaration->formals.count; i++) {
         const Formal *formal = &declaration->formals.items[i];
         if (formal_is_known(formal))
             continue;
         SlotKind kind = formal_is_mut(formal) ? SLOT_VAR : SLOT_PARAMETER;
         TreeName self = {name_of(checker, "self"), declaration->name.span};
-        Slot *slot = instance_add_parameter(checker, instance,
-                                            signature_is_output(declaration, i) ? SLOT_OUTPUT : kind,
-                                            formal->tree ? formal->tree->name : self,
-                                            instance->specializations[i].type);
+        Slot *slot = instance_add_parameter(
+            checker, instance, signature_is_output(declaration, i) ? SLOT_OUTPUT : kind,
+            formal->tree ? formal->tree->name : self, instance->specializations[i].type);
         if (formal->size_source)
             slot->size = instance->arguments[formal->size_source - 1].size;
     }
@@ -218,13 +219,15 @@ static void append_known(Buffer *key, const Expression *known)
 }
 
 /* Two uses that differ only in the names of their symbols have one key. */
-static Buffer key_of_use(Checker *checker, const Declaration *declaration, const Use *use, const Symbols *symbols)
+static Buffer key_of_use(Checker *checker, const Declaration *declaration, const Use *use,
+                         const Symbols *symbols)
 {
     const Size **values = ARENA_ARRAY(checker->arena, const Size *, symbols->list.count);
     for (size_t i = 0; i < symbols->list.count; i++) {
         SymbolKind kind = symbols->list.items[i]->kind;
         while (checker->placeholders[kind].count <= i)
-            VECTOR_PUSH(checker->arena, &checker->placeholders[kind], build_symbol(checker, kind, "_", (Span){0}));
+            VECTOR_PUSH(checker->arena, &checker->placeholders[kind],
+                        build_symbol(checker, kind, "_", (Span){0}));
         values[i] = size_of_symbol(checker->sizes, checker->placeholders[kind].items[i]);
     }
     Substitution substitution = {checker->sizes, symbols->list.count, symbols->list.items, values};
@@ -246,7 +249,8 @@ static Instance *create_instance(Checker *checker, Declaration *declaration, con
 {
     Instance *caller = checker->frame->context;
     checker->nested_instance_count = caller ? checker->nested_instance_count + 1 : 0;
-    if (caller && (caller->depth >= INSTANCE_DEPTH_LIMIT || checker->nested_instance_count > INSTANCE_COUNT_LIMIT)) {
+    if (caller &&
+        (caller->depth >= INSTANCE_DEPTH_LIMIT || checker->nested_instance_count > INSTANCE_COUNT_LIMIT)) {
         report_error(checker, use->span, MESSAGE(MESSAGE_ENDLESS_INSTANCES, declaration->name.name->text));
         return NULL;
     }

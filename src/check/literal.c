@@ -61,7 +61,8 @@ Expression *join_text(Checker *checker, Expression **pieces, size_t count, Span 
     Block prefix = {0};
     Expression *text = pieces[0];
     for (size_t i = 1; i < count; i++) {
-        text = prefix_split(checker, &prefix, call_prelude(checker, "text_join", NULL, span, OPERANDS(text, pieces[i])));
+        text = prefix_split(checker, &prefix,
+                            call_prelude(checker, "text_join", NULL, span, OPERANDS(text, pieces[i])));
         if (i % CHAIN_LENGTH == 0)
             text = prefix_hold(checker, &prefix, text);
     }
@@ -81,13 +82,15 @@ static Expression *check_template(Checker *checker, const TreeExpression *tree)
         Expression *value = check_expression(checker, trees->items[i], NULL);
         if (!is_formatted[i] && (expression_core(value)->traits & TRAIT_ELEMENT))
             value = nullable_restore(checker, value);
-        arguments[i] = prefix_hold(checker, &prefix, is_formatted[i] ? operator_operand(checker, value) : value);
+        arguments[i] =
+            prefix_hold(checker, &prefix, is_formatted[i] ? operator_operand(checker, value) : value);
     }
     Expressions pieces = {0};
     for (size_t i = 0; i < tree->rendering.pieces.count; i++) {
         const TreeTemplatePiece *piece = &tree->rendering.pieces.items[i];
         if (piece->text.length)
-            VECTOR_PUSH(checker->arena, &pieces, text_of(checker, piece->text, checker->common.text, tree->span));
+            VECTOR_PUSH(checker->arena, &pieces,
+                        text_of(checker, piece->text, checker->common.text, tree->span));
         Expression *value = piece->argument < 0 ? NULL : arguments[piece->argument];
         if (value && piece->format)
             VECTOR_PUSH(checker->arena, &pieces,
@@ -107,10 +110,12 @@ static Expression *check_empty(Checker *checker, Span span, const Type *hint)
         return build_error(checker, span);
     const Type *type = in_library(checker) ? hint : type_present(hint);
     if (!type || type->is_pending)
-        return report_error(checker, span, MESSAGE(MESSAGE_EMPTY_NEEDS_TYPE, spell_keyword(checker, KEYWORD_EMPTY)));
+        return report_error(checker, span,
+                            MESSAGE(MESSAGE_EMPTY_NEEDS_TYPE, spell_keyword(checker, KEYWORD_EMPTY)));
     if (!in_library(checker) && (type->kind == TYPE_FUNCTION || type->kind == TYPE_UNION))
         return report_error(checker, span,
-                            MESSAGE(MESSAGE_NO_EMPTY_VALUE, spell_type(checker, type), spell_keyword(checker, KEYWORD_EMPTY)));
+                            MESSAGE(MESSAGE_NO_EMPTY_VALUE, spell_type(checker, type),
+                                    spell_keyword(checker, KEYWORD_EMPTY)));
     return build_zero(checker, type, span);
 }
 
@@ -147,13 +152,15 @@ static const Type *item_type(Checker *checker, Expression *const *items, size_t 
         const Expression *item = items[i];
         are_literals &= is_literal(item) && type_is_number(item->type);
         if (item->kind == EXPRESSION_LIST)
-            follows_hint = wanted->kind == TYPE_LIST ? type_accepts(checker, wanted, item->type) || !item->operands.count
-                                                     : wanted->form == FORM_TUPLE || wanted->kind == TYPE_UNION;
+            follows_hint = wanted->kind == TYPE_LIST
+                               ? type_accepts(checker, wanted, item->type) || !item->operands.count
+                               : wanted->form == FORM_TUPLE || wanted->kind == TYPE_UNION;
         else if (wanted->kind == TYPE_TENSOR && item->type->kind == TYPE_TENSOR)
             follows_hint = wanted->has_blanks && type_accepts(checker, wanted, item->type);
         else
             follows_hint = type_accepts(checker, wanted, item->type) || wanted->kind == TYPE_UNION ||
-                           wanted->kind == TYPE_FUNCTION || (is_literal(item) && literal_suits(item, wanted)) ||
+                           wanted->kind == TYPE_FUNCTION ||
+                           (is_literal(item) && literal_suits(item, wanted)) ||
                            (item->traits & TRAIT_TRUSTED);
     }
     if (follows_hint && !(count && are_literals && type_is_number(wanted)))
@@ -172,7 +179,8 @@ Expression *literal_list(Checker *checker, Expression **items, size_t count, con
     if (present && present->form == FORM_TUPLE && present->member_count == count)
         return build_sequence(checker, &prefix, build_tuple(checker, items, count, span));
     const Type *wanted = item_hint(checker, hint, 0);
-    bool holds_tensors = present && present->kind == TYPE_LIST && wanted->kind == TYPE_TENSOR && !wanted->is_pending;
+    bool holds_tensors =
+        present && present->kind == TYPE_LIST && wanted->kind == TYPE_TENSOR && !wanted->is_pending;
     const Type *element = holds_tensors ? wanted : item_type(checker, items, count, wanted);
     Expression *list = build_node(checker, EXPRESSION_LIST, type_list(checker, element), span, items, count);
     list->traits = TRAIT_LITERAL;
@@ -205,19 +213,26 @@ static Expression *check_list(Checker *checker, const TreeExpression *tree, cons
             items.items[j] = prefix_keep(checker, &prefix, items.items[j]);
         Expression *spread = prefix_split(checker, &prefix, check_expression(checker, item->operand, hint));
         if (spread->type->kind != TYPE_LIST)
-            return is_error(spread) ? spread
-                                    : report_error(checker, item->span, MESSAGE(MESSAGE_CANNOT_SPREAD, spell_type(checker, spread->type)));
+            return is_error(spread)
+                       ? spread
+                       : report_error(checker, item->span,
+                                      MESSAGE(MESSAGE_CANNOT_SPREAD, spell_type(checker, spread->type)));
         for (size_t j = 0; spread->kind == EXPRESSION_LIST && j < spread->operands.count; j++)
             VECTOR_PUSH(checker->arena, &items, spread->operands.items[j]);
         if (spread->kind == EXPRESSION_LIST)
             continue;
         if (items.count)
-            front = concatenate(checker, front, literal_list(checker, items.items, items.count, spread->type, tree->span), tree->span);
+            front = concatenate(checker, front,
+                                literal_list(checker, items.items, items.count, spread->type, tree->span),
+                                tree->span);
         front = prefix_hold(checker, &prefix, concatenate(checker, front, spread, tree->span));
         items = (Expressions){0};
     }
     if (!front || items.count)
-        front = concatenate(checker, front, literal_list(checker, items.items, items.count, front ? front->type : hint, tree->span), tree->span);
+        front = concatenate(
+            checker, front,
+            literal_list(checker, items.items, items.count, front ? front->type : hint, tree->span),
+            tree->span);
     return build_sequence(checker, &prefix, front);
 }
 
@@ -228,7 +243,8 @@ static Expression *check_tuple(Checker *checker, const TreeExpression *tree, con
     if (type && !type->has_error && type->member_count != count)
         return report_error(checker, tree->span,
                             MESSAGE(MESSAGE_TUPLE_LENGTH, spell_type(checker, type),
-                                    spell_number(checker, (int64_t)type->member_count), spell_number(checker, (int64_t)count)));
+                                    spell_number(checker, (int64_t)type->member_count),
+                                    spell_number(checker, (int64_t)count)));
     Expression **items = ARENA_ARRAY(checker->arena, Expression *, count);
     for (size_t i = 0; i < count; i++) {
         const Type *member = item_hint(checker, type ? type : hint, i);
@@ -249,25 +265,30 @@ static Expression *check_map(Checker *checker, const TreeExpression *tree, const
     Block prefix = {0};
     Expression **values = ARENA_ARRAY(checker->arena, Expression *, count);
     for (size_t i = 0; i < count; i++)
-        values[i] = prefix_keep(checker, &prefix, check_expression(checker, tree->list.items.items[2 * i + 1], wanted));
+        values[i] = prefix_keep(checker, &prefix,
+                                check_expression(checker, tree->list.items.items[2 * i + 1], wanted));
     TypeArgument arguments[] = {{.type = checker->common.text}, {.type = wanted}};
     if (!wanted || wanted->is_pending)
         arguments[1].type = count ? type_common(checker, values, count, true) : checker->common.null;
-    if (wanted && !hint->arguments[0].type->is_pending && (!count || hint->arguments[0].type->kind == TYPE_TEXT))
+    if (wanted && !hint->arguments[0].type->is_pending &&
+        (!count || hint->arguments[0].type->kind == TYPE_TEXT))
         arguments[0] = hint->arguments[0];
     const Type *type = resolve_collection(checker, COLLECTION_MAP, arguments, tree->span);
     if (type->has_error)
         return build_error(checker, tree->span);
-    Expression *map = emit_temporary(checker, &prefix, type, build_zero(checker, type, tree->span), tree->span);
+    Expression *map =
+        emit_temporary(checker, &prefix, type, build_zero(checker, type, tree->span), tree->span);
     for (size_t i = 0; i < count; i++) {
         const TreeExpression *key = tree->list.items.items[2 * i];
-        Expression *put = call_prelude(checker, "map_put", NULL, key->span,
-                                       OPERANDS(map, text_of(checker, key->text, arguments[0].type, key->span), values[i]));
+        Expression *put =
+            call_prelude(checker, "map_put", NULL, key->span,
+                         OPERANDS(map, text_of(checker, key->text, arguments[0].type, key->span), values[i]));
         if (is_error(put))
             return put;
         emit_statement(checker, &prefix, STATEMENT_EVALUATE, key->span, put);
     }
-    return build_sequence(checker, &prefix, build_node(checker, EXPRESSION_RETYPE, type, tree->span, &map, 1));
+    return build_sequence(checker, &prefix,
+                          build_node(checker, EXPRESSION_RETYPE, type, tree->span, &map, 1));
 }
 
 bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hint, Bounds *bounds)
@@ -278,14 +299,16 @@ bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hi
     Expression *cores[3] = {0};
     bool are_literals = true;
     for (size_t i = 0; i < count; i++) {
-        parts[i] = tensor_unwrap(checker, operator_operand(checker, check_expression(checker, trees[i], hint)));
+        parts[i] =
+            tensor_unwrap(checker, operator_operand(checker, check_expression(checker, trees[i], hint)));
         cores[i] = expression_core(parts[i]);
         are_literals &= is_literal(cores[i]) && hint && literal_suits(cores[i], hint);
     }
     const Type *type = are_literals ? hint : type_common(checker, cores, count, false);
     if (!type_is_number(type)) {
         if (!type->has_error)
-            report_error(checker, tree->span, MESSAGE(MESSAGE_RANGE_NEEDS_NUMBERS, spell_type(checker, type)));
+            report_error(checker, tree->span,
+                         MESSAGE(MESSAGE_RANGE_NEEDS_NUMBERS, spell_type(checker, type)));
         return false;
     }
     bool counts_down = count == 2 && is_literal(parts[0]) && is_literal(parts[1]) && !in_library(checker) &&
@@ -310,15 +333,18 @@ Expression *literal_range(Checker *checker, Bounds bounds, bool is_inclusive, Sp
     const Type *type = resolve_collection(checker, COLLECTION_RANGE, &(TypeArgument){.type = element}, span);
     if (!bounds.step)
         bounds.step = convert_elements(checker, build_integer(checker, 1, span), element, span);
-    return build_node(checker, EXPRESSION_RECORD, named_resolve_members(checker, type), span,
-                      OPERANDS(bounds.start, bounds.end, bounds.step, build_boolean(checker, is_inclusive, span)));
+    return build_node(
+        checker, EXPRESSION_RECORD, named_resolve_members(checker, type), span,
+        OPERANDS(bounds.start, bounds.end, bounds.step, build_boolean(checker, is_inclusive, span)));
 }
 
 static Expression *check_range(Checker *checker, const TreeExpression *tree, const Type *hint)
 {
     hint = type_present(hint);
     Bounds bounds;
-    if (!literal_bounds(checker, tree, hint && type_collection(hint) == COLLECTION_RANGE ? hint->arguments[0].type : NULL, &bounds))
+    if (!literal_bounds(checker, tree,
+                        hint && type_collection(hint) == COLLECTION_RANGE ? hint->arguments[0].type : NULL,
+                        &bounds))
         return build_error(checker, tree->span);
     return literal_range(checker, bounds, tree->range.is_inclusive, tree->span);
 }

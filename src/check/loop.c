@@ -40,7 +40,10 @@ void check_jump(Checker *checker, StatementKind kind, Span span)
     Frame *frame = checker->frame;
     Loop *loop = frame->loop;
     if (!loop) {
-        report_error(checker, span, MESSAGE(MESSAGE_JUMP_OUTSIDE_LOOP, spell_keyword(checker, kind == STATEMENT_BREAK ? KEYWORD_BREAK : KEYWORD_CONTINUE)));
+        report_error(
+            checker, span,
+            MESSAGE(MESSAGE_JUMP_OUTSIDE_LOOP,
+                    spell_keyword(checker, kind == STATEMENT_BREAK ? KEYWORD_BREAK : KEYWORD_CONTINUE)));
         return;
     }
     Loop *repeating = loop;
@@ -51,7 +54,8 @@ void check_jump(Checker *checker, StatementKind kind, Span span)
     if (continues && loop->runs_once) {
         if (!loop->passes_on)
             loop->passes_on = build_slot(checker, SLOT_VAR, "continues", checker->common.boolean, span);
-        emit_assign(checker, frame->block, build_variable(checker, loop->passes_on, span), build_boolean(checker, true, span));
+        emit_assign(checker, frame->block, build_variable(checker, loop->passes_on, span),
+                    build_boolean(checker, true, span));
     }
     loop->is_left = true;
     emit_statement(checker, frame->block, loop->runs_once ? STATEMENT_BREAK : kind, span, NULL);
@@ -76,12 +80,15 @@ static void check_once(Checker *checker, const TreeStatement *tree)
     if (loop.passes_on)
         emit_declare(checker, frame->block, &loop.passes_on->variable, build_boolean(checker, false, span));
     emit_statement(checker, &body, STATEMENT_BREAK, span, NULL);
-    emit_statement(checker, frame->block, STATEMENT_WHILE, span, build_boolean(checker, true, span))->body = body;
+    emit_statement(checker, frame->block, STATEMENT_WHILE, span, build_boolean(checker, true, span))->body =
+        body;
     if (!loop.passes_on)
         return;
     Block *outer = frame->block;
     bool was_reachable = frame->is_reachable;
-    frame->block = &emit_statement(checker, outer, STATEMENT_IF, span, build_variable(checker, loop.passes_on, span))->body;
+    frame->block =
+        &emit_statement(checker, outer, STATEMENT_IF, span, build_variable(checker, loop.passes_on, span))
+             ->body;
     check_jump(checker, STATEMENT_CONTINUE, span);
     frame->block = outer;
     frame->is_reachable = was_reachable;
@@ -108,7 +115,9 @@ static void check_while(Checker *checker, const TreeStatement *tree)
     Expression *condition = check_condition(checker, tree->loop.subject);
     leave_if_false(checker, &loop, condition);
     flow_assume(checker, condition, true);
-    check_block(checker, tree->loop.body, &emit_statement(checker, checker->frame->block, STATEMENT_WHILE, tree->span, condition)->body);
+    check_block(
+        checker, tree->loop.body,
+        &emit_statement(checker, checker->frame->block, STATEMENT_WHILE, tree->span, condition)->body);
     leave_loop(checker, &loop);
 }
 
@@ -116,7 +125,8 @@ static void check_do_while(Checker *checker, const TreeStatement *tree)
 {
     Frame *frame = checker->frame;
     Span span = tree->span;
-    Expression *is_first = emit_temporary(checker, frame->block, checker->common.boolean, build_boolean(checker, true, span), span);
+    Expression *is_first = emit_temporary(checker, frame->block, checker->common.boolean,
+                                          build_boolean(checker, true, span), span);
     Statement *statement = emit_statement(checker, frame->block, STATEMENT_WHILE, span, NULL);
     emit_assign(checker, &statement->body, is_first, build_boolean(checker, false, span));
     Loop loop;
@@ -133,7 +143,8 @@ static void check_do_while(Checker *checker, const TreeStatement *tree)
 /* What a `for` binds at one position of `subject`. */
 typedef Expression *ItemAt(Checker *checker, Expression *subject, Expression *position);
 
-static void check_counted(Checker *checker, const TreeStatement *tree, Bounds bounds, ItemAt *item_at, Expression *subject)
+static void check_counted(Checker *checker, const TreeStatement *tree, Bounds bounds, ItemAt *item_at,
+                          Expression *subject)
 {
     Frame *frame = checker->frame;
     Block *outer = frame->block;
@@ -150,7 +161,8 @@ static void check_counted(Checker *checker, const TreeStatement *tree, Bounds bo
     binding_name_size(checker, counter);
     statement->variable = &counter->variable;
     frame->block = &statement->body;
-    binding_declare(checker, variable, item_at(checker, subject, build_variable(checker, counter, tree->loop.subject->span)));
+    binding_declare(checker, variable,
+                    item_at(checker, subject, build_variable(checker, counter, tree->loop.subject->span)));
     check_block(checker, tree->loop.body, frame->block);
     frame->block = outer;
     scope_close(checker, scope);
@@ -169,7 +181,9 @@ static Expression *item_at(Checker *checker, Expression *subject, Expression *po
         return build_element(checker, subject, position, position->span);
     if (subject->type->kind == TYPE_TENSOR)
         return index_row(checker, subject, position);
-    return is_error(subject) ? subject : call_prelude(checker, "text_at", NULL, position->span, OPERANDS(subject, position));
+    return is_error(subject)
+               ? subject
+               : call_prelude(checker, "text_at", NULL, position->span, OPERANDS(subject, position));
 }
 
 static void check_items(Checker *checker, const TreeStatement *tree, Expression *subject)
@@ -180,7 +194,9 @@ static void check_items(Checker *checker, const TreeStatement *tree, Expression 
     if (collection == COLLECTION_RANGE)
         subject = call_prelude(checker, "range_items", NULL, span, &subject, 1);
     else if (collection)
-        subject = call_prelude(checker, takes_keys || collection == COLLECTION_SET ? "keys_in_order" : "values_in_order", NULL, span, &subject, 1);
+        subject = call_prelude(
+            checker, takes_keys || collection == COLLECTION_SET ? "keys_in_order" : "values_in_order", NULL,
+            span, &subject, 1);
     subject = prefix_hold(checker, checker->frame->block, subject);
     const Type *type = subject->type;
     Bounds bounds = {.start = build_integer(checker, 0, span), .end = subject};
@@ -193,16 +209,19 @@ static void check_items(Checker *checker, const TreeStatement *tree, Expression 
     else if (!is_error(subject))
         subject = report_error(checker, span, MESSAGE(MESSAGE_CANNOT_LOOP_OVER, spell_type(checker, type)));
     bool gives_positions = takes_keys && !collection && !is_error(subject);
-    check_counted(checker, tree, bounds, gives_positions ? number_at : item_at, gives_positions ? bounds.start : subject);
+    check_counted(checker, tree, bounds, gives_positions ? number_at : item_at,
+                  gives_positions ? bounds.start : subject);
 }
 
 /* `is_inclusive` is a `bool`. */
-static void check_integers(Checker *checker, const TreeStatement *tree, Bounds given, Expression *is_inclusive)
+static void check_integers(Checker *checker, const TreeStatement *tree, Bounds given,
+                           Expression *is_inclusive)
 {
     Block *block = checker->frame->block;
     const Type *integer = checker->common.integer;
     Span span = tree->loop.subject->span;
-    Bounds bounds = {.start = prefix_hold(checker, block, convert_elements(checker, given.start, integer, span)),
+    Bounds bounds = {.start =
+                         prefix_hold(checker, block, convert_elements(checker, given.start, integer, span)),
                      .end = prefix_hold(checker, block, convert_elements(checker, given.end, integer, span))};
     Expression *direction = build_integer(checker, 1, span);
     if (given.step)
@@ -212,8 +231,9 @@ static void check_integers(Checker *checker, const TreeStatement *tree, Bounds g
             report_error(checker, given.step->span, MESSAGE(MESSAGE_STEP_IS_ZERO));
         direction = build_integer(checker, bounds.step->integer < 0 ? -1 : 1, span);
     } else if (bounds.step) {
-        emit_trap_if(checker, block, build_comparison(checker, INTRINSIC_EQUAL, bounds.step, build_integer(checker, 0, span)), span,
-                     MESSAGE(MESSAGE_STEP_IS_ZERO));
+        emit_trap_if(checker, block,
+                     build_comparison(checker, INTRINSIC_EQUAL, bounds.step, build_integer(checker, 0, span)),
+                     span, MESSAGE(MESSAGE_STEP_IS_ZERO));
         direction = build_intrinsic(checker, INTRINSIC_SIGN, integer, span, &bounds.step, 1);
     }
     Expression *past = operator_apply(checker, TREE_ADD, span, bounds.end, direction);
@@ -224,7 +244,8 @@ static void check_integers(Checker *checker, const TreeStatement *tree, Bounds g
     check_counted(checker, tree, bounds, number_at, given.start);
 }
 
-/* A loop over a `comptime` list or up to a `comptime` bound is unrolled, so that its variable is a constant. */
+/* A loop over a `comptime` list or up to a `comptime` bound is unrolled, so that its variable is a constant.
+ */
 static bool check_unrolled(Checker *checker, const TreeStatement *tree, Expression *list)
 {
     Frame *frame = checker->frame;
@@ -235,7 +256,8 @@ static bool check_unrolled(Checker *checker, const TreeStatement *tree, Expressi
     frame->loop = NULL;
     for (size_t i = 0; i < list->operands.count && frame->is_reachable; i++) {
         size_t scope = scope_open(checker);
-        scope_bind(checker, tree->loop.variable->name, ENTITY_KNOWN)->known = coerce_settled(checker, list->operands.items[i]);
+        scope_bind(checker, tree->loop.variable->name, ENTITY_KNOWN)->known =
+            coerce_settled(checker, list->operands.items[i]);
         check_block(checker, tree->loop.body, frame->block);
         scope_close(checker, scope);
     }
@@ -275,7 +297,8 @@ static void check_for(Checker *checker, const TreeStatement *tree)
         return;
     }
     Block *block = checker->frame->block;
-    Expression *subject = prefix_split(checker, block, operator_operand(checker, check_expression(checker, written, NULL)));
+    Expression *subject =
+        prefix_split(checker, block, operator_operand(checker, check_expression(checker, written, NULL)));
     if (in_library(checker) && written->kind == TREE_COMPTIME && check_unrolled(checker, tree, subject))
         return;
     const Type *type = named_resolve_members(checker, subject->type);
@@ -284,7 +307,8 @@ static void check_for(Checker *checker, const TreeStatement *tree)
         return;
     }
     subject = prefix_hold(checker, block, subject);
-    Bounds bounds = {build_member(checker, subject, 0, written->span), build_member(checker, subject, 1, written->span),
+    Bounds bounds = {build_member(checker, subject, 0, written->span),
+                     build_member(checker, subject, 1, written->span),
                      build_member(checker, subject, 2, written->span)};
     check_integers(checker, tree, bounds, build_member(checker, subject, 3, written->span));
 }

@@ -15,8 +15,8 @@
 
 enum { COMBINATION_LIMIT = 4096 };
 
-/* Each subject has a few *states*: its variants, its members, or `true` and `false`. The last state of a subject
- * that has too many values to list stands for all of them. */
+/* Each subject has a few *states*: its variants, its members, or `true` and `false`. The last state of a
+ * subject that has too many values to list stands for all of them. */
 typedef struct Matching {
     const TreeStatement *tree;
     Expression **subjects;
@@ -45,7 +45,10 @@ static int64_t value_in_state(const Expression *value, const Expression *subject
     if (value->kind == EXPRESSION_TAG && operands[0] == subject)
         return is_nullable ? state > 0 : (int64_t)state;
     if (value->kind == EXPRESSION_TAG)
-        return is_nullable && operands[0]->kind == EXPRESSION_PAYLOAD && operands[0]->operands.items[0] == subject ? (int64_t)state - 1 : -1;
+        return is_nullable && operands[0]->kind == EXPRESSION_PAYLOAD &&
+                       operands[0]->operands.items[0] == subject
+                   ? (int64_t)state - 1
+                   : -1;
     if (value->kind == EXPRESSION_CONDITIONAL) {
         int64_t condition = value_in_state(operands[0], subject, state);
         return condition < 0 ? -1 : value_in_state(operands[condition ? 1 : 2], subject, state);
@@ -60,7 +63,8 @@ static int64_t value_in_state(const Expression *value, const Expression *subject
 /* Marks the combinations in which each subject's test is certain to pass. */
 static void cover(Checker *checker, Matching *matching, Expression *const *tests)
 {
-    for (size_t combination = 0; matching->is_covered && combination < matching->combination_count; combination++) {
+    for (size_t combination = 0; matching->is_covered && combination < matching->combination_count;
+         combination++) {
         bool passes = true;
         for (size_t i = 0, rest = combination; passes && i < matching->subject_count; i++) {
             size_t count = state_count(checker, matching->subjects[i]->type);
@@ -74,39 +78,45 @@ static void cover(Checker *checker, Matching *matching, Expression *const *tests
 static const char *spell_state(Checker *checker, const Type *type, size_t state)
 {
     if (type->form == FORM_NULLABLE)
-        return state ? spell_state(checker, type_present(type), state - 1) : spell_keyword(checker, KEYWORD_NULL);
+        return state ? spell_state(checker, type_present(type), state - 1)
+                     : spell_keyword(checker, KEYWORD_NULL);
     if (type->kind == TYPE_BOOL)
         return spell_keyword(checker, state ? KEYWORD_TRUE : KEYWORD_FALSE);
     if (type->kind != TYPE_UNION || !type->member_count)
         return "_";
-    return type->members[state].name ? type->members[state].name : spell_type(checker, type->members[state].type);
+    return type->members[state].name ? type->members[state].name
+                                     : spell_type(checker, type->members[state].type);
 }
 
 /* The first combination that no case takes, or NULL. */
 static const char *find_uncovered(Checker *checker, const Matching *matching)
 {
     size_t combination = 0;
-    while (matching->is_covered && combination < matching->combination_count && matching->is_covered[combination])
+    while (matching->is_covered && combination < matching->combination_count &&
+           matching->is_covered[combination])
         combination++;
     if (!matching->is_covered || combination == matching->combination_count)
         return matching->is_covered ? NULL : "_";
     Buffer out = {.arena = checker->arena};
     for (size_t i = 0; i < matching->subject_count; i++) {
         const Type *type = matching->subjects[i]->type;
-        buffer_format(&out, "%s%s", i ? ", " : "", spell_state(checker, type, combination % state_count(checker, type)));
+        buffer_format(&out, "%s%s", i ? ", " : "",
+                      spell_state(checker, type, combination % state_count(checker, type)));
         combination /= state_count(checker, type);
     }
     return buffer_text(&out);
 }
 
-static Expression *check_pattern(Checker *checker, const TreePattern *pattern, Expression *subject, Expression **payload)
+static Expression *check_pattern(Checker *checker, const TreePattern *pattern, Expression *subject,
+                                 Expression **payload)
 {
     *payload = subject;
     if (pattern->kind == TREE_PATTERN_ANY)
         return build_boolean(checker, true, pattern->span);
     if (pattern->kind == TREE_PATTERN_VARIANT)
         return equality_holds(checker, subject, pattern->type, payload);
-    return operator_apply(checker, TREE_EQUAL, pattern->span, subject, check_expression(checker, pattern->value, subject->type));
+    return operator_apply(checker, TREE_EQUAL, pattern->span, subject,
+                          check_expression(checker, pattern->value, subject->type));
 }
 
 static void bind_pattern(Checker *checker, const TreePattern *pattern, Expression *payload)
@@ -120,7 +130,9 @@ static void bind_pattern(Checker *checker, const TreePattern *pattern, Expressio
         size_t count = type->kind == TYPE_RECORD ? type->member_count : type->form != FORM_ENUM;
         Expression *part = payload;
         if (i >= count && !is_error(payload))
-            part = report_error(checker, span, MESSAGE(MESSAGE_PATTERN_TOO_LONG, spell_type(checker, type), spell_number(checker, (int64_t)count)));
+            part = report_error(checker, span,
+                                MESSAGE(MESSAGE_PATTERN_TOO_LONG, spell_type(checker, type),
+                                        spell_number(checker, (int64_t)count)));
         else if (type->kind == TYPE_RECORD)
             part = build_member(checker, payload, i, span);
         binding_declare_name(checker, binder->name, pattern->is_variable, part);
@@ -128,13 +140,15 @@ static void bind_pattern(Checker *checker, const TreePattern *pattern, Expressio
 }
 
 /* With one subject, a case takes any of its patterns; with several, it needs one pattern for each. */
-static Expression *check_patterns(Checker *checker, Matching *matching, const TreeCase *tree, Expression **payloads)
+static Expression *check_patterns(Checker *checker, Matching *matching, const TreeCase *tree,
+                                  Expression **payloads)
 {
     size_t count = tree->patterns.count;
     bool takes_any = matching->subject_count == 1;
     if (!takes_any && count != matching->subject_count) {
         report_error(checker, tree->span,
-                     MESSAGE(MESSAGE_PATTERN_COUNT, spell_number(checker, (int64_t)matching->subject_count), spell_number(checker, (int64_t)count)));
+                     MESSAGE(MESSAGE_PATTERN_COUNT, spell_number(checker, (int64_t)matching->subject_count),
+                             spell_number(checker, (int64_t)count)));
         for (size_t i = 0; i < count; i++)
             payloads[i] = build_error(checker, tree->span);
         return payloads[0];
@@ -188,7 +202,9 @@ void check_match(Checker *checker, const TreeStatement *tree)
         subject = prefix_split(checker, frame->block, subject);
         if (subject->traits & TRAIT_NARROWED)
             subject = nullable_restore(checker, subject);
-        matching.subjects[i] = coerce_settled(checker, subject->kind == EXPRESSION_VARIABLE ? subject : prefix_hold(checker, frame->block, subject));
+        matching.subjects[i] = coerce_settled(checker, subject->kind == EXPRESSION_VARIABLE
+                                                           ? subject
+                                                           : prefix_hold(checker, frame->block, subject));
         if (matching.combination_count <= COMBINATION_LIMIT)
             matching.combination_count *= state_count(checker, subject->type);
     }
@@ -200,10 +216,12 @@ void check_match(Checker *checker, const TreeStatement *tree)
         check_case(checker, &matching, &branches, &tree->match.cases.items[i]);
     const char *uncovered = branches.has_last_resort ? NULL : find_uncovered(checker, &matching);
     if (uncovered && tree->match.is_exhaustive)
-        report_error(checker, tree->match.subjects.items[0]->span, MESSAGE(MESSAGE_CASE_IS_MISSING, uncovered));
+        report_error(checker, tree->match.subjects.items[0]->span,
+                     MESSAGE(MESSAGE_CASE_IS_MISSING, uncovered));
     if (!branches.has_last_resort && (!uncovered || tree->match.is_exhaustive)) {
-        emit_statement(checker, frame->block, STATEMENT_TRAP, tree->span,
-                       build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), tree->span));
+        emit_statement(
+            checker, frame->block, STATEMENT_TRAP, tree->span,
+            build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), tree->span));
         frame->is_reachable = false;
     }
     branches_end(checker, &branches);

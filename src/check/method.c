@@ -27,14 +27,16 @@ static bool lists_word(const char *words, const char *word)
 
 static bool is_record(const Type *type)
 {
-    return type->kind == TYPE_LIST || type->form == FORM_TUPLE || (type->form == FORM_CLASS && !type_collection(type));
+    return type->kind == TYPE_LIST || type->form == FORM_TUPLE ||
+           (type->form == FORM_CLASS && !type_collection(type));
 }
 
 static bool takes_receiver(const Declaration *method, const Type *type, bool as_record)
 {
     if (as_record)
         return is_record(type) && (method->is_leafwise || lists_word(method->receivers, "record"));
-    return lists_word(method->receivers, query_kind(type)) || (type_is_number(type) && lists_word(method->receivers, "number"));
+    return lists_word(method->receivers, query_kind(type)) ||
+           (type_is_number(type) && lists_word(method->receivers, "number"));
 }
 
 static bool takes_count(const Declaration *method, size_t count)
@@ -49,8 +51,10 @@ static bool takes_count(const Declaration *method, size_t count)
 static Declaration *find_builtin(const Checker *checker, const Name *name, const Call *call, bool as_record)
 {
     Declaration *found = NULL;
-    for (Declaration *method = map_get_pointer(&checker->builtin_methods, name); method; method = method->next_method)
-        if (takes_receiver(method, call->values.items[0]->type, as_record) && (!found || takes_count(method, call_argument_count(call))))
+    for (Declaration *method = map_get_pointer(&checker->builtin_methods, name); method;
+         method = method->next_method)
+        if (takes_receiver(method, call->values.items[0]->type, as_record) &&
+            (!found || takes_count(method, call_argument_count(call))))
             found = method;
     return found;
 }
@@ -60,7 +64,8 @@ static Expression *call_leafwise(Checker *checker, Declaration *method, const Ca
     size_t count = method->function->parameters.count;
     if (!call_has_arguments(checker, call, method->name.name->text, count, count, true))
         return call_abandon(checker, call);
-    Declaration *function = scope_prelude(checker, arena_format(checker->arena, "leafwise%zu", count), call->span);
+    Declaration *function =
+        scope_prelude(checker, arena_format(checker->arena, "leafwise%zu", count), call->span);
     Call outer = *call;
     outer.values = (Expressions){0};
     VECTOR_PUSH(checker->arena, &outer.values, closure_of_declaration(checker, method, call->span));
@@ -87,7 +92,8 @@ static Expression *call_builtin(Checker *checker, const Name *name, const Call *
         if (own)
             return trusted(call_declaration(checker, own, call));
     }
-    Expression *result = type_is_shaped(type) && !as_record ? tensor_method_call(checker, name->text, call) : NULL;
+    Expression *result =
+        type_is_shaped(type) && !as_record ? tensor_method_call(checker, name->text, call) : NULL;
     Declaration *method = result ? NULL : find_builtin(checker, name, call, as_record);
     if (!method)
         return result ? trusted(result) : NULL;
@@ -107,7 +113,8 @@ static Expression *report_no_method(Checker *checker, TreeName name, const Call 
     const Declaration *owner = type->kind == TYPE_VOID ? NULL : type->declaration;
     if (owner && owner->definition->has_errors)
         return call_abandon(checker, call);
-    report_error(checker, name.span, MESSAGE(MESSAGE_NO_SUCH_METHOD, spell_type(checker, type), name.name->text));
+    report_error(checker, name.span,
+                 MESSAGE(MESSAGE_NO_SUCH_METHOD, spell_type(checker, type), name.name->text));
     Suggestion suggestion = {.wanted = name.name->text};
     for (size_t i = 0; owner && i < owner->method_list.count; i++)
         suggestion_offer(&suggestion, owner->method_list.items[i]->name.name->text);
@@ -163,7 +170,8 @@ Expression *method_call(Checker *checker, TreeName name, const Call *call)
     return report_no_method(checker, name, call);
 }
 
-Expression *method_call_named(Checker *checker, const char *name, Span span, Expression *const *operands, size_t count)
+Expression *method_call_named(Checker *checker, const char *name, Span span, Expression *const *operands,
+                              size_t count)
 {
     Call call = {.span = span};
     for (size_t i = 0; i < count; i++)
@@ -182,11 +190,15 @@ static void build_dispatcher(Checker *checker, Instance *instance)
         Call call = {.span = span, .hint = function->result};
         VECTOR_PUSH(checker->arena, &call.values, build_member(checker, self, instance->dispatched, span));
         for (size_t i = 1; i < function->parameters.count; i++)
-            VECTOR_PUSH(checker->arena, &call.values, build_variable(checker, slot_of(function->parameters.items[i].variable), span));
-        const Declaration *method = map_get_pointer(&call.values.items[0]->type->declaration->methods, instance->declaration->name.name);
+            VECTOR_PUSH(checker->arena, &call.values,
+                        build_variable(checker, slot_of(function->parameters.items[i].variable), span));
+        const Declaration *method = map_get_pointer(&call.values.items[0]->type->declaration->methods,
+                                                    instance->declaration->name.name);
         if (!method->function->body)
             continue;
-        frame.block = &emit_statement(checker, &function->body, STATEMENT_IF, span, build_holds(checker, self, instance->dispatched))->body;
+        frame.block = &emit_statement(checker, &function->body, STATEMENT_IF, span,
+                                      build_holds(checker, self, instance->dispatched))
+                           ->body;
         function_return_value(checker, method_call(checker, instance->declaration->name, &call));
     }
     frame_leave(checker);
@@ -203,8 +215,9 @@ bool method_finish_dispatchers(Checker *checker)
             continue;
         function->body.count -= function->body.count > 0;
         build_dispatcher(checker, instance);
-        emit_statement(checker, &function->body, STATEMENT_TRAP, function->span,
-                       build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), function->span));
+        emit_statement(
+            checker, &function->body, STATEMENT_TRAP, function->span,
+            build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), function->span));
         has_grown = true;
     }
     return has_grown;

@@ -15,24 +15,38 @@
 
 Expression *operator_operand(Checker *checker, Expression *value)
 {
-    return expression_core(value)->traits & TRAIT_TRUSTED ? nullable_assert(checker, value, value->span) : value;
+    return expression_core(value)->traits & TRAIT_TRUSTED ? nullable_assert(checker, value, value->span)
+                                                          : value;
 }
 
 static bool is_parameter_record(const Type *type)
 {
-    return type->kind == TYPE_LIST || type->form == FORM_TUPLE || (type->form == FORM_CLASS && !type_collection(type));
+    return type->kind == TYPE_LIST || type->form == FORM_TUPLE ||
+           (type->form == FORM_CLASS && !type_collection(type));
 }
 
 static Intrinsic intrinsic_of(TreeOperator operation)
 {
     static const Intrinsic intrinsics[] = {
-        [TREE_OR] = INTRINSIC_OR, [TREE_AND] = INTRINSIC_AND, [TREE_LESS] = INTRINSIC_LESS,
-        [TREE_LESS_EQUAL] = INTRINSIC_LESS_EQUAL, [TREE_GREATER] = INTRINSIC_GREATER,
-        [TREE_GREATER_EQUAL] = INTRINSIC_GREATER_EQUAL, [TREE_BIT_OR] = INTRINSIC_OR, [TREE_BIT_XOR] = INTRINSIC_XOR,
-        [TREE_BIT_AND] = INTRINSIC_AND, [TREE_SHIFT_LEFT] = INTRINSIC_SHIFT_LEFT,
-        [TREE_SHIFT_RIGHT] = INTRINSIC_SHIFT_RIGHT, [TREE_ADD] = INTRINSIC_ADD, [TREE_SUBTRACT] = INTRINSIC_SUBTRACT,
-        [TREE_MULTIPLY] = INTRINSIC_MULTIPLY, [TREE_DIVIDE] = INTRINSIC_DIVIDE, [TREE_REMAINDER] = INTRINSIC_REMAINDER,
-        [TREE_HADAMARD] = INTRINSIC_MULTIPLY, [TREE_NEGATE] = INTRINSIC_NEGATE, [TREE_BIT_NOT] = INTRINSIC_NOT,
+        [TREE_OR] = INTRINSIC_OR,
+        [TREE_AND] = INTRINSIC_AND,
+        [TREE_LESS] = INTRINSIC_LESS,
+        [TREE_LESS_EQUAL] = INTRINSIC_LESS_EQUAL,
+        [TREE_GREATER] = INTRINSIC_GREATER,
+        [TREE_GREATER_EQUAL] = INTRINSIC_GREATER_EQUAL,
+        [TREE_BIT_OR] = INTRINSIC_OR,
+        [TREE_BIT_XOR] = INTRINSIC_XOR,
+        [TREE_BIT_AND] = INTRINSIC_AND,
+        [TREE_SHIFT_LEFT] = INTRINSIC_SHIFT_LEFT,
+        [TREE_SHIFT_RIGHT] = INTRINSIC_SHIFT_RIGHT,
+        [TREE_ADD] = INTRINSIC_ADD,
+        [TREE_SUBTRACT] = INTRINSIC_SUBTRACT,
+        [TREE_MULTIPLY] = INTRINSIC_MULTIPLY,
+        [TREE_DIVIDE] = INTRINSIC_DIVIDE,
+        [TREE_REMAINDER] = INTRINSIC_REMAINDER,
+        [TREE_HADAMARD] = INTRINSIC_MULTIPLY,
+        [TREE_NEGATE] = INTRINSIC_NEGATE,
+        [TREE_BIT_NOT] = INTRINSIC_NOT,
         [TREE_NOT] = INTRINSIC_NOT,
     };
     return intrinsics[operation];
@@ -40,7 +54,8 @@ static Intrinsic intrinsic_of(TreeOperator operation)
 
 static Expression *beside_record(Checker *checker, Expression *value, Expression *record)
 {
-    if (value->kind == EXPRESSION_LIST && is_parameter_record(record->type) && record->kind != EXPRESSION_LIST)
+    if (value->kind == EXPRESSION_LIST && is_parameter_record(record->type) &&
+        record->kind != EXPRESSION_LIST)
         return coerce(checker, value, record->type);
     if (!is_literal(value) || !type_is_number(value->type))
         return value;
@@ -48,10 +63,13 @@ static Expression *beside_record(Checker *checker, Expression *value, Expression
     return literal_suits(value, leaf) ? coerce(checker, value, leaf) : value;
 }
 
-static Expression *apply_to_records(Checker *checker, Intrinsic id, Span span, Expression *left, Expression *right)
+static Expression *apply_to_records(Checker *checker, Intrinsic id, Span span, Expression *left,
+                                    Expression *right)
 {
-    static const char *const names[] = {[INTRINSIC_ADD] = "record_add", [INTRINSIC_SUBTRACT] = "record_subtract",
-                                        [INTRINSIC_MULTIPLY] = "record_multiply", [INTRINSIC_DIVIDE] = "record_divide"};
+    static const char *const names[] = {[INTRINSIC_ADD] = "record_add",
+                                        [INTRINSIC_SUBTRACT] = "record_subtract",
+                                        [INTRINSIC_MULTIPLY] = "record_multiply",
+                                        [INTRINSIC_DIVIDE] = "record_divide"};
     left = beside_record(checker, left, right);
     right = beside_record(checker, right, left);
     return call_prelude(checker, names[id], NULL, span, OPERANDS(left, right));
@@ -69,8 +87,9 @@ static Expression *apply_elementwise(Checker *checker, TreeOperator operation, S
         left = call_prelude(checker, "text_compare", NULL, span, OPERANDS(left, right));
         return build_comparison(checker, id, left, build_integer(checker, 0, span));
     }
-    if (id <= INTRINSIC_DIVIDE && ((is_parameter_record(a) && (is_parameter_record(b) || type_is_number(b))) ||
-                                   (is_parameter_record(b) && type_is_number(a))))
+    if (id <= INTRINSIC_DIVIDE &&
+        ((is_parameter_record(a) && (is_parameter_record(b) || type_is_number(b))) ||
+         (is_parameter_record(b) && type_is_number(a))))
         return apply_to_records(checker, id, span, left, right);
     return tensor_elementwise(checker, id, spell_operator(checker, operation), span, OPERANDS(left, right));
 }
@@ -81,7 +100,8 @@ static Expression *apply_membership(Checker *checker, Span span, Expression *ite
     item = prefix_keep(checker, &prefix, item);
     Collection kind = type_collection(collection->type);
     const char *method = kind == COLLECTION_MAP || kind == COLLECTION_SET ? "has" : "contains";
-    return build_sequence(checker, &prefix, method_call_named(checker, method, span, OPERANDS(collection, item)));
+    return build_sequence(checker, &prefix,
+                          method_call_named(checker, method, span, OPERANDS(collection, item)));
 }
 
 static Expression *negate_condition(Checker *checker, Expression *condition)
@@ -98,7 +118,8 @@ static Expression *apply_ordered(Checker *checker, TreeOperator operation, Span 
     case TREE_EQUAL: return equality_check(checker, left, right, span);
     case TREE_NOT_EQUAL: return negate_condition(checker, equality_check(checker, left, right, span));
     case TREE_NUMERIC_EQUAL: return equality_check_numeric(checker, left, right, span);
-    case TREE_NUMERIC_NOT_EQUAL: return negate_condition(checker, equality_check_numeric(checker, left, right, span));
+    case TREE_NUMERIC_NOT_EQUAL:
+        return negate_condition(checker, equality_check_numeric(checker, left, right, span));
     case TREE_WITHIN:
     case TREE_BETWEEN: return apply_membership(checker, span, left, right);
     case TREE_DOT: return tensor_matmul(checker, left, right, spell_operator(checker, operation), span);
@@ -108,7 +129,8 @@ static Expression *apply_ordered(Checker *checker, TreeOperator operation, Span 
     }
 }
 
-Expression *operator_apply(Checker *checker, TreeOperator operation, Span span, Expression *left, Expression *right)
+Expression *operator_apply(Checker *checker, TreeOperator operation, Span span, Expression *left,
+                           Expression *right)
 {
     if (is_error(left) || is_error(right))
         return build_error(checker, span);
@@ -122,7 +144,8 @@ Expression *operator_apply(Checker *checker, TreeOperator operation, Span span, 
     }
     Block prefix = {0};
     prefix_order(checker, &prefix, operands, 2);
-    return build_sequence(checker, &prefix, apply_ordered(checker, operation, span, operands[0], operands[1]));
+    return build_sequence(checker, &prefix,
+                          apply_ordered(checker, operation, span, operands[0], operands[1]));
 }
 
 static bool is_mask(const Expression *value)
@@ -144,7 +167,8 @@ Expression *operator_check_unary(Checker *checker, const TreeExpression *tree, c
     if (operation == TREE_NOT && !is_mask(value))
         value = negate_condition(checker, coerce(checker, value, checker->common.boolean));
     else if (operation == TREE_NOT && value->type->element->kind != TYPE_BOOL)
-        value = report_error(checker, tree->span, MESSAGE(MESSAGE_WRONG_OPERAND, name, spell_type(checker, value->type)));
+        value = report_error(checker, tree->span,
+                             MESSAGE(MESSAGE_WRONG_OPERAND, name, spell_type(checker, value->type)));
     else if (operation == TREE_NEGATE && is_parameter_record(value->type))
         value = call_prelude(checker, "record_negate", NULL, tree->span, &value, 1);
     else
@@ -179,12 +203,14 @@ static Expression *check_coalesce(Checker *checker, Expression *left, const Tree
     if (left->type->form == FORM_NULL)
         return check_expression(checker, link->right, hint);
     if (left->type->form != FORM_NULLABLE)
-        return is_error(check_expression(checker, link->right, left->type)) ? build_error(checker, link->span) : left;
+        return is_error(check_expression(checker, link->right, left->type)) ? build_error(checker, link->span)
+                                                                            : left;
     left = prefix_hold(checker, &prefix, left);
     uint32_t first_symbol = checker->sizes->symbol_count;
     Expression *right = check_expression(checker, link->right, type_present(left->type));
-    Expression *result = expression_either(checker, build_holds(checker, left, 1), build_member(checker, left, 1, left->span),
-                                           right, hint, first_symbol);
+    Expression *result =
+        expression_either(checker, build_holds(checker, left, 1), build_member(checker, left, 1, left->span),
+                          right, hint, first_symbol);
     return build_sequence(checker, &prefix, shape_open(checker, result));
 }
 
@@ -197,9 +223,11 @@ static Expression *check_is(Checker *checker, Expression *left, const TreeLink *
         left = prefix_pin(checker, &prefix, nullable_restore(checker, left));
         test = equality_holds(checker, left, link->type, &payload);
     } else {
-        test = operator_apply(checker, TREE_EQUAL, link->span, left, check_expression(checker, link->right, left->type));
+        test = operator_apply(checker, TREE_EQUAL, link->span, left,
+                              check_expression(checker, link->right, left->type));
     }
-    return build_sequence(checker, &prefix, link->operation == TREE_IS ? test : negate_condition(checker, test));
+    return build_sequence(checker, &prefix,
+                          link->operation == TREE_IS ? test : negate_condition(checker, test));
 }
 
 static bool keeps_type(TreeOperator operation)
@@ -218,7 +246,8 @@ static Expression *check_link(Checker *checker, Expression *left, const TreeLink
         return check_is(checker, left, link);
     const Type *beside = is_literal(left) ? hint : left->type;
     if (operation == TREE_WITHIN)
-        beside = resolve_collection(checker, COLLECTION_RANGE, &(TypeArgument){.type = left->type}, link->span);
+        beside =
+            resolve_collection(checker, COLLECTION_RANGE, &(TypeArgument){.type = left->type}, link->span);
     else if (operation == TREE_BETWEEN)
         beside = type_list(checker, left->type);
     else if (operation == TREE_DOT || operation == TREE_OUTER)
@@ -226,7 +255,8 @@ static Expression *check_link(Checker *checker, Expression *left, const TreeLink
     Expression *right = check_expression(checker, link->right, beside);
     /* `1 ⇐ n` has the type that is expected, whatever the type of `n`. */
     bool is_shift = operation == TREE_SHIFT_LEFT || operation == TREE_SHIFT_RIGHT;
-    if (is_shift && is_literal(left) && !is_literal(right) && hint && hint->kind == TYPE_INTEGER && literal_suits(left, hint))
+    if (is_shift && is_literal(left) && !is_literal(right) && hint && hint->kind == TYPE_INTEGER &&
+        literal_suits(left, hint))
         left = coerce_settled(checker, coerce(checker, left, hint));
     return operator_apply(checker, operation, link->span, left, right);
 }
@@ -235,7 +265,8 @@ Expression *operator_check_binary(Checker *checker, const TreeExpression *tree, 
 {
     const TreeLink *links = tree->binary.links.items;
     for (size_t i = 0; i < tree->binary.links.count; i++)
-        if (!keeps_type(links[i].operation) && links[i].operation != TREE_COALESCE && !(hint && hint->has_error))
+        if (!keeps_type(links[i].operation) && links[i].operation != TREE_COALESCE &&
+            !(hint && hint->has_error))
             hint = NULL;
     Block prefix = {0};
     Expression *value = check_expression(checker, tree->binary.first, hint);

@@ -26,7 +26,8 @@ typedef struct Chain {
     Block prefix;
 } Chain;
 
-static Expression *apply_suffixes(Checker *checker, Chain *chain, Expression *value, bool stops_at_conversion);
+static Expression *apply_suffixes(Checker *checker, Chain *chain, Expression *value,
+                                  bool stops_at_conversion);
 
 static const TreeSuffix *peek(const Chain *chain)
 {
@@ -123,7 +124,8 @@ static Expression *check_base(Checker *checker, Chain *chain)
     if (entity && entity->kind != ENTITY_ERROR)
         return check_path(checker, chain, entity, base->span);
     if (!entity && base->kind == TREE_NAME && name_is(base->name, "global_invocation_id") &&
-        checker->frame->function->is_kernel && first && first->kind == TREE_SUFFIX_CALL && !first->arguments.count) {
+        checker->frame->function->is_kernel && first && first->kind == TREE_SUFFIX_CALL &&
+        !first->arguments.count) {
         chain->next++;
         return invocation_id(checker, span_through(chain, first));
     }
@@ -157,12 +159,14 @@ static Expression *apply_optional(Checker *checker, Chain *chain, Expression *va
     uint32_t first_symbol = checker->sizes->symbol_count;
     Block outer = chain->prefix;
     chain->prefix = (Block){0};
-    Expression *present = prefix_split(checker, &chain->prefix, shape_open(checker, build_member(checker, value, 1, value->span)));
+    Expression *present = prefix_split(checker, &chain->prefix,
+                                       shape_open(checker, build_member(checker, value, 1, value->span)));
     present = apply_suffixes(checker, chain, apply_access(checker, chain, present, suffix), true);
     present = build_sequence(checker, &chain->prefix, present);
     chain->prefix = outer;
     recursion_leave(checker);
-    const Type *type = present->type->kind == TYPE_VOID ? present->type : type_nullable(checker, present->type);
+    const Type *type =
+        present->type->kind == TYPE_VOID ? present->type : type_nullable(checker, present->type);
     type = type_forget(checker, type, first_symbol);
     return build_conditional(checker, build_holds(checker, value, 1), coerce(checker, present, type),
                              build_zero(checker, type, suffix->span));
@@ -177,12 +181,14 @@ static Expression *apply_suffix(Checker *checker, Chain *chain, Expression *valu
         return coerce_settled(checker, coerce(checker, value, type));
     }
     case TREE_SUFFIX_CONVERT:
-        return convert_written(checker, value, suffix->type, suffix->fallback, next_hint(checker, chain), span);
+        return convert_written(checker, value, suffix->type, suffix->fallback, next_hint(checker, chain),
+                               span);
     case TREE_SUFFIX_CLAMP:
         return call_prelude(checker, "clamp_to_range", NULL, span,
                             OPERANDS(value, check_expression(checker, suffix->arguments.items[0], NULL)));
     case TREE_SUFFIX_GRADIENT:
-        return is_error(value) ? value : report_error(checker, suffix->span, MESSAGE(MESSAGE_GRADIENT_NEEDS_CALL));
+        return is_error(value) ? value
+                               : report_error(checker, suffix->span, MESSAGE(MESSAGE_GRADIENT_NEEDS_CALL));
     default: break;
     }
     if (value->type->form == FORM_NULL && suffix->access == TREE_ACCESS_OPTIONAL)
@@ -191,7 +197,8 @@ static Expression *apply_suffix(Checker *checker, Chain *chain, Expression *valu
         return apply_optional(checker, chain, value, suffix);
     value = suffix->access == TREE_ACCESS_ASSERTED ? nullable_assert(checker, value, suffix->span)
                                                    : operator_operand(checker, value);
-    value = apply_access(checker, chain, prefix_split(checker, &chain->prefix, shape_open(checker, value)), suffix);
+    value = apply_access(checker, chain, prefix_split(checker, &chain->prefix, shape_open(checker, value)),
+                         suffix);
     return suffix->access == TREE_ACCESS_ASSERTED ? nullable_assert(checker, value, suffix->span) : value;
 }
 

@@ -35,15 +35,16 @@ typedef struct Primitive {
 
 static Expression *refuse(Checker *checker, const Primitive *primitive, size_t index)
 {
-    return report_error(checker, primitive->span,
-                        MESSAGE(MESSAGE_WRONG_OPERAND, primitive->name, spell_type(checker, primitive->values[index]->type)));
+    return report_error(
+        checker, primitive->span,
+        MESSAGE(MESSAGE_WRONG_OPERAND, primitive->name, spell_type(checker, primitive->values[index]->type)));
 }
 
-static Expression *build_result(Checker *checker, const Primitive *primitive, const Type *element, const Shape *shape,
-                                size_t operand_count)
+static Expression *build_result(Checker *checker, const Primitive *primitive, const Type *element,
+                                const Shape *shape, size_t operand_count)
 {
-    return build_intrinsic(checker, primitive->id, shape_result(checker, element, shape, primitive->span), primitive->span,
-                           primitive->values, operand_count);
+    return build_intrinsic(checker, primitive->id, shape_result(checker, element, shape, primitive->span),
+                           primitive->span, primitive->values, operand_count);
 }
 
 static bool read_shape(Checker *checker, Primitive *primitive, size_t index, Shape *shape)
@@ -65,7 +66,8 @@ static size_t read_axes(Checker *checker, const Primitive *primitive, size_t *ax
             return NOT_FOUND;
         for (size_t j = 0; j < i; j++) {
             if (axes[j] == axes[i]) {
-                report_error(checker, list->span, MESSAGE(MESSAGE_AXIS_TWICE, spell_number(checker, (int64_t)axes[i])));
+                report_error(checker, list->span,
+                             MESSAGE(MESSAGE_AXIS_TWICE, spell_number(checker, (int64_t)axes[i])));
                 return NOT_FOUND;
             }
         }
@@ -81,7 +83,8 @@ static Expression *check_convert(Checker *checker, Primitive *primitive)
         return element->has_error ? build_error(checker, primitive->span) : refuse(checker, primitive, 0);
     if (primitive->id == INTRINSIC_CONVERT || type_element(value->type) == element)
         return convert_elements(checker, value, element, primitive->span);
-    return build_intrinsic(checker, primitive->id, type_with_element(checker, value->type, element), primitive->span, &value, 1);
+    return build_intrinsic(checker, primitive->id, type_with_element(checker, value->type, element),
+                           primitive->span, &value, 1);
 }
 
 static Expression *check_iota(Checker *checker, Primitive *primitive)
@@ -104,12 +107,14 @@ static Expression *check_permute(Checker *checker, Primitive *primitive)
     if (shape.rank == NOT_FOUND)
         return build_error(checker, primitive->span);
     if (shape.rank != type->rank)
-        return report_error(checker, primitive->span, MESSAGE(MESSAGE_NOT_A_PERMUTATION, spell_type(checker, type)));
+        return report_error(checker, primitive->span,
+                            MESSAGE(MESSAGE_NOT_A_PERMUTATION, spell_type(checker, type)));
     if (!shape.rank)
         return primitive->values[0];
     for (size_t i = 0; i < shape.rank; i++)
         shape.sizes[i] = type->sizes[axes[i]];
-    Expression *result = build_axes(checker, build_result(checker, primitive, type->element, &shape, 1), axes, shape.rank);
+    Expression *result =
+        build_axes(checker, build_result(checker, primitive, type->element, &shape, 1), axes, shape.rank);
     return build_retype(checker, result, type_tensor(checker, type->form, type->element, &shape));
 }
 
@@ -117,7 +122,8 @@ static Expression *check_rows(Checker *checker, Primitive *primitive)
 {
     const Type *table = primitive->values[0]->type;
     if (primitive->values[1]->kind == EXPRESSION_LIST)
-        primitive->values[1] = literal_as_tensor(checker, primitive->values[1], FORM_PLAIN, checker->common.integer);
+        primitive->values[1] =
+            literal_as_tensor(checker, primitive->values[1], FORM_PLAIN, checker->common.integer);
     const Type *indices = primitive->values[1]->type;
     Shape shape = type_shape(indices);
     if (!table->rank || type_element(indices)->kind != TYPE_INTEGER)
@@ -128,7 +134,8 @@ static Expression *check_rows(Checker *checker, Primitive *primitive)
         shape.sizes[shape.rank++] = table->sizes[i];
     if (primitive->id == INTRINSIC_GATHER)
         return build_result(checker, primitive, table->element, &shape, 2);
-    primitive->values[2] = coerce(checker, primitive->values[2], shape_result(checker, table->element, &shape, primitive->span));
+    primitive->values[2] =
+        coerce(checker, primitive->values[2], shape_result(checker, table->element, &shape, primitive->span));
     if (is_error(primitive->values[2]))
         return primitive->values[2];
     return build_intrinsic(checker, primitive->id, table, primitive->span, primitive->values, 3);
@@ -142,11 +149,15 @@ static Expression *check_window(Checker *checker, Primitive *primitive)
     size_t axis = 0;
     const Size *width = size_hoist(checker, &primitive->prefix, primitive->values[2]);
     const Size *step = size_hoist(checker, &primitive->prefix, primitive->values[3]);
-    if (!shape_axis(checker, type, primitive->values[1], &axis) || !shape_allows_rank(checker, shape.rank + 1, primitive->span))
+    if (!shape_axis(checker, type, primitive->values[1], &axis) ||
+        !shape_allows_rank(checker, shape.rank + 1, primitive->span))
         return build_error(checker, primitive->span);
-    shape.sizes[axis] = size_add(sizes, size_divide(sizes, size_subtract(sizes, shape.sizes[axis], width), step), size_constant(sizes, 1));
+    shape.sizes[axis] =
+        size_add(sizes, size_divide(sizes, size_subtract(sizes, shape.sizes[axis], width), step),
+                 size_constant(sizes, 1));
     shape.sizes[shape.rank++] = width;
-    primitive->values[1] = build_node(checker, EXPRESSION_SIZE, checker->common.integer, primitive->span, NULL, 0);
+    primitive->values[1] =
+        build_node(checker, EXPRESSION_SIZE, checker->common.integer, primitive->span, NULL, 0);
     primitive->values[1]->size = step;
     return build_axes(checker, build_result(checker, primitive, type->element, &shape, 2), &axis, 1);
 }
@@ -179,7 +190,9 @@ static Expression *check_along_axis(Checker *checker, Primitive *primitive)
         return build_error(checker, primitive->span);
     if (primitive->id == INTRINSIC_ARGSORT)
         type = type_with_element(checker, type, checker->common.integer);
-    return build_axes(checker, build_intrinsic(checker, primitive->id, type, primitive->span, primitive->values, 1), &axis, 1);
+    return build_axes(checker,
+                      build_intrinsic(checker, primitive->id, type, primitive->span, primitive->values, 1),
+                      &axis, 1);
 }
 
 /* What MAP makes of one result. */
@@ -203,12 +216,14 @@ static const Type *stacked(Checker *checker, const Type *type, const Size *count
 
 static Expression *check_map(Checker *checker, Primitive *primitive)
 {
-    Expression *count = build_node(checker, EXPRESSION_SIZE, checker->common.integer, primitive->span, NULL, 0);
+    Expression *count =
+        build_node(checker, EXPRESSION_SIZE, checker->common.integer, primitive->span, NULL, 0);
     Expression *closure = primitive->values[1];
     count->size = size_hoist(checker, &primitive->prefix, primitive->values[0]);
     if (closure->kind != EXPRESSION_CLOSURE)
         return refuse(checker, primitive, 1);
-    return build_intrinsic(checker, INTRINSIC_MAP, stacked(checker, closure->type->result, count->size, primitive->span),
+    return build_intrinsic(checker, INTRINSIC_MAP,
+                           stacked(checker, closure->type->result, count->size, primitive->span),
                            primitive->span, OPERANDS(count, closure));
 }
 
@@ -219,18 +234,23 @@ static Expression *check_list(Checker *checker, Primitive *primitive)
     if (list->type->kind != TYPE_LIST)
         return refuse(checker, primitive, 0);
     if (primitive->id == INTRINSIC_LIST_LENGTH)
-        return list->kind == EXPRESSION_LIST ? build_integer(checker, (int64_t)list->operands.count, primitive->span)
-                                             : build_length(checker, values[0]);
+        return list->kind == EXPRESSION_LIST
+                   ? build_integer(checker, (int64_t)list->operands.count, primitive->span)
+                   : build_length(checker, values[0]);
     for (size_t i = 1; i < primitive->count; i++) {
-        values[i] = primitive->id == INTRINSIC_LIST_APPEND ? coerce(checker, values[i], list->type->element) : coerce_index(checker, values[i]);
+        values[i] = primitive->id == INTRINSIC_LIST_APPEND ? coerce(checker, values[i], list->type->element)
+                                                           : coerce_index(checker, values[i]);
         if (is_error(values[i]))
             return values[i];
     }
     int64_t start = 0;
     int64_t end = 0;
-    if (primitive->id == INTRINSIC_LIST_SLICE && list->kind == EXPRESSION_LIST && size_is_constant(size_of(checker, values[1]), &start) &&
-        size_is_constant(size_of(checker, values[2]), &end) && start >= 0 && start <= end && (size_t)end <= list->operands.count)
-        return build_node(checker, EXPRESSION_LIST, list->type, primitive->span, end ? list->operands.items + start : NULL, (size_t)(end - start));
+    if (primitive->id == INTRINSIC_LIST_SLICE && list->kind == EXPRESSION_LIST &&
+        size_is_constant(size_of(checker, values[1]), &start) &&
+        size_is_constant(size_of(checker, values[2]), &end) && start >= 0 && start <= end &&
+        (size_t)end <= list->operands.count)
+        return build_node(checker, EXPRESSION_LIST, list->type, primitive->span,
+                          end ? list->operands.items + start : NULL, (size_t)(end - start));
     return build_intrinsic(checker, primitive->id, list->type, primitive->span, values, primitive->count);
 }
 
@@ -263,10 +283,14 @@ static Expression *check_intrinsic(Checker *checker, Primitive *primitive)
     Rule rule = intrinsic_row(primitive->id)->rule;
     Expression **values = primitive->values;
     if (rule <= RULE_SELECT)
-        return tensor_elementwise(checker, primitive->id, primitive->name, primitive->span, values, primitive->count);
+        return tensor_elementwise(checker, primitive->id, primitive->name, primitive->span, values,
+                                  primitive->count);
     switch (rule) {
-    case RULE_SAME: return build_intrinsic(checker, primitive->id, values[0]->type, primitive->span, values, 1);
-    case RULE_CHECK: return build_intrinsic(checker, primitive->id, checker->common.void_type, primitive->span, values, primitive->count);
+    case RULE_SAME:
+        return build_intrinsic(checker, primitive->id, values[0]->type, primitive->span, values, 1);
+    case RULE_CHECK:
+        return build_intrinsic(checker, primitive->id, checker->common.void_type, primitive->span, values,
+                               primitive->count);
     case RULE_IOTA: return check_iota(checker, primitive);
     case RULE_MATMUL: return tensor_matmul(checker, values[0], values[1], primitive->name, primitive->span);
     case RULE_MAP: return check_map(checker, primitive);
@@ -285,8 +309,9 @@ static Expression *check_slice(Checker *checker, Primitive *primitive)
     size_t axis = 0;
     if (!shape_axis(checker, values[0]->type, values[1], &axis))
         return build_error(checker, primitive->span);
-    subscripts[axis] = (Subscript){.start = coerce_index(checker, values[2]),
-                                   .count = size_hoist(checker, &primitive->prefix, coerce_index(checker, values[3]))};
+    subscripts[axis] =
+        (Subscript){.start = coerce_index(checker, values[2]),
+                    .count = size_hoist(checker, &primitive->prefix, coerce_index(checker, values[3]))};
     if (values[4]->kind != EXPRESSION_INTEGER || values[4]->integer != 1)
         subscripts[axis].step = coerce_index(checker, values[4]);
     return index_slice(checker, values[0], subscripts, primitive->span);
@@ -297,14 +322,17 @@ static Expression *check_member(Checker *checker, Primitive *primitive)
 {
     Expression **values = primitive->values;
     if (!strcmp(primitive->name, "tag")) {
-        Expression *tag = build_node(checker, EXPRESSION_TAG, checker->common.integer, primitive->span, values, 1);
+        Expression *tag =
+            build_node(checker, EXPRESSION_TAG, checker->common.integer, primitive->span, values, 1);
         tag->traits = TRAIT_OPAQUE;
         return tag;
     }
     bool injects = !strcmp(primitive->name, "inject");
     if (!injects && strcmp(primitive->name, "member") != 0)
-        return report_error(checker, primitive->span, MESSAGE(MESSAGE_NO_SUCH_ITEM, "primitive", primitive->name));
-    const Type *type = named_resolve_members(checker, injects ? resolve_type(checker, primitive->call->types.items[0]) : values[0]->type);
+        return report_error(checker, primitive->span,
+                            MESSAGE(MESSAGE_NO_SUCH_ITEM, "primitive", primitive->name));
+    const Type *type = named_resolve_members(
+        checker, injects ? resolve_type(checker, primitive->call->types.items[0]) : values[0]->type);
     int64_t member = 0;
     if (type->has_error || !known_integer(checker, values[!injects], &member))
         return build_error(checker, primitive->span);
@@ -322,7 +350,8 @@ static bool check_arguments(Checker *checker, Primitive *primitive)
     const IntrinsicRow *row = primitive->id < INTRINSIC_COUNT ? intrinsic_row(primitive->id) : NULL;
     bool is_elementwise = row && row->rule <= RULE_SELECT;
     if (!call_has_arguments(checker, call, primitive->name, is_elementwise ? row->operand_count : 1,
-                            is_elementwise ? row->operand_count : PRIMITIVE_ARGUMENT_LIMIT, call->values.count > 0))
+                            is_elementwise ? row->operand_count : PRIMITIVE_ARGUMENT_LIMIT,
+                            call->values.count > 0))
         return false;
     bool is_valid = true;
     for (size_t i = 0; i < primitive->count; i++) {
@@ -340,10 +369,12 @@ static bool check_arguments(Checker *checker, Primitive *primitive)
 
 Expression *primitive_call(Checker *checker, const Name *name, const Call *call)
 {
-    Expression *result = name_is(name, "pullback") ? gradient_pullback(checker, call) : query_call(checker, name, call);
+    Expression *result =
+        name_is(name, "pullback") ? gradient_pullback(checker, call) : query_call(checker, name, call);
     if (result)
         return result;
-    Primitive primitive = {.name = name->text, .call = call, .span = call->span, .count = call_argument_count(call)};
+    Primitive primitive = {
+        .name = name->text, .call = call, .span = call->span, .count = call_argument_count(call)};
     while (primitive.id < INTRINSIC_COUNT && !name_is(name, intrinsic_row(primitive.id)->name))
         primitive.id++;
     if (!check_arguments(checker, &primitive))
@@ -351,6 +382,7 @@ Expression *primitive_call(Checker *checker, const Name *name, const Call *call)
     if (primitive.id < INTRINSIC_COUNT)
         result = check_intrinsic(checker, &primitive);
     else
-        result = name_is(name, "slice") ? check_slice(checker, &primitive) : check_member(checker, &primitive);
+        result =
+            name_is(name, "slice") ? check_slice(checker, &primitive) : check_member(checker, &primitive);
     return build_sequence(checker, &primitive.prefix, result);
 }

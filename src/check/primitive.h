@@ -7,5 +7,4 @@
 /* `primitive.name(…)`, or a call of a function marked `@ intrinsic { op = name }`. */
 Expression *primitive_call(Checker *checker, const Name *name, const Call *call);
 
-
 #endif

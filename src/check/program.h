@@ -2,7 +2,8 @@
  *
  * Printing, equality of anything but scalars, text, maps, sets, ranges, matching, record arithmetic and all
  * built-in methods have become calls to the prelude. There are no globals: a function that uses a top-level
- * variable captures it, or has it as a further parameter if it writes it. Type parameters are gone; size parameters remain.
+ * variable captures it, or has it as a further parameter if it writes it. Type parameters are gone; size
+ * parameters remain.
  *
  * Types.  An operand, argument, result or assigned value has exactly the type that its use needs, a callee's
  *         types being read with its size parameters replaced. The exception is an expression of type `never`

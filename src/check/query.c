@@ -26,9 +26,10 @@ const char *query_kind(const Type *type)
 {
     static const char *const collections[] = {"class", "map", "set", "range"};
     static const char *const kinds[] = {
-        [TYPE_VOID] = "void", [TYPE_BOOL] = "bool", [TYPE_INTEGER] = "integer", [TYPE_FLOAT] = "float",
-        [TYPE_TEXT] = "text", [TYPE_TABLE] = "table", [TYPE_TENSOR] = "tensor", [TYPE_LIST] = "list",
-        [TYPE_RECORD] = "class", [TYPE_UNION] = "choice", [TYPE_FUNCTION] = "function", [TYPE_PENDING] = "_"};
+        [TYPE_VOID] = "void",     [TYPE_BOOL] = "bool",         [TYPE_INTEGER] = "integer",
+        [TYPE_FLOAT] = "float",   [TYPE_TEXT] = "text",         [TYPE_TABLE] = "table",
+        [TYPE_TENSOR] = "tensor", [TYPE_LIST] = "list",         [TYPE_RECORD] = "class",
+        [TYPE_UNION] = "choice",  [TYPE_FUNCTION] = "function", [TYPE_PENDING] = "_"};
     switch (type->form) {
     case FORM_NULL: return "null";
     case FORM_GENERIC_FUNCTION: return "function";
@@ -44,12 +45,14 @@ const char *query_kind(const Type *type)
 
 static bool integer_argument(Checker *checker, const Query *query, size_t index, int64_t *value)
 {
-    return known_integer(checker, call_argument(checker, query->call, query->first_argument + index, NULL), value);
+    return known_integer(checker, call_argument(checker, query->call, query->first_argument + index, NULL),
+                         value);
 }
 
 static bool axis_argument(Checker *checker, const Query *query, size_t *axis)
 {
-    return shape_axis(checker, query->type, call_argument(checker, query->call, query->first_argument, NULL), axis);
+    return shape_axis(checker, query->type, call_argument(checker, query->call, query->first_argument, NULL),
+                      axis);
 }
 
 static Expression *ask_shape(Checker *checker, const Query *query)
@@ -65,7 +68,8 @@ static Expression *ask_shape(Checker *checker, const Query *query)
     Expression *list = build_shape(checker, &(Shape){0}, query->span);
     for (int64_t i = bounds[0] < 0 ? 0 : bounds[0]; i < bounds[1] && i < rank; i++)
         VECTOR_PUSH(checker->arena, &list->operands,
-                    whole.sizes[i] ? build_size(checker, whole.sizes[i], query->span) : build_integer(checker, -1, query->span));
+                    whole.sizes[i] ? build_size(checker, whole.sizes[i], query->span)
+                                   : build_integer(checker, -1, query->span));
     return list;
 }
 
@@ -74,7 +78,8 @@ static const char *stored_name(const Type *type, size_t member)
     const Declaration *declaration = type->declaration;
     if (type->form != FORM_CLASS || member >= declaration->fields.count)
         return NULL;
-    return annotation_text(tree_annotation(&declaration->fields.items[member].tree->annotations, ANNOTATION_STORED), "name");
+    return annotation_text(
+        tree_annotation(&declaration->fields.items[member].tree->annotations, ANNOTATION_STORED), "name");
 }
 
 static Expression *ask_member(Checker *checker, const Query *query, const char *name)
@@ -84,9 +89,13 @@ static Expression *ask_member(Checker *checker, const Query *query, const char *
     if (!integer_argument(checker, query, 0, &member))
         return build_error(checker, query->span);
     if ((uint64_t)member >= type->member_count)
-        return report_error(checker, query->span, MESSAGE(MESSAGE_NO_SUCH_FIELD, spell_type(checker, type), spell_number(checker, member)));
+        return report_error(
+            checker, query->span,
+            MESSAGE(MESSAGE_NO_SUCH_FIELD, spell_type(checker, type), spell_number(checker, member)));
     if (!strcmp(name, "member_value"))
-        return build_integer(checker, type->form == FORM_ENUM ? named_enum_values(checker, type->declaration)[member] : member, query->span);
+        return build_integer(
+            checker, type->form == FORM_ENUM ? named_enum_values(checker, type->declaration)[member] : member,
+            query->span);
     const char *text = strcmp(name, "stored_name") ? NULL : stored_name(type, (size_t)member);
     if (!text)
         text = type->members[member].name;
@@ -129,20 +138,23 @@ static Expression *ask_type(Checker *checker, const Query *query, const char *na
     named_resolve_members(checker, type);
     if (!strcmp(name, "member_count"))
         return build_integer(checker, (int64_t)type->member_count, span);
-    return strstr(name, "_name") || !strcmp(name, "member_value") ? ask_member(checker, query, name) : ask_sizes(checker, query, name);
+    return strstr(name, "_name") || !strcmp(name, "member_value") ? ask_member(checker, query, name)
+                                                                  : ask_sizes(checker, query, name);
 }
 
 static Expression *ask_about_subject(Checker *checker, const char *name, const Call *call)
 {
     Query query = {.call = call, .first_argument = !call->types.count, .span = call->span};
     Block prefix = {0};
-    query.type = call->types.count ? resolve_type(checker, call->types.items[0])
-                                   : prefix_split(checker, &prefix, call_argument(checker, call, 0, NULL))->type;
+    query.type = call->types.count
+                     ? resolve_type(checker, call->types.items[0])
+                     : prefix_split(checker, &prefix, call_argument(checker, call, 0, NULL))->type;
     if (query.type->has_error)
         return build_error(checker, call->span);
     Expression *answer = ask_type(checker, &query, name);
     /* The subject is not evaluated, but for the statements that name its sizes. */
-    bool has_sizes = answer->kind == EXPRESSION_SIZE || (answer->kind == EXPRESSION_LIST && query.type->has_symbols);
+    bool has_sizes =
+        answer->kind == EXPRESSION_SIZE || (answer->kind == EXPRESSION_LIST && query.type->has_symbols);
     return has_sizes ? build_sequence(checker, &prefix, answer) : answer;
 }
 
@@ -169,7 +181,8 @@ static void append_known(Checker *checker, Buffer *out, Expression *value)
     else if (known->kind == EXPRESSION_FLOAT)
         buffer_format(out, "%g", known->real);
     else if (known->kind != EXPRESSION_LIST)
-        buffer_append_text(out, known->kind == EXPRESSION_SIZE ? spell_size(checker, known->size) : spell_number(checker, known->integer));
+        buffer_append_text(out, known->kind == EXPRESSION_SIZE ? spell_size(checker, known->size)
+                                                               : spell_number(checker, known->integer));
     if (!known || known->kind != EXPRESSION_LIST)
         return;
     buffer_append_char(out, '[');
@@ -190,7 +203,8 @@ static const char *render(Checker *checker, const TreeExpression *tree)
         const TreeTemplatePiece *piece = &tree->rendering.pieces.items[i];
         buffer_append(&out, piece->text.bytes, piece->text.length);
         if (piece->argument >= 0)
-            append_known(checker, &out, check_expression(checker, tree->rendering.arguments.items[piece->argument], NULL));
+            append_known(checker, &out,
+                         check_expression(checker, tree->rendering.arguments.items[piece->argument], NULL));
     }
     return buffer_text(&out);
 }
@@ -207,20 +221,24 @@ static Expression *require_same_size(Checker *checker, const Call *call)
         return build_sequence(checker, &prefix, build_void(checker, call->span));
     const char *what = render(checker, VECTOR_LAST(&call->trees));
     if (!size_may_equal(sizes[0], sizes[1])) {
-        report_error(checker, call->span, MESSAGE(MESSAGE_SIZES_DIFFER, what, spell_size(checker, sizes[0]), spell_size(checker, sizes[1])));
+        report_error(checker, call->span,
+                     MESSAGE(MESSAGE_SIZES_DIFFER, what, spell_size(checker, sizes[0]),
+                             spell_size(checker, sizes[1])));
         size_explain(checker, sizes[0]);
         size_explain(checker, sizes[1]);
         return build_error(checker, call->span);
     }
-    size_emit_check(checker, &prefix, sizes[0], sizes[1], call->span, MESSAGE(MESSAGE_CHECKING_LIBRARY, what));
+    size_emit_check(checker, &prefix, sizes[0], sizes[1], call->span,
+                    MESSAGE(MESSAGE_CHECKING_LIBRARY, what));
     return build_sequence(checker, &prefix, build_void(checker, call->span));
 }
 
 Expression *query_call(Checker *checker, const Name *name, const Call *call)
 {
-    static const char *const subjects[] = {"kind", "element_kind", "bits", "is_signed", "is_wrapping", "type_name",
-                                           "same", "rank", "dim", "shape", "axis", "count", "member_count",
-                                           "member_name", "stored_name", "member_value"};
+    static const char *const subjects[] = {"kind",         "element_kind", "bits",        "is_signed",
+                                           "is_wrapping",  "type_name",    "same",        "rank",
+                                           "dim",          "shape",        "axis",        "count",
+                                           "member_count", "member_name",  "stored_name", "member_value"};
     for (size_t i = 0; i < COUNT_OF(subjects); i++)
         if (name_is(name, subjects[i]))
             return ask_about_subject(checker, name->text, call);
@@ -229,7 +247,8 @@ Expression *query_call(Checker *checker, const Name *name, const Call *call)
     if (name_is(name, "same_size"))
         return require_same_size(checker, call);
     if (name_is(name, "error"))
-        return report_error(checker, call->span, MESSAGE(MESSAGE_LIBRARY_REFUSES, render(checker, call->trees.items[0])));
+        return report_error(checker, call->span,
+                            MESSAGE(MESSAGE_LIBRARY_REFUSES, render(checker, call->trees.items[0])));
     if (!name_is(name, "is_known"))
         return NULL;
     const Expression *known = known_value(checker, call_argument(checker, call, 0, NULL));

@@ -27,7 +27,8 @@ Expression *record_default(Checker *checker, const Type *type, size_t field)
         return tree->is_optional ? build_zero(checker, member, tree->name.span) : NULL;
     Frame frame;
     named_enter(checker, &frame, type,
-                type->form == FORM_VARIANT ? type->declaration : type->declaration->fields.items[field].origin);
+                type->form == FORM_VARIANT ? type->declaration
+                                           : type->declaration->fields.items[field].origin);
     Expression *value = check_as(checker, tree->value, member);
     frame_leave(checker);
     return value;
@@ -43,13 +44,16 @@ static size_t variant_position(Checker *checker, Declaration *owner, const Name 
 Declaration *record_variant_owner(Checker *checker, const Name *name, const Type *hint)
 {
     hint = type_present(hint);
-    if (hint && hint->kind == TYPE_UNION && hint->declaration && variant_position(checker, hint->declaration, name) != NOT_FOUND)
+    if (hint && hint->kind == TYPE_UNION && hint->declaration &&
+        variant_position(checker, hint->declaration, name) != NOT_FOUND)
         return hint->declaration;
     for (const Namespace *space = checker->frame->space; space; space = space->outer) {
         Declaration *owner = map_get_pointer(&space->variants, name);
         for (size_t i = 0; !owner && i < space->list.count; i++) {
-            const Entity *entity = space->list.items[i]->import ? entity_settle(checker, space->list.items[i]) : NULL;
-            if (entity && entity->kind == ENTITY_NAMED && variant_position(checker, entity->declaration, name) != NOT_FOUND)
+            const Entity *entity =
+                space->list.items[i]->import ? entity_settle(checker, space->list.items[i]) : NULL;
+            if (entity && entity->kind == ENTITY_NAMED &&
+                variant_position(checker, entity->declaration, name) != NOT_FOUND)
                 owner = entity->declaration;
         }
         if (owner)
@@ -65,7 +69,8 @@ static Expression *report_no_field(Checker *checker, const Type *type, TreeName 
     if (type->declaration && type->declaration->definition && type->declaration->definition->has_errors)
         return build_error(checker, name.span);
     Expression *error = report_error(checker, name.span,
-                                     MESSAGE(has_variants ? MESSAGE_NO_SUCH_VARIANT : MESSAGE_NO_SUCH_FIELD, spell_type(checker, type), text));
+                                     MESSAGE(has_variants ? MESSAGE_NO_SUCH_VARIANT : MESSAGE_NO_SUCH_FIELD,
+                                             spell_type(checker, type), text));
     Suggestion suggestion = {.wanted = text};
     for (size_t i = 0; i < type->member_count && !type_collection(type); i++)
         suggestion_offer(&suggestion, type->members[i].name);
@@ -78,8 +83,8 @@ static Expression *report_no_field(Checker *checker, const Type *type, TreeName 
 /* A record being built. Its type is a pattern until its arguments have been inferred. */
 typedef struct Building {
     Inference inference;
-    const Type *whole;  /* the class or the union */
-    size_t variant;     /* NOT_FOUND for a class */
+    const Type *whole;   /* the class or the union */
+    size_t variant;      /* NOT_FOUND for a class */
     Expression **values; /* for each field */
     const TreeExpression **waiting;
     Block prefix;
@@ -89,7 +94,9 @@ typedef struct Building {
 static const Type *fields_of(Checker *checker, const Building *building)
 {
     const Type *type = named_resolve_members(checker, building->whole);
-    return building->variant == NOT_FOUND ? type : named_resolve_members(checker, type->members[building->variant].type);
+    return building->variant == NOT_FOUND
+               ? type
+               : named_resolve_members(checker, type->members[building->variant].type);
 }
 
 static void take_field(Checker *checker, Building *building, size_t field, Expression *value)
@@ -100,12 +107,15 @@ static void take_field(Checker *checker, Building *building, size_t field, Expre
     inference_take(checker, &building->inference, fields_of(checker, building)->members[field].type, value);
 }
 
-static void take_spread(Checker *checker, Building *building, const TreeExpression *tree, const bool *is_written)
+static void take_spread(Checker *checker, Building *building, const TreeExpression *tree,
+                        const bool *is_written)
 {
-    Expression *other = prefix_hold(checker, &building->prefix, check_expression(checker, tree->operand, NULL));
+    Expression *other =
+        prefix_hold(checker, &building->prefix, check_expression(checker, tree->operand, NULL));
     if (other->type->form != FORM_CLASS && other->type->form != FORM_VARIANT) {
         if (!is_error(other))
-            report_error(checker, tree->span, MESSAGE(MESSAGE_CANNOT_SPREAD, spell_type(checker, other->type)));
+            report_error(checker, tree->span,
+                         MESSAGE(MESSAGE_CANNOT_SPREAD, spell_type(checker, other->type)));
         building->has_failed = true;
         return;
     }
@@ -113,7 +123,8 @@ static void take_spread(Checker *checker, Building *building, const TreeExpressi
     for (size_t i = 0; i < fields->member_count; i++) {
         size_t position = named_position(checker, other->type, fields->members[i].name);
         if (position != NOT_FOUND && !is_written[i])
-            take_field(checker, building, i, shape_open(checker, build_member(checker, other, position, tree->span)));
+            take_field(checker, building, i,
+                       shape_open(checker, build_member(checker, other, position, tree->span)));
     }
 }
 
@@ -132,7 +143,8 @@ static void take_initializers(Checker *checker, Building *building, const TreeIn
             if (field == NOT_FOUND)
                 report_no_field(checker, fields, tree->name);
             else
-                report_error(checker, tree->name.span, MESSAGE(MESSAGE_FIELD_GIVEN_TWICE, tree->name.name->text));
+                report_error(checker, tree->name.span,
+                             MESSAGE(MESSAGE_FIELD_GIVEN_TWICE, tree->name.name->text));
             check_expression(checker, tree->value, checker->common.error);
             building->has_failed = true;
             continue;
@@ -146,7 +158,8 @@ static void take_initializers(Checker *checker, Building *building, const TreeIn
     }
     for (size_t i = 0; i < fields->member_count; i++)
         if (building->values[i] && is_literal(building->values[i]))
-            inference_take_literal(checker, &building->inference, fields->members[i].type, building->values[i]);
+            inference_take_literal(checker, &building->inference, fields->members[i].type,
+                                   building->values[i]);
 }
 
 static Expression *finish_record(Checker *checker, Building *building, Span span)
@@ -163,8 +176,11 @@ static Expression *finish_record(Checker *checker, Building *building, Span span
         if (!value)
             value = record_default(checker, fields, i);
         if (!value && !building->has_failed && !fields->declaration->definition->has_errors) {
-            report_error(checker, span, MESSAGE(MESSAGE_FIELD_NOT_GIVEN, spell_type(checker, fields), fields->members[i].name));
-            report_label(checker, field_tree(fields, i)->name.span, MESSAGE(MESSAGE_DECLARED_HERE, fields->members[i].name));
+            report_error(
+                checker, span,
+                MESSAGE(MESSAGE_FIELD_NOT_GIVEN, spell_type(checker, fields), fields->members[i].name));
+            report_label(checker, field_tree(fields, i)->name.span,
+                         MESSAGE(MESSAGE_DECLARED_HERE, fields->members[i].name));
         }
         value = value ? coerce(checker, value, type) : build_error(checker, span);
         if (is_error(value))
@@ -173,16 +189,18 @@ static Expression *finish_record(Checker *checker, Building *building, Span span
     }
     if (is_error(record) || building->has_failed)
         return build_error(checker, span);
-    return building->variant == NOT_FOUND ? record : build_union(checker, building->whole, building->variant, record);
+    return building->variant == NOT_FOUND ? record
+                                          : build_union(checker, building->whole, building->variant, record);
 }
 
 /* `written` is the class or the union as far as the program gives it. */
-static Expression *build_record(Checker *checker, const Type *written, size_t variant, const TreeInitializers *trees,
-                                const Type *hint, Span span)
+static Expression *build_record(Checker *checker, const Type *written, size_t variant,
+                                const TreeInitializers *trees, const Type *hint, Span span)
 {
     Declaration *declaration = written->declaration;
     Building building = {.inference = inference_start(checker, declaration),
-                         .whole = type_named(checker, declaration, generics_as_arguments(checker, declaration)),
+                         .whole =
+                             type_named(checker, declaration, generics_as_arguments(checker, declaration)),
                          .variant = variant};
     size_t count = fields_of(checker, &building)->member_count;
     building.values = ARENA_ARRAY(checker->arena, Expression *, count);
@@ -202,13 +220,14 @@ static Expression *build_record(Checker *checker, const Type *written, size_t va
     return build_sequence(checker, &building.prefix, finish_record(checker, &building, span));
 }
 
-static Expression *build_variant(Checker *checker, Declaration *owner, const TreeTypes *arguments, TreeName name,
-                                 const TreeInitializers *trees, const Type *hint, Span span)
+static Expression *build_variant(Checker *checker, Declaration *owner, const TreeTypes *arguments,
+                                 TreeName name, const TreeInitializers *trees, const Type *hint, Span span)
 {
     const Type *type = resolve_named(checker, owner, arguments, span);
     if (type->has_error)
         return build_error(checker, span);
-    size_t variant = type->declaration && name.name ? variant_position(checker, type->declaration, name.name) : NOT_FOUND;
+    size_t variant =
+        type->declaration && name.name ? variant_position(checker, type->declaration, name.name) : NOT_FOUND;
     if (variant == NOT_FOUND)
         return report_no_field(checker, named_resolve_members(checker, type), name);
     return build_record(checker, type, variant, trees, hint, span);
@@ -223,7 +242,8 @@ Expression *record_static(Checker *checker, Declaration *declaration, TreeName n
         if (entity)
             return entity_value(checker, entity_settle(checker, entity), name.span);
     }
-    return build_variant(checker, declaration, &(TreeTypes){0}, name, &(TreeInitializers){0}, hint, name.span);
+    return build_variant(checker, declaration, &(TreeTypes){0}, name, &(TreeInitializers){0}, hint,
+                         name.span);
 }
 
 /* The union whose variant the path names, or NULL if it names something else. */
@@ -237,7 +257,9 @@ static Declaration *variant_owner(Checker *checker, const TreeExpression *tree, 
         return entity && entity->kind == ENTITY_NAMED ? entity->declaration : NULL;
     }
     const Name *name = path->items[0].name;
-    return name && (tree->kind == TREE_VARIANT || !scope_find(checker, name)) ? record_variant_owner(checker, name, hint) : NULL;
+    return name && (tree->kind == TREE_VARIANT || !scope_find(checker, name))
+               ? record_variant_owner(checker, name, hint)
+               : NULL;
 }
 
 Expression *record_check(Checker *checker, const TreeExpression *tree, const Type *hint)
@@ -246,7 +268,8 @@ Expression *record_check(Checker *checker, const TreeExpression *tree, const Typ
     const TreeInitializers *fields = &tree->record.fields;
     Declaration *owner = written->kind == TREE_TYPE_NAMED ? variant_owner(checker, tree, hint) : NULL;
     if (owner)
-        return build_variant(checker, owner, &written->arguments, VECTOR_LAST(&written->path), fields, hint, tree->span);
+        return build_variant(checker, owner, &written->arguments, VECTOR_LAST(&written->path), fields, hint,
+                             tree->span);
     const Type *type = resolve_type(checker, written);
     if (type->form == FORM_CLASS && (in_library(checker) || !type_collection(type)))
         return build_record(checker, type, NOT_FOUND, fields, hint, tree->span);
@@ -275,11 +298,13 @@ Expression *record_field(Checker *checker, Expression *value, TreeName name, Spa
         return value;
     if (type->form == FORM_CLASS && map_get_pointer(&type->declaration->statics.entities, name.name))
         return record_static(checker, type->declaration, name, NULL);
-    if (type->form == FORM_INTERFACE && type->member_count && map_get_text(&type->declaration->field_positions, name.name->text)) {
+    if (type->form == FORM_INTERFACE && type->member_count &&
+        map_get_text(&type->declaration->field_positions, name.name->text)) {
         const Type *field = field_arm(checker, build_member(checker, value, 0, span), &name)->type;
         return union_map(checker, value, field, field_arm, &name);
     }
     if (type->kind == TYPE_UNION && type->declaration)
-        return report_error(checker, name.span, MESSAGE(MESSAGE_NO_SUCH_FIELD, spell_type(checker, type), name.name->text));
+        return report_error(checker, name.span,
+                            MESSAGE(MESSAGE_NO_SUCH_FIELD, spell_type(checker, type), name.name->text));
     return report_no_field(checker, type, name);
 }

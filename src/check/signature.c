@@ -17,8 +17,8 @@ bool signature_is_kernel(const Declaration *declaration)
 bool signature_is_output(const Declaration *declaration, size_t formal)
 {
     const Formal *own = &declaration->formals.items[formal];
-    return !own->tree || (own->pattern->kind == TYPE_TENSOR && !formal_is_mut(own) &&
-                          signature_is_kernel(declaration));
+    return !own->tree ||
+           (own->pattern->kind == TYPE_TENSOR && !formal_is_mut(own) && signature_is_kernel(declaration));
 }
 
 void signature_bind(Checker *checker, const Declaration *declaration, const TypeArgument *arguments)
@@ -26,7 +26,8 @@ void signature_bind(Checker *checker, const Declaration *declaration, const Type
     size_t inherited = signature_inherited(declaration);
     if (declaration->owner) {
         const Declaration *origin = declaration->origin;
-        const Type *written = named_ancestor(checker, type_named(checker, declaration->owner, arguments), origin);
+        const Type *written =
+            named_ancestor(checker, type_named(checker, declaration->owner, arguments), origin);
         if (written)
             generics_bind(checker, origin->generics.items, written->arguments, origin->generics.count);
     }
@@ -117,7 +118,8 @@ static Symbol *bind_formal(Checker *checker, const Formal *formal)
         scope_bind(checker, name, ENTITY_ERROR);
         return NULL;
     }
-    Slot *slot = scope_declare(checker, name, formal_is_mut(formal) ? SLOT_VAR : SLOT_PARAMETER, formal->pattern);
+    Slot *slot =
+        scope_declare(checker, name, formal_is_mut(formal) ? SLOT_VAR : SLOT_PARAMETER, formal->pattern);
     if (formal->pattern != checker->common.integer || formal_is_mut(formal))
         return NULL;
     Symbol *symbol = build_symbol(checker, SYMBOL_RUN_TIME, slot->variable.name, name.span);

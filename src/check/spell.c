@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 
-
 enum { SPELLING_LIMIT = 400 };
 
 static void print_type(Buffer *out, const Locale *locale, const Type *type);

@@ -67,7 +67,8 @@ void statement_refuse_in_kernel(Checker *checker, Keyword keyword, Span span)
 {
     const Function *function = checker->frame->root->function;
     if (function->is_kernel)
-        report_error(checker, span, MESSAGE(MESSAGE_EFFECT_IN_KERNEL, spell_keyword(checker, keyword), function->name));
+        report_error(checker, span,
+                     MESSAGE(MESSAGE_EFFECT_IN_KERNEL, spell_keyword(checker, keyword), function->name));
 }
 
 static void evaluate(Checker *checker, Expression *value)
@@ -87,11 +88,15 @@ static void check_print(Checker *checker, const TreeStatement *tree)
     for (size_t i = 0; i < tree->print.values.count; i++) {
         if (i)
             VECTOR_PUSH(checker->arena, &pieces, build_text(checker, " ", tree->span));
-        VECTOR_PUSH(checker->arena, &pieces,
-                    prefix_hold(checker, checker->frame->block, show_value(checker, check_expression(checker, tree->print.values.items[i], NULL))));
+        VECTOR_PUSH(
+            checker->arena, &pieces,
+            prefix_hold(checker, checker->frame->block,
+                        show_value(checker, check_expression(checker, tree->print.values.items[i], NULL))));
     }
-    Expression *line = pieces.count ? join_text(checker, pieces.items, pieces.count, tree->span) : build_text(checker, "", tree->span);
-    evaluate(checker, call_prelude(checker, tree->print.is_warning ? "warn_line" : "print_line", NULL, tree->span, &line, 1));
+    Expression *line = pieces.count ? join_text(checker, pieces.items, pieces.count, tree->span)
+                                    : build_text(checker, "", tree->span);
+    evaluate(checker, call_prelude(checker, tree->print.is_warning ? "warn_line" : "print_line", NULL,
+                                   tree->span, &line, 1));
 }
 
 static void emit_failure(Checker *checker, const TreeStatement *tree)
@@ -99,8 +104,10 @@ static void emit_failure(Checker *checker, const TreeStatement *tree)
     Frame *frame = checker->frame;
     const TreeExpression *written = tree->failure.value;
     bool throws = tree->kind == TREE_THROW || tree->kind == TREE_REQUIRE;
-    Expression *value = written ? check_expression(checker, written, throws ? frame->function->failure : NULL)
-                                : build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_ASSERTION_FAILED)), tree->span);
+    Expression *value =
+        written ? check_expression(checker, written, throws ? frame->function->failure : NULL)
+                : build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_ASSERTION_FAILED)),
+                             tree->span);
     if (throws)
         failure_throw(checker, value, tree->span);
     else
@@ -116,9 +123,11 @@ static void check_failure(Checker *checker, const TreeStatement *tree)
         return;
     }
     Branches branches = branches_start(checker, 1);
-    Expression *condition = prefix_split(checker, checker->frame->block, check_condition(checker, tree->failure.condition));
+    Expression *condition =
+        prefix_split(checker, checker->frame->block, check_condition(checker, tree->failure.condition));
     bool fails_if_false = tree->kind == TREE_ASSERT || tree->kind == TREE_REQUIRE;
-    branches_enter(checker, &branches, fails_if_false ? build_not(checker, condition) : condition, tree->span);
+    branches_enter(checker, &branches, fails_if_false ? build_not(checker, condition) : condition,
+                   tree->span);
     emit_failure(checker, tree);
     branches_leave(checker, &branches);
     branches_end(checker, &branches);
@@ -144,8 +153,12 @@ void check_statement(Checker *checker, const TreeStatement *tree)
         evaluate(checker, tree->value->kind == TREE_ASSIGN ? assign_check(checker, tree->value, false)
                                                            : check_expression(checker, tree->value, NULL));
         break;
-    case TREE_INCREMENT: evaluate(checker, assign_increment(checker, tree->value, TREE_ADD, tree->span)); break;
-    case TREE_DECREMENT: evaluate(checker, assign_increment(checker, tree->value, TREE_SUBTRACT, tree->span)); break;
+    case TREE_INCREMENT:
+        evaluate(checker, assign_increment(checker, tree->value, TREE_ADD, tree->span));
+        break;
+    case TREE_DECREMENT:
+        evaluate(checker, assign_increment(checker, tree->value, TREE_SUBTRACT, tree->span));
+        break;
     case TREE_IF: check_if(checker, tree); break;
     case TREE_BLOCK:
     case TREE_WHILE:

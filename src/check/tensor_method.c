@@ -41,11 +41,13 @@ static Expression *method_shape(Checker *checker, Block *prefix, Expression *rec
     return build_shape(checker, &shape, call->span);
 }
 
-static bool read_shape(Checker *checker, Block *prefix, const Call *call, size_t index, bool allows_blank, Shape *shape)
+static bool read_shape(Checker *checker, Block *prefix, const Call *call, size_t index, bool allows_blank,
+                       Shape *shape)
 {
     if (index < call->values.count)
         return shape_of_value(checker, prefix, call->values.items[index], call->hint, allows_blank, shape);
-    return shape_argument(checker, prefix, call->trees.items[index - call->values.count], call->hint, allows_blank, shape);
+    return shape_argument(checker, prefix, call->trees.items[index - call->values.count], call->hint,
+                          allows_blank, shape);
 }
 
 static Expression *method_reshape(Checker *checker, Block *prefix, Expression *receiver, const Call *call)
@@ -89,11 +91,13 @@ static Expression *method_set(Checker *checker, Block *prefix, Expression *recei
 static Expression *method_from_flat(Checker *checker, Block *prefix, Expression *receiver, const Call *call)
 {
     const Type *list = type_list(checker, receiver->type->element);
-    Expression *items = prefix_keep(checker, prefix, coerce(checker, call_argument(checker, call, 1, list), list));
+    Expression *items =
+        prefix_keep(checker, prefix, coerce(checker, call_argument(checker, call, 1, list), list));
     Shape shape = {0};
     if (!read_shape(checker, prefix, call, 2, false, &shape))
         return build_error(checker, call->span);
-    const Type *type = shape_validate(checker, type_tensor(checker, FORM_PLAIN, list->element, &shape), call->span);
+    const Type *type =
+        shape_validate(checker, type_tensor(checker, FORM_PLAIN, list->element, &shape), call->span);
     /* A wrong count is a trap, which nothing catches. */
     Frame frame;
     frame_enter(checker, &frame, checker->frame->module, checker->frame->space);
@@ -106,7 +110,8 @@ static Expression *method_from_flat(Checker *checker, Block *prefix, Expression 
 static Expression *method_create(Checker *checker, Block *prefix, Expression *receiver, const Call *call)
 {
     const Type *element = receiver->type->element;
-    Expression *value = prefix_hold(checker, prefix, coerce(checker, call_argument(checker, call, 1, element), element));
+    Expression *value =
+        prefix_hold(checker, prefix, coerce(checker, call_argument(checker, call, 1, element), element));
     Shape shape = {0};
     if (!read_shape(checker, prefix, call, 2, false, &shape) || is_error(value))
         return build_error(checker, call->span);
@@ -121,17 +126,20 @@ static Expression *method_swizzle(Checker *checker, Block *prefix, Expression *r
     const Type *type = receiver->type;
     const Expression *letters = call_argument(checker, call, 1, NULL);
     int64_t width = 0;
-    bool is_valid = letters->kind == EXPRESSION_TEXT && letters->text.length && type->rank == 1 && size_is_constant(type->sizes[0], &width);
+    bool is_valid = letters->kind == EXPRESSION_TEXT && letters->text.length && type->rank == 1 &&
+                    size_is_constant(type->sizes[0], &width);
     Expression *result = build_node(checker, EXPRESSION_TENSOR, type, call->span, NULL, 0);
     for (size_t i = 0; is_valid && i < letters->text.length; i++) {
         const char *lane = memchr(lanes, letters->text.bytes[i], sizeof lanes - 1);
         is_valid = lane && lane - lanes < width;
         if (is_valid)
-            VECTOR_PUSH(checker->arena, &result->operands, index_row(checker, receiver, build_integer(checker, lane - lanes, call->span)));
+            VECTOR_PUSH(checker->arena, &result->operands,
+                        index_row(checker, receiver, build_integer(checker, lane - lanes, call->span)));
     }
     if (!is_valid)
         return is_error(letters) ? build_error(checker, call->span)
-                                 : report_error(checker, letters->span, MESSAGE(MESSAGE_WRONG_LANES, spell_type(checker, type)));
+                                 : report_error(checker, letters->span,
+                                                MESSAGE(MESSAGE_WRONG_LANES, spell_type(checker, type)));
     Shape shape = {1, {size_constant(checker->sizes, (int64_t)result->operands.count)}};
     result->type = type_tensor(checker, type->form, type->element, &shape);
     return result;
@@ -143,10 +151,10 @@ static const struct {
     size_t argument_count;
     bool takes_scalars;
 } methods[] = {
-    {"rank", method_rank, 0, true},         {"dim", method_dim, 1, false},
-    {"shape", method_shape, 0, true},       {"reshape", method_reshape, 1, true},
-    {"matmul", method_matmul, 1, false},    {"get", method_get, 1, false},
-    {"set", method_set, 2, false},          {"from_flat", method_from_flat, 2, false},
+    {"rank", method_rank, 0, true},          {"dim", method_dim, 1, false},
+    {"shape", method_shape, 0, true},        {"reshape", method_reshape, 1, true},
+    {"matmul", method_matmul, 1, false},     {"get", method_get, 1, false},
+    {"set", method_set, 2, false},           {"from_flat", method_from_flat, 2, false},
     {"structa", method_from_flat, 2, false}, {"create", method_create, 2, false},
     {"swizzle", method_swizzle, 1, false},
 };
@@ -163,7 +171,8 @@ Expression *tensor_method_call(Checker *checker, const char *name, const Call *c
     bool is_tensor = receiver->type->kind == TYPE_TENSOR;
     Slot *launch_index = checker->frame->launch_index;
     if (launch_index && is_tensor && !strcmp(name, "sum") && call_argument_count(call) == 1)
-        return call_prelude(checker, "block_sum", NULL, call->span, OPERANDS(receiver, build_variable(checker, launch_index, call->span)));
+        return call_prelude(checker, "block_sum", NULL, call->span,
+                            OPERANDS(receiver, build_variable(checker, launch_index, call->span)));
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         if (strcmp(methods[i].name, name) != 0 || (!is_tensor && !methods[i].takes_scalars))
             continue;

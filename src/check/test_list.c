@@ -74,7 +74,8 @@ static void check_setups(Checker *checker, const Group *group, bool includes_hoo
     }
 }
 
-static void add_test(Checker *checker, const Group *group, const TreeStatement *statement, const Block *globals)
+static void add_test(Checker *checker, const Group *group, const TreeStatement *statement,
+                     const Block *globals)
 {
     Test test = describe(checker, group, statement);
     test.is_hook = statement->kind != TREE_TEST;
@@ -109,7 +110,9 @@ static void add_group(Checker *checker, const Group *group, const Block *globals
         if (statement->kind == TREE_TEST)
             add_test(checker, group, statement, globals);
         else if (statement->kind == TREE_TEST_GROUP)
-            add_group(checker, &(Group){group, &statement->test.body->statements, describe(checker, group, statement)}, globals);
+            add_group(checker,
+                      &(Group){group, &statement->test.body->statements, describe(checker, group, statement)},
+                      globals);
     }
     add_hooks(checker, group, TREE_TEARDOWN, globals);
 }

@@ -31,7 +31,8 @@ void emit_outlined_loop(Emitter *emitter, const IrOp *op)
     inner.depth = 1;
     for (size_t i = 0; i < carried.count; i++) {
         const char *variable = emit_value(emitter, carried.items[i]);
-        emit_line(&inner, "%s %s = *%s_outside;", emit_type(unit, carried.items[i]->type), variable, variable);
+        emit_line(&inner, "%s %s = *%s_outside;", emit_type(unit, carried.items[i]->type), variable,
+                  variable);
     }
     emit_turns(&inner, op, "turns");
     for (size_t i = 0; i < carried.count; i++) {

@@ -103,9 +103,10 @@ static IrValues finish_call(Body *body, const Call *call, IrValues results)
 
 IrValues call_runtime_function(Body *body, const Function *function, IrValues actuals, IrTypes results)
 {
-    unsigned flags =
-        (function->is_pure ? IR_RUNTIME_PURE : 0) | (function->consumes_first ? IR_RUNTIME_CONSUMES : 0) |
- (function->reads_file ? IR_RUNTIME_READS_FILE : 0) | (function->writes_file ? IR_RUNTIME_WRITES_FILE : 0);
+    unsigned flags = (function->is_pure ? IR_RUNTIME_PURE : 0) |
+                     (function->consumes_first ? IR_RUNTIME_CONSUMES : 0) |
+                     (function->reads_file ? IR_RUNTIME_READS_FILE : 0) |
+                     (function->writes_file ? IR_RUNTIME_WRITES_FILE : 0);
     return ir_runtime(body->builder, function->runtime_name, flags,
                       ir_values_from(actuals, function->size_parameters.count), results);
 }

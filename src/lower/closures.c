@@ -22,7 +22,8 @@ static IrTypes captured_types(Lowering *lowering, const Function *function)
 {
     IrTypes types = {0};
     for (size_t i = 0; i < function->captures.count; i++)
-        layout_extend(lowering->arena, &types, layout_of(lowering, &(Scope){0}, function->captures.items[i]->type));
+        layout_extend(lowering->arena, &types,
+                      layout_of(lowering, &(Scope){0}, function->captures.items[i]->type));
     return types;
 }
 
@@ -108,7 +109,8 @@ IrValues closure_captured(Body *body, const Function *function, IrValues closure
     IrValues captured = {0};
     size_t next = 0;
     for (size_t i = 0; i < types.count; i++) {
-        IrValue *leaf = places[i] == IN_BOX ? boxed.items[next++] : closure.items[FUNCTION_OPEN_CAPTURES + places[i]];
+        IrValue *leaf =
+            places[i] == IN_BOX ? boxed.items[next++] : closure.items[FUNCTION_OPEN_CAPTURES + places[i]];
         IrValue *exact = map_get_pointer(&body->uncast, leaf);
         VECTOR_PUSH(body->arena, &captured, exact ? exact : leaf);
     }

@@ -12,9 +12,10 @@
 /* The intrinsics that are the elementwise op of the same name. */
 #define SAME_AS_OP(X) \
     X(ADD) \
-    X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAXIMUM) X(MINIMUM) X(NEGATE) X(ABS) X(SIGN) X(POWER) \
-        X(ATAN2) X(SCALE) X(FLOOR) X(CEILING) X(ROUND) X(TRUNCATE) X(SQRT) X(EXP) X(EXPM1) X(LN) X(LOG1P) \
-            X(LOG10) X(SIN) X(COS) X(TAN) X(ASIN) X(ACOS) X(SINH) X(COSH) X(TANH) X(ERF) X(AND) X(OR) X(XOR) \
+    X(SUBTRACT) \
+    X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAXIMUM) X(MINIMUM) X(NEGATE) X(ABS) X(SIGN) X(POWER) X(ATAN2) \
+        X(SCALE) X(FLOOR) X(CEILING) X(ROUND) X(TRUNCATE) X(SQRT) X(EXP) X(EXPM1) X(LN) X(LOG1P) X(LOG10) \
+            X(SIN) X(COS) X(TAN) X(ASIN) X(ACOS) X(SINH) X(COSH) X(TANH) X(ERF) X(AND) X(OR) X(XOR) \
                 X(SHIFT_LEFT) X(SHIFT_RIGHT) X(EQUAL) X(NOT_EQUAL) X(LESS) X(LESS_EQUAL)
 
 static int first_axis(const Expression *expression)

@@ -1,12 +1,12 @@
 #include "lower/loops.h"
 
+#include "check/walk.h"
 #include "lower/expressions.h"
 #include "lower/flow.h"
 #include "lower/layout.h"
 #include "lower/places.h"
 #include "lower/ranges.h"
 #include "lower/statements.h"
-#include "check/walk.h"
 
 #define EXITS_THAT_STAY (EXIT_BIT(EXIT_NONE) | EXIT_BIT(EXIT_CONTINUE))
 #define EXITS_OF_LOOP (EXITS_THAT_STAY | EXIT_BIT(EXIT_BREAK))

@@ -1,8 +1,8 @@
 #include "lower/survey.h"
 
+#include "check/walk.h"
 #include "lower/closures.h"
 #include "lower/layout.h"
-#include "check/walk.h"
 
 typedef struct Survey {
     Lowering *lowering;

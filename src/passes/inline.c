@@ -72,7 +72,8 @@ static bool should_inline(const Inliner *inliner, const IrOp *call)
         return false;
     /* A copy pays for itself only where it runs often, or where fusing saves a pass over memory. */
     bool is_seldom = map_get_pointer(&inliner->seldom, call);
-    if (facts->mentions > 1 && ((is_seldom && !measure->has_large_tensors) || (measure->has_text && !span_is_user(callee->span))))
+    if (facts->mentions > 1 &&
+        ((is_seldom && !measure->has_large_tensors) || (measure->has_text && !span_is_user(callee->span))))
         return measure->size <= TINY_FUNCTION;
     /* The C compiler does as well with scalar code, and is quicker on small functions. */
     if (!measure->has_tensors)

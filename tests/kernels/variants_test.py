@@ -16,7 +16,9 @@ HERE = Path(__file__).resolve().parent
 RUNTIME = HERE.parent.parent / "runtime"
 KERNELS = RUNTIME / "kernels"
 THREADS = [RUNTIME / "threads.c", RUNTIME / "processors.c"]
-MATMUL = [KERNELS / name for name in ("matmul.c", "matmul_blocked.c", "matmul_plan.c", "machine.c", "scratch.c")] + THREADS
+MATMUL = [
+    KERNELS / name for name in ("matmul.c", "matmul_blocked.c", "matmul_plan.c", "machine.c", "scratch.c")
+] + THREADS
 MATHS = [KERNELS / "maths.c"]
 AS_GENERATED_CODE = ["-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-ftree-vectorize"]
 LARGE = "odd_sizes_in_every_transposition large_products bits_and_blocks_do_not_depend_on_threads"

@@ -111,7 +111,10 @@ class Program:
         body += f"const _ result ← {case.expression}\n"
         body += "print result.shape()\n" if result.dim() else 'print ""\n'
         body += "print result\n"
-        self.expected += [(f"shape of {case.expression}", torch.tensor(result.shape)), (case.expression, result)]
+        self.expected += [
+            (f"shape of {case.expression}", torch.tensor(result.shape)),
+            (case.expression, result),
+        ]
 
         active = [(letter, value) for letter, value in zip(names, inputs) if value.requires_grad]
         selected = ", ".join(letter for letter, _ in active)

@@ -222,9 +222,31 @@ def test_random_distributions(tmp_path):
 
 
 def test_gradus_block(tmp_path):
-    names = ["s1", "o1", "wq", "bq", "wk", "bk", "wv", "bv", "wo", "bo", "s2", "o2", "w1", "b1", "w2", "b2", "s3", "o3"]
+    names = [
+        "s1",
+        "o1",
+        "wq",
+        "bq",
+        "wk",
+        "bk",
+        "wv",
+        "bv",
+        "wo",
+        "bo",
+        "s2",
+        "o2",
+        "w1",
+        "b1",
+        "w2",
+        "b2",
+        "s3",
+        "o3",
+    ]
     shapes = {"x": (2, 8), **{name: (8, 8) if name[0] == "w" else (8,) for name in names}, "c": (2, 2)}
-    p = {name: (0.5 * normal(*shape, seed=i)).requires_grad_() for i, (name, shape) in enumerate(shapes.items())}
+    p = {
+        name: (0.5 * normal(*shape, seed=i)).requires_grad_()
+        for i, (name, shape) in enumerate(shapes.items())
+    }
 
     def norm(x, i):
         return functional.layer_norm(x, [8], p[f"s{i}"], p[f"o{i}"])
@@ -235,7 +257,9 @@ def test_gradus_block(tmp_path):
     h = norm(p["x"], 1)
     attended = ((linear(h, "q") @ linear(h, "k").T) * p["c"]).softmax(-1) @ linear(h, "v")
     r = norm(p["x"] + linear(attended, "o"), 2)
-    loss = functional.mse_loss(norm(r + linear(functional.gelu(linear(r, 1), approximate="tanh"), 2), 3), p["x"])
+    loss = functional.mse_loss(
+        norm(r + linear(functional.gelu(linear(r, 1), approximate="tanh"), 2), 3), p["x"]
+    )
     loss.backward()
     typed = [f"tf32{list(shape)} {name}" for name, shape in shapes.items()]
     source = f"""

@@ -131,7 +131,12 @@ class Expressions:
         return self.rng.choice(matching).name
 
     def expression(self, shape: Shape, depth: int) -> str:
-        forms: list[Callable[[Shape, int], str | None]] = [self.unary, self.binary, self.binary, self.part_of_variable]
+        forms: list[Callable[[Shape, int], str | None]] = [
+            self.unary,
+            self.binary,
+            self.binary,
+            self.part_of_variable,
+        ]
         forms += [self.part_of_variable, self.indexed, self.reduced, self.product]
         if shape:
             forms += [self.selected, self.stretched, self.permuted, self.reshaped, self.sliced, self.joined]
@@ -220,7 +225,10 @@ class Expressions:
             source, argument = with_size(shape, axis, size), f"{axis}, true"
         elif not shape and self.rng.random() < 0.5:
             source, argument = source + self.shape(1)[:1], ""
-        forms = [f"({{0}}.sum({{1}}) * {1 / math.sqrt(size.value + 1):.4f})", "({0}.sin() * 0.1 + 1.0).product({1})"]
+        forms = [
+            f"({{0}}.sum({{1}}) * {1 / math.sqrt(size.value + 1):.4f})",
+            "({0}.sin() * 0.1 + 1.0).product({1})",
+        ]
         if size.value:
             forms += ["{0}.mean({1})", "{0}.max({1})", "{0}.min({1})", "{0}.logsumexp({1})"]
         if size.value > 1:
@@ -278,4 +286,6 @@ class Expressions:
     def triangular(self, shape: Shape, depth: int) -> str | None:
         if len(shape) > 1:
             return f"{self.expression(shape, depth)}.{self.rng.choice(('tril', 'triu'))}()"
-        return f"{self.expression(shape * 2, depth)}.diagonal()" if count(shape * 2) <= MOST_ELEMENTS else None
+        return (
+            f"{self.expression(shape * 2, depth)}.diagonal()" if count(shape * 2) <= MOST_ELEMENTS else None
+        )

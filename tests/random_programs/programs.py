@@ -136,7 +136,10 @@ class Function(Expressions):
             lines = [f"if {items.name}.length() > 1 {{", f"    {items.name}.remove_last()", "}"]
         else:
             lines = self.declare(item, items.shape, False)
-        return [*lines, f"{target.name} <- {target.name} * 0.5 + {inner_product(item, items.shape, 0.5)}.sin() * 0.25"]
+        return [
+            *lines,
+            f"{target.name} <- {target.name} * 0.5 + {inner_product(item, items.shape, 0.5)}.sin() * 0.25",
+        ]
 
     def branch(self, depth: int) -> list[str]:
         lines = [f"if {self.condition()} {{", *self.block(depth)]
@@ -187,8 +190,13 @@ class Function(Expressions):
         lines = []
         for _ in range(self.rng.choice((1, 2, 2))):
             arguments = [target.name if v.is_mutable else self.expression(v.shape, 0) for v in callee.inputs]
-            lines += self.declare(f"{callee.name}{self.generics()}({', '.join(arguments)}).sin()", callee.result, False)
-        return [*lines, f"{target.name} <- {target.name} * 0.5 + {inner_product(self.variables[-1].name, callee.result, 0.7)}.sin()"]
+            lines += self.declare(
+                f"{callee.name}{self.generics()}({', '.join(arguments)}).sin()", callee.result, False
+            )
+        return [
+            *lines,
+            f"{target.name} <- {target.name} * 0.5 + {inner_product(self.variables[-1].name, callee.result, 0.7)}.sin()",
+        ]
 
     def mapped(self, _: int) -> list[str]:
         row = self.shape()[:2]
@@ -198,10 +206,17 @@ class Function(Expressions):
         callee = self.make_callee(Variable("row", row))
         arguments = ", ".join(["row", *(self.expression(v.shape, 0) for v in callee.inputs[1:])])
         closure = f"({type_text(row)} row) -> {type_text(callee.result)} ∴ {callee.name}{self.generics()}({arguments})"
-        return self.declare(f"diff.map({closure}, {self.expression((size, *row), 1)}).sin()", (size, *callee.result), False)
+        return self.declare(
+            f"diff.map({closure}, {self.expression((size, *row), 1)}).sin()", (size, *callee.result), False
+        )
 
     def statements(self, number: int, depth: int) -> list[str]:
-        kinds: list[Callable[[int], list[str]]] = [self.declaration, self.copy, self.assignment, self.assignment]
+        kinds: list[Callable[[int], list[str]]] = [
+            self.declaration,
+            self.copy,
+            self.assignment,
+            self.assignment,
+        ]
         kinds += [self.write] * 4 + [self.list_statement] * (3 if self.lists else 1)
         if depth < 3:
             kinds += [self.branch, self.loop, self.loop, self.loop][: 4 - depth]
@@ -220,7 +235,9 @@ class Function(Expressions):
     def conclusion(self) -> str:
         """Returns something that depends on the latest variables, and on the first."""
         used = [self.variables[0], *self.variables[1:][-3:]]
-        terms = [inner_product(variable.name, variable.shape, 1.3 + place) for place, variable in enumerate(used)]
+        terms = [
+            inner_product(variable.name, variable.shape, 1.3 + place) for place, variable in enumerate(used)
+        ]
         return f"return {self.expression(self.result, 1)} + ({' + '.join(terms)}) * 0.25"
 
     def fill(self, statements: int) -> None:
@@ -235,8 +252,12 @@ def slope(function: Function, callee: str, arguments: list[Variable], prefix: st
     names = ", ".join(variable.name for variable in arguments)
     gradients = ", ".join("by_" + variable.name for variable in arguments)
     everything = ", ".join(variable.name for variable in function.inputs)
-    statement = f"const [result, {gradients}] <- {callee}{function.generics('', prefix)}({everything})@grad[{names}]"
-    return statement, " + ".join(inner_product("by_" + v.name, v.shape, direction(v), prefix) for v in arguments)
+    statement = (
+        f"const [result, {gradients}] <- {callee}{function.generics('', prefix)}({everything})@grad[{names}]"
+    )
+    return statement, " + ".join(
+        inner_product("by_" + v.name, v.shape, direction(v), prefix) for v in arguments
+    )
 
 
 def direction(variable: Variable) -> float:
@@ -256,12 +277,15 @@ def case_text(seed: int) -> list[str]:
         statement, along = slope(function, function.name, selected, "")
         lines += [function.head(probed), *indented([statement, f"return result * 0.5 + {along}"]), "}", ""]
 
-    body = [f"const int size_{size.text} <- {size.value}{' + unknown' * (rng.random() < 0.7)}" for size in symbols]
+    body = [
+        f"const int size_{size.text} <- {size.value}{' + unknown' * (rng.random() < 0.7)}" for size in symbols
+    ]
     for variable in function.inputs:
         body.append(f"const _ {variable.name} <- {wave(variable.shape, rng.uniform(0, 9), 'size_')}")
     statement, along = slope(function, probed, selected, "size_")
     moved = ", ".join(
-        f"{v.name} + {wave(v.shape, direction(v), 'size_')} * nudge" if v in selected else v.name for v in function.inputs
+        f"{v.name} + {wave(v.shape, direction(v), 'size_')} * nudge" if v in selected else v.name
+        for v in function.inputs
     )
     body += [
         statement,
@@ -282,4 +306,6 @@ def program_text(seeds: Iterable[int]) -> str:
     """One program for several cases, since starting the C compiler costs more than most cases do."""
     seeds = list(seeds)
     lines = [PREAMBLE, *(line for seed in seeds for line in case_text(seed))]
-    return "\n".join([*lines, "main args argv {", *indented(f"case{seed}(argv.length())" for seed in seeds), "}", ""])
+    return "\n".join(
+        [*lines, "main args argv {", *indented(f"case{seed}(argv.length())" for seed in seeds), "}", ""]
+    )

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs random programs, fused against --no-fuse and gradients against finite differences.
 
-    tests/random_programs/run.py --count 20000     # seeds 0 to 19,999
-    tests/random_programs/run.py --show 1234       # the program of one seed
+tests/random_programs/run.py --count 20000     # seeds 0 to 19,999
+tests/random_programs/run.py --show 1234       # the program of one seed
 """
 
 from __future__ import annotations
@@ -58,9 +58,16 @@ def run_batch(seeds: range) -> list[Outcome]:
         for options in ([], ["--no-fuse"]):
             result = execute([FABER, "run", *options, program], Path(folder))
             if result.returncode == 0 and len(result.stdout.splitlines()) == len(seeds):
-                outputs.append([[float(word) for word in words_of(line)[1:]] for line in result.stdout.splitlines()])
+                outputs.append(
+                    [[float(word) for word in words_of(line)[1:]] for line in result.stdout.splitlines()]
+                )
             elif len(seeds) == 1:
-                return [Outcome(seeds[0], f"run {' '.join(options)}: status {result.returncode}\n{result.stderr[:1000]}")]
+                return [
+                    Outcome(
+                        seeds[0],
+                        f"run {' '.join(options)}: status {result.returncode}\n{result.stderr[:1000]}",
+                    )
+                ]
             else:
                 return run_batch(seeds[: len(seeds) // 2]) + run_batch(seeds[len(seeds) // 2 :])
     return [judge(*case) for case in zip(seeds, *outputs)]
@@ -74,7 +81,9 @@ def run_seeds(seeds: range, jobs: int) -> Iterator[Outcome]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=300, help="how many programs to run")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
@@ -84,7 +93,9 @@ def main() -> int:
         print(program_text([options.show]))
         return 0
     faults = rough = 0
-    for done, outcome in enumerate(run_seeds(range(options.first, options.first + options.count), options.jobs), 1):
+    for done, outcome in enumerate(
+        run_seeds(range(options.first, options.first + options.count), options.jobs), 1
+    ):
         faults += bool(outcome.fault)
         rough += not outcome.is_smooth
         if outcome.fault:
