@@ -2,7 +2,9 @@
 
 from harness import FaberTest
 
-IMPORTS = "".join(f'import from "std:{name}" {name}\n' for name in "diff linalg make nn optim random".split())
+IMPORTS = "".join(
+    f'import from "std:{name}" {name}\n' for name in ["diff", "linalg", "make", "nn", "optim", "random"]
+)
 VALUES = """
 const tf32[3] v ← [1.0, 2.0, 3.0]
 const tf32[2, 3] m ← vacua

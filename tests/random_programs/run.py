@@ -19,9 +19,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from programs import program_text
+import itertools
 
 from harness import FABER, execute, words_of
+from programs import program_text
 
 CASES_PER_PROGRAM = 8
 
@@ -45,7 +46,7 @@ def judge(seed: int, fused: list[float], unfused: list[float]) -> Outcome:
         return Outcome(seed, f"fused {fused[:2]}, unfused {unfused[:2]}")
     if any(agree(slope, difference, 2e-6) for difference in differences):
         return Outcome(seed)
-    if any(agree(wide, narrow, 1e-5) for wide, narrow in zip(differences, differences[1:])):
+    if any(agree(wide, narrow, 1e-5) for wide, narrow in itertools.pairwise(differences)):
         return Outcome(seed, f"gradient {slope}, finite differences {differences}")
     return Outcome(seed, is_smooth=False)
 
