@@ -8,6 +8,13 @@
 #ifndef FABER_RUNTIME_H
 #define FABER_RUNTIME_H
 
+/* The first pass turns a chain of selections back into branches, which then do not vectorise. The second
+ * keeps a reduction's lanes in registers. Before version 12 the pragma would also reset the options of the
+ * command line. */
+#if !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC optimize("no-tree-pre", "peel-loops")
+#endif
+
 #include "formats/files.h"
 #include "kernels/maths.h"
 #include "kernels/matmul.h"

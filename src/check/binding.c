@@ -99,7 +99,7 @@ static Expression *positional_part(Checker *checker, Expression *whole, const Tr
     if (type->kind == TYPE_LIST && binder->is_rest)
         return method_call_named(checker, "drop", span, OPERANDS(whole, index));
     if (type->kind == TYPE_LIST)
-        return build_element(checker, whole, index, span);
+        return index_list(checker, whole, index, span);
     if (type->kind != TYPE_TENSOR || !type->rank)
         return report_error(checker, whole->span,
                             MESSAGE(MESSAGE_CANNOT_TAKE_APART, spell_type(checker, type)));
@@ -161,7 +161,10 @@ static void bind(Checker *checker, const TreeBinding *tree, const Type *written,
     }
     value = prefix_split(checker, checker->frame->block, operator_operand(checker, value));
     const Type *type = binding_type(checker, written, &value, false);
-    Expression *whole = prefix_hold(checker, checker->frame->block, coerce(checker, value, type));
+    value = coerce(checker, value, type);
+    Expression *whole = value->kind == EXPRESSION_LIST && known_value(checker, value)
+                            ? value
+                            : prefix_hold(checker, checker->frame->block, value);
     for (size_t i = 0; i < tree->binders.count; i++) {
         const TreeBinder *binder = &tree->binders.items[i];
         Expression *part = whole;

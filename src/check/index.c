@@ -228,7 +228,7 @@ static Expression *slice_sequence(Checker *checker, Expression *value, Expressio
             : method_call_named(checker, "slice", span, OPERANDS(value, parts[0], end)));
 }
 
-static Expression *index_list(Checker *checker, Expression *list, Expression *index, Span span)
+Expression *index_list(Checker *checker, Expression *list, Expression *index, Span span)
 {
     index = coerce_index(checker, index);
     if (is_error(index))

@@ -5,6 +5,8 @@
 #include "check/checker.h"
 
 Expression *index_check(Checker *checker, Expression *value, const TreeSuffix *suffix, Span span);
+/* An item of a list that is known when compiling is known too. */
+Expression *index_list(Checker *checker, Expression *list, Expression *index, Span span);
 /* Position `index`, an `int`, of a tensor's first axis. */
 Expression *index_row(Checker *checker, Expression *tensor, Expression *index);
 /* `tensor[position]`, where `position` is a list with an index for each axis. It has TRAIT_ELEMENT. */

@@ -31,10 +31,11 @@ typedef struct Emitter {
     Spelling *values; /* by id */
     int depth;
     unsigned name_count;
-    bool is_kernel; /* names depend on order alone and no place is marked, so that equal kernels have equal
-                       text */
-    bool unrolls;   /* this is a tiny kernel that may run often */
-    int runs;       /* how often this code can run, up to IR_OFTEN */
+    bool is_kernel;    /* names depend on order alone and no place is marked, so that equal kernels have equal
+                          text */
+    bool is_in_vector; /* a loop here must be unrolled for the one around it to vectorise */
+    bool unrolls;      /* this is a tiny kernel that may run often */
+    int runs;          /* how often this code can run, up to IR_OFTEN */
     const Source *marked_source; /* by the last `#line` */
     uint32_t marked_line;
 } Emitter;

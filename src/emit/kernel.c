@@ -6,7 +6,67 @@
 #include "emit/emitter.h"
 #include "ir/rewrite.h"
 
-enum { LONGEST_UNROLLED = 16 };
+enum { LONGEST_UNROLLED = 16, LONGEST_OVERLAPPED = 256 };
+
+static bool accesses(const IrRegion *region, IrOpcode code, const IrValue *buffer)
+{
+    IR_EACH_OP (op, region)
+        if ((op->code == code && op->operands.items[0] == buffer) ||
+            (op->regions[0] && accesses(op->regions[0], code, buffer)))
+            return true;
+    return false;
+}
+
+/* Whether running a turn of `loop` twice changes nothing. */
+static bool is_repeatable(const IrRegion *loop, const IrRegion *region)
+{
+    IR_EACH_OP (op, region)
+        if ((op->code == IR_STORE && accesses(loop, IR_LOAD, op->operands.items[0])) ||
+            (op->regions[0] && !is_repeatable(loop, op->regions[0])))
+            return false;
+    return true;
+}
+
+/* The C compiler runs what is left of a short vector loop one turn at a time, at several times the cost. So
+ * such a loop runs in whole blocks, of which the last overlaps the one before. Gives their width, or 0. */
+static int64_t overlapping_width(const Emitter *emitter, const IrOp *op)
+{
+    const IrValue *end = op->operands.items[1];
+    if (!emitter->is_kernel || op->attributes.integer != IR_LOOP_VECTOR ||
+        !ir_is_number(op->operands.items[0], 0) || !ir_is_constant(end) || end->integer < 4 ||
+        end->integer > LONGEST_OVERLAPPED)
+        return 0;
+    int64_t width = end->integer >= 16 ? 16 : end->integer >= 8 ? 8 : 4;
+    return end->integer % width && is_repeatable(op->regions[0], op->regions[0]) ? width : 0;
+}
+
+static void emit_turn(Emitter *emitter, const IrOp *op)
+{
+    bool was_in_vector = emitter->is_in_vector;
+    emitter->is_in_vector |= emitter->is_kernel && op->attributes.integer == IR_LOOP_VECTOR;
+    emitter->depth++;
+    emit_ops(emitter, op->regions[0]);
+    emitter->depth--;
+    emitter->is_in_vector = was_in_vector;
+}
+
+static void emit_blocks(Emitter *emitter, const IrOp *op, long long width)
+{
+    long long count = op->operands.items[1]->integer;
+    const char *block = emit_fresh_name(emitter, "block");
+    const char *lane = emit_fresh_name(emitter, "lane");
+    emit_line(emitter, "for (int64_t %s = 0; %s < %lld; %s += %lld) {", block, block, count, block, width);
+    emitter->depth++;
+    emit_line(emitter, "if (%s > %lld) %s = %lld;", block, count - width, block, count - width);
+    emit_line(emitter, "#pragma omp simd");
+    emit_line(emitter, "for (int64_t %s = 0; %s < %lld; %s++) {", lane, lane, width, lane);
+    emit_line(emitter, "    int64_t %s = %s + %s;", emit_name(emitter, op->regions[0]->parameters.items[0]),
+              block, lane);
+    emit_turn(emitter, op);
+    emit_line(emitter, "}");
+    emitter->depth--;
+    emit_line(emitter, "}");
+}
 
 void emit_for(Emitter *emitter, const IrOp *op)
 {
@@ -18,7 +78,12 @@ void emit_for(Emitter *emitter, const IrOp *op)
         emit_count_operations(
             emitter, op->regions[0],
             arena_format(emitter->arena, "%s - %s", emit_value(emitter, end), emit_value(emitter, begin)));
-    if (emitter->unrolls && is_short)
+    int64_t width = overlapping_width(emitter, op);
+    if (width) {
+        emit_blocks(emitter, op, width);
+        return;
+    }
+    if ((emitter->unrolls || emitter->is_in_vector) && is_short)
         emit_line(emitter, "#pragma GCC unroll %d", LONGEST_UNROLLED);
     else if (emitter->is_kernel && op->attributes.integer == IR_LOOP_VECTOR &&
              !(is_short && end->integer < 4))
@@ -26,9 +91,7 @@ void emit_for(Emitter *emitter, const IrOp *op)
     const char *index = emit_name(emitter, op->regions[0]->parameters.items[0]);
     emit_line(emitter, "for (int64_t %s = %s; %s < %s; %s++) {", index, emit_value(emitter, begin), index,
               emit_value(emitter, end), index);
-    emitter->depth++;
-    emit_ops(emitter, op->regions[0]);
-    emitter->depth--;
+    emit_turn(emitter, op);
     emit_line(emitter, "}");
 }
 

@@ -4,6 +4,7 @@
 enum {
     CHUNK_WORK = 1 << 15, /* elements: about ten microseconds, which repays waking a thread */
     ENOUGH_ROWS = 32,
+    SHORTEST_VECTOR = 4,
     INLINE_WORK = 1024, /* a kernel this small is not worth a call */
 };
 
@@ -17,18 +18,29 @@ IrValue *loop_begin(IrBuilder *builder, IrValue *begin, IrValue *end, IrLoopKind
     return ir_region_parameter(builder, op->regions[0], begin->type);
 }
 
-static int innermost_axis(IrShape shape)
+static bool is_below(const IrValue *size, int64_t limit)
+{
+    return ir_is_constant(size) && size->integer < limit;
+}
+
+static int vector_axis(IrShape shape)
 {
     int axis = shape.rank - 1;
     while (axis > 0 && ir_is_number(shape.sizes[axis], 1))
         axis--;
-    return axis;
+    /* A last axis too short to fill a vector is unrolled inside the one before, if that is longer. */
+    const IrValue *last = axis > 0 ? shape.sizes[axis] : NULL;
+    bool is_short =
+        last && is_below(last, SHORTEST_VECTOR) && !is_below(shape.sizes[axis - 1], SHORTEST_VECTOR);
+    return axis - is_short;
 }
 
 static void open_axes(IrBuilder *builder, IrShape shape, int first, bool ends_in_vector, Index *index)
 {
     for (int axis = first; axis < shape.rank; axis++) {
-        IrLoopKind kind = ends_in_vector && axis == innermost_axis(shape) ? IR_LOOP_VECTOR : IR_LOOP_PARALLEL;
+        IrLoopKind kind = ends_in_vector && axis == vector_axis(shape) ? IR_LOOP_VECTOR : IR_LOOP_PARALLEL;
+        if (ends_in_vector && axis > vector_axis(shape))
+            kind = IR_LOOP_SEQUENTIAL;
         index->at[axis] = loop_begin(builder, ir_index(builder, 0), shape.sizes[axis], kind);
     }
 }
@@ -72,11 +84,6 @@ void buffer_store(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue 
     ir_append(builder, IR_STORE, IR_VALUES(buffer, offset, element), (IrTypes){0}, NULL);
 }
 
-static bool is_below(const IrValue *size, int64_t limit)
-{
-    return ir_is_constant(size) && size->integer < limit;
-}
-
 Nest nest_plan(IrBuilder *builder, IrShape shape, IrValue *work, bool ends_in_vector)
 {
     IrValue *one = ir_index(builder, 1);
@@ -86,8 +93,9 @@ Nest nest_plan(IrBuilder *builder, IrShape shape, IrValue *work, bool ends_in_ve
         return nest;
     /* Chunks take in the vector axis only where there is no other, since an index would need dividing. */
     IrValue *rows = one;
-    while (nest.split < shape.rank && is_below(rows, ENOUGH_ROWS)) {
-        if (ends_in_vector && nest.split == innermost_axis(shape) && rows != one)
+    int limit = ends_in_vector ? vector_axis(shape) + 1 : shape.rank;
+    while (nest.split < limit && is_below(rows, ENOUGH_ROWS)) {
+        if (ends_in_vector && nest.split == vector_axis(shape) && rows != one)
             break;
         rows = ir_multiply(builder, rows, shape.sizes[nest.split++]);
     }
@@ -108,7 +116,7 @@ Index nest_begin(Scheduler *scheduler, const Nest *nest)
         IrValue *begin = ir_multiply(builder, kernel_chunk(scheduler), nest->per_chunk);
         IrValue *end =
             index_minimum(builder, ir_add(builder, begin, nest->per_chunk), ir_shape_count(builder, leading));
-        bool is_vector = nest->ends_in_vector && nest->split > innermost_axis(nest->shape);
+        bool is_vector = nest->ends_in_vector && nest->split > vector_axis(nest->shape);
         index = index_from_flat(
             builder, leading, loop_begin(builder, begin, end, is_vector ? IR_LOOP_VECTOR : IR_LOOP_PARALLEL));
     }

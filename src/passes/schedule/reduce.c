@@ -21,7 +21,7 @@ typedef struct Reduction {
     IrShape shape;
     unsigned mask;
     int depth;
-    IrValue *flat_start; /* if set, all the reduced axes are run through as one, the last of `shape` */
+    bool is_merged; /* the reduced axes at the end are run through as one, the last of `shape` */
     IrValue *begin[IR_MAX_RANK], *end[IR_MAX_RANK];
     Index at;
     int lane_axis;
@@ -71,8 +71,8 @@ static void add_to_lanes(Reduction *reduction, IrValue *first, IrValue *count)
     IrValue *lane = begin_lanes(reduction, count);
     Index at = reduction->at;
     at.at[reduction->lane_axis] = ir_add(builder, first, lane);
-    if (reduction->flat_start)
-        at.flat = ir_add(builder, reduction->flat_start, at.at[reduction->lane_axis]);
+    if (reduction->is_merged)
+        at.flat = index_to_flat(builder, reduction->shape, at);
     IrValue *element = schedule_element(reduction->scheduler, reduction->op->operands.items[0], at);
     IrValue *total = buffer_load(builder, reduction->lanes, lane);
     buffer_store(builder, reduction->lanes, lane,
@@ -232,11 +232,13 @@ static Reduction reduction_create(Scheduler *scheduler, const IrOp *op, Index ro
                            .at = row};
     int rank = reduction.shape.rank;
     bool is_flat = !source->op || !source->op->fusion.inlined || schedule_is_flat(scheduler, source);
-    if (is_flat && rank > depth + 1 && op->results.items[0]->type->rank == depth) {
-        IrValue *count = ir_shape_count(builder, shape_part(reduction.shape, depth, rank));
-        reduction.shape = shape_part(reduction.shape, 0, depth);
-        reduction.flat_start = ir_multiply(builder, index_to_flat(builder, reduction.shape, row), count);
-        reduction.shape = ir_shape_with(reduction.shape, depth, count);
+    int first = rank;
+    while (first > depth && is_reduced(&reduction, first - 1))
+        first--;
+    if (is_flat && rank > first + 1) {
+        IrValue *count = ir_shape_count(builder, shape_part(reduction.shape, first, rank));
+        reduction.shape = ir_shape_with(shape_part(reduction.shape, 0, first), first, count);
+        reduction.is_merged = true;
     }
     reduction.lane_axis = depth;
     for (int axis = depth; axis < reduction.shape.rank; axis++) {

@@ -55,7 +55,8 @@ void schedule_scatter(Scheduler *scheduler, const IrOp *op)
     finish(scheduler, op, tensor, &nest);
 }
 
-/* At one position within the windows, no two of them overlap: that loop alone is sequential. */
+/* At one position within the windows, no two of them overlap: that loop alone is sequential. A few
+ * long windows are added one after another instead. */
 void schedule_fold(Scheduler *scheduler, const IrOp *op)
 {
     IrBuilder *builder = scheduler->builder;
@@ -75,10 +76,18 @@ void schedule_fold(Scheduler *scheduler, const IrOp *op)
                   false);
     builder->region = row;
 
-    IrValue *within =
-        loop_begin(builder, ir_index(builder, 0), windows.sizes[shape.rank], IR_LOOP_SEQUENTIAL);
-    index.at[shape.rank] = within;
-    loop_over_axes(builder, shape_part(windows, 0, shape.rank), axis, &index);
+    IrValue *zero = ir_index(builder, 0);
+    IrValue *count = windows.sizes[axis];
+    IrValue *width = windows.sizes[shape.rank];
+    if (axis == shape.rank - 1 && ir_is_constant(count) && ir_is_constant(width) &&
+        width->integer > count->integer) {
+        index.at[axis] = loop_begin(builder, zero, count, IR_LOOP_SEQUENTIAL);
+        index.at[shape.rank] = loop_begin(builder, zero, width, IR_LOOP_VECTOR);
+    } else {
+        index.at[shape.rank] = loop_begin(builder, zero, width, IR_LOOP_SEQUENTIAL);
+        loop_over_axes(builder, shape_part(windows, 0, shape.rank), axis, &index);
+    }
+    IrValue *within = index.at[shape.rank];
     IrValue *element = schedule_element(scheduler, op->operands.items[0], index);
     IrValue *step = ir_mapped(scheduler->rewriter, op->operands.items[2]);
     index.at[axis] = ir_add(builder, ir_multiply(builder, index.at[axis], step), within);
