@@ -85,7 +85,7 @@ void emit_for(Emitter *emitter, const IrOp *op)
     }
     if ((emitter->unrolls || emitter->is_in_vector) && is_short)
         emit_line(emitter, "#pragma GCC unroll %d", LONGEST_UNROLLED);
-    else if (emitter->is_kernel && op->attributes.integer == IR_LOOP_VECTOR &&
+    else if ((emitter->is_kernel || emitter->unrolls) && op->attributes.integer == IR_LOOP_VECTOR &&
              !(is_short && end->integer < 4))
         emit_line(emitter, "#pragma omp simd");
     const char *index = emit_name(emitter, op->regions[0]->parameters.items[0]);
@@ -118,7 +118,25 @@ static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
     emitter->values[VECTOR_LAST(&body->parameters)->id] = (Spelling){.text = "0"};
     mark_offsets(emitter, body);
     emitter->unrolls = emitter->runs >= IR_OFTEN;
+
+    /* Each tensor's address is read once, or a store would make the C compiler read it again. */
+    IrValues tensors = ir_values_part(body->parameters, 0, op->results.count);
+    ir_values_extend(emitter->arena, &tensors, ir_captures(emitter->arena, op));
+    Spelling *outside = ARENA_ARRAY(emitter->arena, Spelling, tensors.count);
+    for (size_t i = 0; i < tensors.count; i++) {
+        const IrValue *tensor = tensors.items[i];
+        outside[i] = emitter->values[tensor->id];
+        if (!emitter->unrolls || !tensor->type->rank || ir_type_is_small(tensor->type) ||
+            outside[i].is_elements)
+            continue;
+        const char *name = emit_fresh_name(emitter, tensor->name);
+        emit_line(emitter, "%s *%s = %s;", ir_element_c_type(tensor->type->element), name,
+                  emit_elements(emitter, tensor));
+        emitter->values[tensor->id] = (Spelling){.text = name, .is_elements = true};
+    }
     emit_ops(emitter, body);
+    for (size_t i = 0; i < tensors.count; i++)
+        emitter->values[tensors.items[i]->id] = outside[i];
     emitter->unrolls = false;
 }
 
