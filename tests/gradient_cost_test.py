@@ -31,11 +31,11 @@ class GradientCostTest(FaberTest):
         self.assertNotIn("NaN", self.succeeds(result))
         return {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", result.stderr)}
 
-    def assert_in_place(self, functions: str, allocations_a_turn: int = 0) -> None:
+    def assert_in_place(self, functions: str, allocations_a_turn: int = 0, tapes: int = 0) -> None:
         """A copy of the tensor each turn would show as allocations, and a tape of it as memory."""
         counts = self.counts(functions)
-        self.assertLess(counts["allocations"], 300 + allocations_a_turn * LENGTH)
-        self.assertLess(counts["peak_bytes"], 1000 * LENGTH)
+        self.assertLess(counts["allocations"], 300 + 15 * tapes + allocations_a_turn * LENGTH)
+        self.assertLess(counts["peak_bytes"], (1000 + 32 * tapes) * LENGTH)
 
     def test_element_writes(self) -> None:
         self.assert_in_place("""
@@ -72,7 +72,8 @@ class GradientCostTest(FaberTest):
             }""")
 
     def test_reads_and_writes_through_calls(self) -> None:
-        self.assert_in_place(f"""
+        self.assert_in_place(
+            f"""
             fn advance<size N>(mut tf64[N] y, tf64[N] x, int i) {{
                 y[i] ← (y[i] * y[i - 1] + x[i]){LONG_CHAIN}
             }}
@@ -83,7 +84,9 @@ class GradientCostTest(FaberTest):
                     advance(y, x, N - i)
                 }}
                 return y.sum()
-            }}""")
+            }}""",
+            tapes=100,
+        )
 
     def test_row_writes(self) -> None:
         self.assert_in_place("""

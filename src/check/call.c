@@ -138,7 +138,7 @@ static Expression *default_argument(Checker *checker, Matching *matching, size_t
     Frame frame;
     enter_signature(checker, &frame, matching, index);
     matching->is_applied[index] = was_applied;
-    Expression *value = check_expression(checker, fallback, hint);
+    Expression *value = check_default(checker, fallback, hint);
     frame_leave(checker);
     return value;
 }

@@ -328,7 +328,8 @@ struct Checker {
     VECTOR(Declaration *) unchecked;
     VECTOR(Instance *) queue, dispatchers, awaiting_rules;
     VECTOR(const Symbol *) placeholders[2];
-    size_t nested_instance_count; /* under the present outermost call */
+    size_t default_depth, default_count; /* of defaults that are being checked inside one another */
+    size_t nested_instance_count;        /* under the present outermost call */
     VECTOR(LateWrite) late_writes;
     Block early_globals; /* sets the static fields and the variables of `std/` */
 

@@ -248,6 +248,19 @@ Expression *check_as(Checker *checker, const TreeExpression *tree, const Type *t
     return coerce(checker, check_expression(checker, tree, type), type);
 }
 
+Expression *check_default(Checker *checker, const TreeExpression *tree, const Type *hint)
+{
+    checker->default_count = checker->default_depth ? checker->default_count + 1 : 0;
+    if (checker->default_count > INSTANCE_COUNT_LIMIT)
+        return checker->default_count == INSTANCE_COUNT_LIMIT + 1
+                   ? report_error(checker, tree->span, MESSAGE(MESSAGE_ENDLESS_DEFAULTS))
+                   : build_error(checker, tree->span);
+    checker->default_depth++;
+    Expression *value = check_expression(checker, tree, hint);
+    checker->default_depth--;
+    return value;
+}
+
 Expression *check_condition(Checker *checker, const TreeExpression *tree)
 {
     const Type *boolean = checker->common.boolean;

@@ -9,6 +9,8 @@
 Expression *check_expression(Checker *checker, const TreeExpression *tree, const Type *hint);
 /* check_expression, then coerce. */
 Expression *check_as(Checker *checker, const TreeExpression *tree, const Type *type);
+/* The default of a field or a parameter, which is checked again at each use. */
+Expression *check_default(Checker *checker, const TreeExpression *tree, const Type *hint);
 /* A `bool`. */
 Expression *check_condition(Checker *checker, const TreeExpression *tree);
 /* A name's value. A NULL entity gives an error expression, with no report. */

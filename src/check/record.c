@@ -29,7 +29,7 @@ Expression *record_default(Checker *checker, const Type *type, size_t field)
     named_enter(checker, &frame, type,
                 type->form == FORM_VARIANT ? type->declaration
                                            : type->declaration->fields.items[field].origin);
-    Expression *value = check_as(checker, tree->value, member);
+    Expression *value = coerce(checker, check_default(checker, tree->value, member), member);
     frame_leave(checker);
     return value;
 }
