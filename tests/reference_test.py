@@ -1,4 +1,4 @@
-"""Each example of `docs/language.md` prints what the page says, and is laid out as the formatter would. The
+"""Each example of the manual prints what the page says, and is laid out as the formatter would. The
 tour of the grammar prints the same after any chain of locales."""
 
 import random
@@ -12,7 +12,7 @@ LOCALES = sorted(path.stem for path in (ROOT / "locales").iterdir())
 
 class ReferenceTest(FaberTest):
     def test_examples(self):
-        for page in ("language.md", "locales.md"):
+        for page in ("language.md", "locales.md", "shapes.md", "../README.md"):
             text = (ROOT / "docs" / page).read_text(encoding="utf-8")
             examples = EXAMPLE.findall(text)
             self.assertEqual(len(examples), text.count("```faber"), "an example has no output under it")

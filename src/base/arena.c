@@ -1,10 +1,12 @@
 #include "base/arena.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CHUNK_SIZE = 256 * 1024, ALIGNMENT = 16 };
+enum { CHUNK_SIZE = 256 * 1024, LARGE_CHUNK_SIZE = 32 * 1024 * 1024, SMALL_CHUNK_COUNT = 32, ALIGNMENT = 16 };
 
 typedef struct Chunk {
     struct Chunk *previous;
@@ -14,7 +16,7 @@ typedef struct Chunk {
 struct Arena {
     Chunk *chunks;
     char *next;
-    size_t remaining;
+    size_t remaining, chunk_count;
 };
 
 static void *zeroed_or_exit(size_t size)
@@ -50,6 +52,20 @@ static char *add_chunk(Arena *arena, size_t size)
     return chunk->bytes;
 }
 
+/* Most of the time of a large compilation would go on faults of small pages. */
+static void ask_for_huge_pages(char *bytes, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    enum { HUGE_PAGE = 2 * 1024 * 1024 };
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
+    if (size > skipped + HUGE_PAGE)
+        (void)madvise(bytes + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+    (void)bytes;
+    (void)size;
+#endif
+}
+
 void *arena_allocate(Arena *arena, size_t size)
 {
     size = size ? (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT;
@@ -57,8 +73,9 @@ void *arena_allocate(Arena *arena, size_t size)
     if (size > CHUNK_SIZE / 4)
         return add_chunk(arena, size);
     if (size > arena->remaining) {
-        arena->next = add_chunk(arena, CHUNK_SIZE);
-        arena->remaining = CHUNK_SIZE;
+        arena->remaining = ++arena->chunk_count > SMALL_CHUNK_COUNT ? LARGE_CHUNK_SIZE : CHUNK_SIZE;
+        arena->next = add_chunk(arena, arena->remaining);
+        ask_for_huge_pages(arena->next, arena->remaining);
     }
     void *memory = arena->next;
     arena->next += size;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs random programs, fused against --no-fuse and gradients against finite differences.
 
-tests/random_programs/run.py --count 20000     # seeds 0 to 19,999
+tests/random_programs/run.py --count 20000 --quick    # seeds 0 to 19,999, compiled by tcc
 tests/random_programs/run.py --show 1234       # the program of one seed
 """
 
@@ -21,10 +21,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import itertools
 
-from harness import FABER, execute, words_of
+from harness import FABER, Settings, execute, words_of
 from programs import program_text
 
 CASES_PER_PROGRAM = 8
+QUICK = {"CC": Path(__file__).resolve().with_name("quick_cc"), "FABER_THREADS": "1"}
 
 
 @dataclass
@@ -51,13 +52,13 @@ def judge(seed: int, fused: list[float], unfused: list[float]) -> Outcome:
     return Outcome(seed, is_smooth=False)
 
 
-def run_batch(seeds: range) -> list[Outcome]:
+def run_batch(seeds: range, settings: Settings) -> list[Outcome]:
     outputs = []
     with tempfile.TemporaryDirectory(prefix="faber-random-") as folder:
         program = Path(folder) / "random.fab"
         program.write_text(program_text(seeds), encoding="utf-8")
         for options in ([], ["--no-fuse"]):
-            result = execute([FABER, "run", *options, program], Path(folder))
+            result = execute([FABER, "run", *options, program], Path(folder), settings)
             if result.returncode == 0 and len(result.stdout.splitlines()) == len(seeds):
                 outputs.append(
                     [[float(word) for word in words_of(line)[1:]] for line in result.stdout.splitlines()]
@@ -70,14 +71,15 @@ def run_batch(seeds: range) -> list[Outcome]:
                     )
                 ]
             else:
-                return run_batch(seeds[: len(seeds) // 2]) + run_batch(seeds[len(seeds) // 2 :])
+                half = len(seeds) // 2
+                return run_batch(seeds[:half], settings) + run_batch(seeds[half:], settings)
     return [judge(*case) for case in zip(seeds, *outputs)]
 
 
-def run_seeds(seeds: range, jobs: int) -> Iterator[Outcome]:
+def run_seeds(seeds: range, jobs: int, is_quick: bool) -> Iterator[Outcome]:
     batches = [seeds[start : start + CASES_PER_PROGRAM] for start in range(0, len(seeds), CASES_PER_PROGRAM)]
     with ThreadPoolExecutor(jobs) as pool:
-        for outcomes in pool.map(run_batch, batches):
+        for outcomes in pool.map(lambda batch: run_batch(batch, QUICK if is_quick else {}), batches):
             yield from outcomes
 
 
@@ -89,13 +91,14 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=300, help="how many programs to run")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--show", type=int, metavar="SEED", help="print that seed's program, and run nothing")
+    parser.add_argument("--quick", action="store_true", help="compile the C with tcc, not the usual compiler")
     options = parser.parse_args()
     if options.show is not None:
         print(program_text([options.show]))
         return 0
     faults = rough = 0
     for done, outcome in enumerate(
-        run_seeds(range(options.first, options.first + options.count), options.jobs), 1
+        run_seeds(range(options.first, options.first + options.count), options.jobs, options.quick), 1
     ):
         faults += bool(outcome.fault)
         rough += not outcome.is_smooth
