@@ -1,5 +1,7 @@
 #include "check/flow.h"
 
+#include "check/type_table.h"
+
 typedef struct Outcome {
     Slot *slot;
     Facts facts;
@@ -69,20 +71,31 @@ void flow_merge(Checker *checker, Join *join)
     checker->frame->is_reachable = join->path_count > 0;
 }
 
+/* What a choice may still hold, once `member` is ruled out too. */
+static const Type *remaining_choice(Checker *checker, const Type *choice, const Type *known, size_t member)
+{
+    Types remaining = {0};
+    known = known->form == FORM_CHOICE ? known : choice;
+    for (size_t i = 0; i < known->member_count; i++)
+        if (known->members[i].type != choice->members[member].type)
+            VECTOR_PUSH(checker->arena, &remaining, known->members[i].type);
+    return type_choice(checker, remaining.items, remaining.count);
+}
+
 static void assume_member(Checker *checker, const Expression *value, size_t member, bool is_true)
 {
     const Type *type = value->type;
-    if (type->form == FORM_TAGGED || type->form == FORM_ENUM)
-        return;
-    if (!is_true) {
-        if (type->member_count != 2 || type->form == FORM_INTERFACE)
-            return;
-        member = 1 - member;
-    }
     while (value->kind == EXPRESSION_PAYLOAD)
         value = value->operands.items[0];
-    if (value->kind == EXPRESSION_VARIABLE && type->members[member].type->form != FORM_NULL)
-        narrow(checker, slot_of(value->variable), type->members[member].type);
+    if (value->kind != EXPRESSION_VARIABLE || type->form == FORM_TAGGED || type->form == FORM_ENUM ||
+        (!is_true && type->form == FORM_INTERFACE))
+        return;
+    Slot *slot = slot_of(value->variable);
+    const Type *held = type->members[is_true || type->form == FORM_CHOICE ? member : 1 - member].type;
+    if (!is_true && type->form == FORM_CHOICE)
+        held = remaining_choice(checker, type, flow_type(checker, slot), member);
+    if (held->form != FORM_NULL)
+        narrow(checker, slot, held);
 }
 
 void flow_assume(Checker *checker, const Expression *condition, bool is_true)

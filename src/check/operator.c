@@ -220,7 +220,8 @@ static Expression *check_is(Checker *checker, Expression *left, const TreeLink *
     Expression *test = NULL;
     if (link->type) {
         Expression *payload = NULL;
-        left = prefix_pin(checker, &prefix, nullable_restore(checker, left));
+        left = prefix_pin(checker, &prefix,
+                          left->traits & TRAIT_NARROWED ? left : nullable_restore(checker, left));
         test = equality_holds(checker, left, link->type, &payload);
     } else {
         test = operator_apply(checker, TREE_EQUAL, link->span, left,
