@@ -87,6 +87,12 @@ static Residual residual_for(Sweep *sweep, IrValue *value)
     return (Residual){RESIDUAL_EXTRA, sweep->derivative->extras.count - 1};
 }
 
+/* A loop inside another counts its turns by the length of a tape of its own. */
+static bool can_count_turns(const Sweep *sweep, const Frame *frame)
+{
+    return frame->saved.count || frame->parent->turn == sweep->root;
+}
+
 /* Where the present turn of a loop lies in its tapes. */
 static IrValue *turn_position(Sweep *sweep, Frame *frame)
 {
@@ -98,7 +104,8 @@ static IrValue *turn_position(Sweep *sweep, Frame *frame)
     IrValue *bound = step->op->operands.items[0], *first;
     if (frame->parent->turn == sweep->root) {
         first = ir_index(builder, 0);
-    } else if (frame->parent->turn == frame->parent && !step->trips && ir_is_constant(bound)) {
+    } else if (frame->parent->turn == frame->parent && !step->trips && ir_is_constant(bound) &&
+               can_count_turns(sweep, frame->parent)) {
         first = turn_position(sweep, frame->parent);
         builder->region = frame->parent->backward;
         first = ir_multiply(builder, first, bound);
