@@ -7,13 +7,18 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all test demo bench lint install clean
+.PHONY: all python test demo bench lint install clean
 
 all:
 	@scripts/need build
 	@cmake -S . -B $(BUILD) --log-level=WARNING \
 		-DCMAKE_BUILD_TYPE=$(TYPE) -DFABER_SANITIZE=$(SANITIZE) -DFABER_WERROR=$(WERROR)
 	@cmake --build $(BUILD) --parallel $(JOBS) --target faber
+
+python:
+	@scripts/need build python
+	@$(MAKE) all
+	@cmake --build $(BUILD) --parallel $(JOBS) --target python
 
 test:
 	@scripts/need build test
@@ -24,7 +29,7 @@ test:
 demo: all
 	@scripts/demo $(BUILD)
 
-bench: all
+bench: python
 	@$(if $(FABER_BENCH_PYTHON),,scripts/python-environment .venv peers)
 	@FABER=$(BUILD)/faber $(or $(FABER_BENCH_PYTHON),.venv/bin/python) -m bench $(BENCH)
 
@@ -35,6 +40,7 @@ lint:
 	@PATH="$$PWD/.venv/bin:$$PATH" scripts/lint $(BUILD) $(JOBS)
 
 install: all
+	@cmake --build $(BUILD) --target manuals
 	@cmake --install $(BUILD) --prefix '$(PREFIX)'
 
 clean:

@@ -103,10 +103,20 @@ def long_loop(tools: Tools) -> Iterator[Figure]:
     yield Figure("its peak memory at ten times the steps", peaks[1] / peaks[0], "×", 12)
 
 
+def python_call(tools: Tools) -> Iterator[Figure]:
+    package = f"PYTHONPATH={tools.faber.parent / 'python'}"
+    script = ROOT / "bench" / "python_call.py"
+    times = output_of("env", package, sys.executable, script, str(tools.rounds), cache=tools.new_folder())
+    calls = ["two arrays to a number", "two arrays to an array", "a dict of two arrays to another"]
+    for call, microseconds in zip(calls, times.split()):
+        yield Figure(f"a call from Python, {call}", float(microseconds), "µs", 5)
+
+
 BUDGETS: dict[str, Callable[[Tools], Iterator[Figure]]] = {
     "hello": hello,
     "first-step": first_step,
     "transformer-build": transformer_build,
     "demo-memory": demo_memory,
     "long-loop": long_loop,
+    "python-call": python_call,
 }

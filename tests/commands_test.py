@@ -10,7 +10,21 @@ import unittest
 
 from harness import FABER, SANITIZED, FaberTest, environment, execute
 
-COMMANDS = ("run", "build", "check", "test", "format", "emit", "init", "explain", "doctor", "cache", "lsp")
+COMMANDS = (
+    "run",
+    "build",
+    "check",
+    "test",
+    "format",
+    "emit",
+    "init",
+    "explain",
+    "doctor",
+    "cache",
+    "lsp",
+    "generate",
+    "bind",
+)
 HELLO = 'main {\n    print "hello"\n}\n'
 BROKEN = "main {\n    print missing\n    print absent\n}\n"
 
@@ -50,6 +64,11 @@ class UsageTest(FaberTest):
         for line, phrase in lines.items():
             with self.subTest(line):
                 self.fails(self.faber(*line.split()), phrase, status=2)
+
+    def test_bind_refuses_what_is_not_a_request(self):
+        self.write("a.fab", "@ public\nfn one() → int { return 1 }")
+        for rest in ("", ', "function": "two"}', ', "function": "one", "sizes": [1]}'):
+            self.fails(self.faber("bind", "-o", "a.so", stdin='{"path": "a.fab"' + rest), "E1203")
 
     def test_what_this_build_lacks_is_said_plainly(self):
         self.write("a.fab", HELLO)

@@ -12,7 +12,7 @@
 static _Noreturn void fail_to_write(void)
 {
     /* The reader has all that it wanted, as with `| head`. */
-    if (errno == EPIPE)
+    if (errno == EPIPE && !faber_is_hosted)
         _exit(1);
     faber_trap(NULL, "cannot write to standard output: %s", strerror(errno));
 }

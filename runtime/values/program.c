@@ -117,6 +117,8 @@ void faber_set_exit_status(int64_t status)
 
 _Noreturn void faber_exit(int64_t status)
 {
+    if (faber_is_hosted)
+        faber_trap(faber_site, "the program asked to exit with status %" PRId64, status);
     faber_set_exit_status(status);
     finish_output();
     _exit(program.status);

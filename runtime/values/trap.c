@@ -16,6 +16,7 @@ typedef struct Catcher {
 
 _Thread_local const char *faber_site;
 _Thread_local FaberStack faber_stack;
+bool faber_is_hosted;
 
 static _Thread_local Catcher *catcher;
 static char report_without_memory[] = "error: out of memory";

@@ -20,6 +20,9 @@ typedef struct {
     char *report; /* the whole line, without its newline; free it with faber_failure_clear */
 } FaberFailure;
 
+/* Set by a host, whose process must outlive the program: whatever would end it traps instead. */
+extern bool faber_is_hosted;
+
 /* Runs `body`; if it traps, fills `failure` and returns false. What `body` held is not released. */
 bool faber_catch(void (*body)(void *context), void *context, FaberFailure *failure);
 /* Carries on with a caught trap, consuming `failure`. */

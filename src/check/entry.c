@@ -113,8 +113,10 @@ void entry_check(Checker *checker)
     emit_block(checker, frame.block, &globals);
     const TreeStatement *main = check_top_level(checker, &globals);
     checker->program->has_entry |= main != NULL;
+    size_t top_level_count = frame.block->count;
     if (main)
         check_main(checker, main);
+    checker->program->main_statement_count = frame.block->count - top_level_count;
     frame_leave(checker);
     test_list_check(checker, &globals);
 }

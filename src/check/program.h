@@ -197,7 +197,8 @@ typedef struct Program {
     Function *entry;              /* never NULL: the top-level statements, then `main` if there is one */
     bool has_entry;               /* the root file has a `main` or a top-level statement that acts */
     bool has_gradients;
-    VECTOR(Test) tests; /* of the root file */
+    size_t main_statement_count; /* those at the end of the entry that run `main` */
+    VECTOR(Test) tests;          /* of the root file */
     uint32_t variable_count;
     SizeTable *sizes;
 } Program;

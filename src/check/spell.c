@@ -1,4 +1,5 @@
 /* Types, sizes and keywords as a message shows them. */
+#include "check/inspect.h"
 #include "check/report.h"
 #include "check/size.h"
 #include "check/type_table.h"
@@ -155,11 +156,16 @@ static void print_type(Buffer *out, const Locale *locale, const Type *type)
         buffer_append_text(out, locale_spell_builtin(locale, builtin));
 }
 
+const char *type_spelling(Arena *arena, const Locale *locale, const Type *type)
+{
+    Buffer out = {.arena = arena};
+    print_type(&out, locale, type);
+    return buffer_text(&out);
+}
+
 const char *spell_type(Checker *checker, const Type *type)
 {
-    Buffer out = {.arena = checker->arena};
-    print_type(&out, report_locale(checker), type);
-    return buffer_text(&out);
+    return type_spelling(checker->arena, report_locale(checker), type);
 }
 
 const char *spell_size(Checker *checker, const Size *size)

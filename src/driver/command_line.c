@@ -6,23 +6,11 @@
 #include "driver/report.h"
 #include "driver/targets.h"
 
-static const struct {
-    const char *spelling, *value, *help;
-} option_table[] = {
+static const OptionRow option_table[] = {
 #define OPTION(id, spelling, value, help) {spelling, value, help},
 #include "driver/options.def"
 #undef OPTION
 };
-
-typedef enum Operands { NO_OPERAND, ONE_WORD, ONE_PROGRAM, MANY_PROGRAMS } Operands;
-
-typedef struct Command {
-    const char *name;
-    ExitStatus (*run)(const Invocation *invocation);
-    Operands operands;
-    uint32_t options;
-    const char *synopsis, *summary;
-} Command;
 
 #define WITH(id) (1U << OPTION_##id)
 #define COMPILING (WITH(BACKEND) | WITH(NO_FUSE) | WITH(LOCALE))
@@ -47,7 +35,22 @@ static const Command command_table[] = {
     {"doctor", command_doctor, NO_OPERAND, 0, "", "Show the C compiler, the processor and the cache"},
     {"cache", command_cache, ONE_WORD, 0, "clean", "Empty the cache of compiled programs"},
     {"lsp", command_lsp, NO_OPERAND, 0, "", "Serve an editor (not in this build)"},
+    {"generate", command_generate, ONE_WORD, 0, "man|bash|zsh|fish",
+     "Print the manual page, or a shell's completions"},
+    {"bind", command_bind, NO_OPERAND, WITH(OUTPUT), "",
+     "Compile for the Python package, which runs this itself"},
 };
+
+const Command *command_after(const Command *command)
+{
+    command = command ? command + 1 : command_table;
+    return command < command_table + COUNT_OF(command_table) ? command : NULL;
+}
+
+const OptionRow *option_row(Option option)
+{
+    return &option_table[option];
+}
 
 static void print_overview(FILE *stream)
 {
@@ -55,7 +58,7 @@ static void print_overview(FILE *stream)
           "usage: faber COMMAND [OPTIONS] ...\n\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(command_table); i++)
-        fprintf(stream, "  %-9s%s\n", command_table[i].name, command_table[i].summary);
+        fprintf(stream, "  %-10s%s\n", command_table[i].name, command_table[i].summary);
     fputs("\n`faber COMMAND --help` lists a command's options, and `faber --version` gives the version.\n",
           stream);
 }
@@ -105,8 +108,7 @@ static ExitStatus read_option(const Command *command, TextList words, size_t *at
     return *value ? EXIT_OK : report_usage(invocation, MESSAGE(MESSAGE_USAGE_NEEDS_VALUE, name));
 }
 
-/* Empty for an option that takes any value. */
-static TextList choices_of(Arena *arena, Option option)
+TextList option_choices(Arena *arena, Option option)
 {
     switch (option) {
     case OPTION_BACKEND: return choices_of_backend(arena);
@@ -124,7 +126,7 @@ static ExitStatus check_options(Invocation *invocation)
     const char **options = invocation->options;
     for (Option i = 0; i < OPTION_COUNT; i++) {
         const char *given = options[i];
-        TextList choices = given ? choices_of(invocation->arena, i) : (TextList){0};
+        TextList choices = given ? option_choices(invocation->arena, i) : (TextList){0};
         if (choices.count && !(options[i] = choices_find(choices, given)))
             return report_usage(invocation, MESSAGE(MESSAGE_MANIFEST_CHOICE, option_table[i].spelling, given,
                                                     choices_describe(invocation->arena, choices)));

@@ -32,5 +32,7 @@ ExitStatus command_explain(const Invocation *invocation);
 ExitStatus command_doctor(const Invocation *invocation);
 ExitStatus command_cache(const Invocation *invocation);
 ExitStatus command_lsp(const Invocation *invocation);
+ExitStatus command_bind(const Invocation *invocation);
+ExitStatus command_generate(const Invocation *invocation);
 
 #endif

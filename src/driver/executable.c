@@ -28,6 +28,15 @@ Executable *executable_open(Compilation *compilation, const char *target, const 
     return executable;
 }
 
+Executable *executable_open_module(Compilation *compilation)
+{
+    Executable *module = executable_open(compilation, "module", NULL, false);
+    module->toolchain.is_module = true;
+    if (module->toolchain_identity)
+        module->toolchain_identity = toolchain_identity(&module->toolchain);
+    return module;
+}
+
 void executable_close(Executable *executable)
 {
     if (executable->has_cache)

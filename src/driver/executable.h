@@ -25,6 +25,8 @@ typedef struct Executable {
 /* `cpu` and `is_standalone` are as for a Toolchain. */
 Executable *executable_open(Compilation *compilation, const char *target, const char *cpu,
                             bool is_standalone);
+/* The same, for a module that a host loads. */
+Executable *executable_open_module(Compilation *compilation);
 /* Its path may not last beyond this. */
 void executable_close(Executable *executable);
 

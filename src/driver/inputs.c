@@ -15,17 +15,39 @@ struct Input {
     bool is_used; /* by this compilation, not only to compare with an earlier one */
 };
 
+static Input *add_input(Inputs *inputs, const char *path)
+{
+    Input *input = ARENA_NEW(inputs->arena, Input);
+    input->path = arena_text(inputs->arena, path, strlen(path));
+    map_put_text(inputs->arena, &inputs->by_path, path, input);
+    VECTOR_PUSH(inputs->arena, &inputs->all, input);
+    return input;
+}
+
 static Input *find_or_read(Inputs *inputs, const char *path)
 {
     Input *input = map_get_text(&inputs->by_path, path);
     if (input)
         return input;
-    input = ARENA_NEW(inputs->arena, Input);
-    input->path = arena_text(inputs->arena, path, strlen(path));
+    input = add_input(inputs, path);
     input->failure = file_read(inputs->arena, path, INPUT_SIZE_LIMIT, &input->contents) ? 0 : errno;
-    map_put_text(inputs->arena, &inputs->by_path, path, input);
-    VECTOR_PUSH(inputs->arena, &inputs->all, input);
     return input;
+}
+
+void inputs_provide(Inputs *inputs, const char *path, Bytes contents)
+{
+    Input *input = add_input(inputs, path);
+    input->contents = contents;
+    input->failure = contents.data ? 0 : ENOENT;
+}
+
+TextList inputs_used(const Inputs *inputs)
+{
+    TextList paths = {0};
+    for (size_t i = 0; i < inputs->all.count; i++)
+        if (inputs->all.items[i]->is_used)
+            VECTOR_PUSH(inputs->arena, &paths, inputs->all.items[i]->path);
+    return paths;
 }
 
 bool inputs_read(Inputs *inputs, const char *path, Bytes *contents)

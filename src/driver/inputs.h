@@ -18,6 +18,11 @@ typedef struct Inputs {
 /* As `file_read`. */
 bool inputs_read(Inputs *inputs, const char *path, Bytes *contents);
 
+/* Before the file is read: gives its contents, which must last, or with no `data` says that it is absent. */
+void inputs_provide(Inputs *inputs, const char *path, Bytes contents);
+/* The paths that have been asked for. */
+TextList inputs_used(const Inputs *inputs);
+
 Bytes inputs_record(Inputs *inputs);
 /* Whether every file of an earlier record is as it was. */
 bool inputs_match(Inputs *inputs, Bytes record);

@@ -43,6 +43,14 @@ static const char *const flags[] = {
 #endif
 };
 
+static const char *const module_flags[] = {
+    "-shared",
+    "-fPIC",
+#ifdef __APPLE__
+    "-Wl,-undefined,dynamic_lookup",
+#endif
+};
+
 static TextList split_words(Arena *arena, const char *text)
 {
     TextList words = {0};
@@ -86,6 +94,8 @@ static TextList command_with_flags(const Toolchain *toolchain)
     TextList arguments = copy_command(toolchain);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         VECTOR_PUSH(arena, &arguments, flags[i]);
+    for (size_t i = 0; toolchain->is_module && i < COUNT_OF(module_flags); i++)
+        VECTOR_PUSH(arena, &arguments, module_flags[i]);
 #ifdef __x86_64__
     const char *option = "-march";
 #else
@@ -162,7 +172,7 @@ static void add_runtime(const Toolchain *toolchain, const char *runtime, TextLis
     }
     /* The table lists the runtime's archive before those that it needs. */
     for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));)
-        if (text_ends_with(file->name, ".a"))
+        if (!toolchain->is_module && text_ends_with(file->name, ".a"))
             VECTOR_PUSH(arena, arguments, path_join(arena, runtime, path_name(file->name)));
 }
 

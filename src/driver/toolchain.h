@@ -9,6 +9,7 @@ typedef struct Toolchain {
     TextList command;   /* its path, then any words that CC adds */
     const char *cpu;    /* as -march names one; NULL for this processor */
     bool is_standalone; /* the executable may travel, so it checks the processor as it starts */
+    bool is_module;     /* a shared object, which finds the runtime in the host that loads it */
 } Toolchain;
 
 /* $CC, or else the first of `cc`, `gcc` and `clang`. False if there is none. */

@@ -80,5 +80,8 @@ void emit_c(Buffer *out, IrModule *module)
         buffer_append_text(out, parts[i]->length ? "\n" : "");
         buffer_append(out, parts[i]->bytes, parts[i]->length);
     }
-    emit_main(out, module);
+    if (module->is_hosted)
+        emit_hosted_entry(out, &unit, module->entry);
+    else
+        emit_main(out, module);
 }

@@ -65,6 +65,10 @@ const char *emit_site(Emitter *emitter, const IrOp *op);
 /* Tells the runtime the user's line, before a call that may trap. */
 void emit_set_site(Emitter *emitter, const IrOp *op);
 
+/* hosted.c */
+
+void emit_hosted_entry(Buffer *out, Unit *unit, const IrFunction *entry);
+
 /* scalar.c */
 
 const char *emit_constant(Arena *arena, const IrValue *constant);

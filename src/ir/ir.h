@@ -129,6 +129,7 @@ struct IrModule {
     uint32_t function_count;
     IrFunction *entry; /* no parameters; gives nothing, or the `i64` exit status */
     bool is_profiled;  /* the program is to time its kernels */
+    bool is_hosted;    /* the entry has parameters and results, and a host calls it often */
     Map types, constants;
 };
 

@@ -42,6 +42,6 @@ const int *ir_count_runs(const IrModule *module)
     for (size_t i = 0; !module->entry && i < module->function_count; i++)
         counts[i] = IR_OFTEN;
     if (module->entry)
-        add_runs(counts, module->entry, 1);
+        add_runs(counts, module->entry, module->is_hosted ? IR_OFTEN : 1);
     return counts;
 }

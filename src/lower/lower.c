@@ -3,6 +3,7 @@
 #include "lower/checks.h"
 #include "lower/closures.h"
 #include "lower/functions.h"
+#include "lower/hosted.h"
 #include "lower/instances.h"
 #include "lower/survey.h"
 
@@ -90,6 +91,8 @@ IrModule *lower_program(Arena *arena, const Program *program, const LowerOptions
         return NULL;
     if (options->tests) {
         lowering.module->entry = make_test_entry(&lowering);
+    } else if (options->hosted) {
+        lowering.module->entry = hosted_entry_lower(&lowering, options->hosted);
     } else {
         instance_request_general(&lowering, program->entry);
         lowering.module->entry = lowering.instances.items[0]->code;

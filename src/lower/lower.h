@@ -16,6 +16,8 @@ typedef struct LowerOptions {
     bool tests;
     /* Also lowers each function of the user's that nothing calls, so that its errors are found. */
     bool everything;
+    /* If not NULL, the entry is this, for a host to call. */
+    const struct HostedEntry *hosted;
 } LowerOptions;
 
 /* NULL after an error: a limit passed, or a constant size that no tensor can have. */

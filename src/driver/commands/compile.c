@@ -106,6 +106,16 @@ static void write_output(Compilation *compilation, const char *path, Bytes conte
     interrupts_release(held);
 }
 
+void copy_executable(const Executable *executable, const char *output)
+{
+    Compilation *compilation = executable->compilation;
+    Bytes contents;
+    if (file_read(compilation->arena, executable->path, EXECUTABLE_SIZE_LIMIT, &contents))
+        write_output(compilation, output, contents, true);
+    else
+        compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_READ, executable->path, strerror(errno)));
+}
+
 ExitStatus command_build(const Invocation *invocation)
 {
     const char *output = invocation->options[OPTION_OUTPUT];
@@ -116,13 +126,8 @@ ExitStatus command_build(const Invocation *invocation)
         return report_errors(&compilation->diagnostics);
     Executable *executable =
         executable_open(compilation, invocation->operands.items[0], invocation->options[OPTION_CPU], true);
-    Bytes contents;
-    if (obtain_executable(invocation, executable)) {
-        if (file_read(invocation->arena, executable->path, EXECUTABLE_SIZE_LIMIT, &contents))
-            write_output(compilation, output, contents, true);
-        else
-            compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_READ, executable->path, strerror(errno)));
-    }
+    if (obtain_executable(invocation, executable))
+        copy_executable(executable, output);
     executable_close(executable);
     return report_errors(&compilation->diagnostics);
 }

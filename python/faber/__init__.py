@@ -1,0 +1,52 @@
+"""Faber functions, callable on NumPy arrays.
+
+>>> m = faber.compile("@ public fn norm<size N>(tf64[N] x) → f64 { return (x * x).sum().sqrt() }")
+>>> m.norm(numpy.array([3.0, 4.0]))
+5.0
+"""
+
+import os
+
+from faber import _native
+from faber._compiler import Program
+from faber._errors import CompileError, Error, RunError, ShapeError, ThrownError, TypeMismatchError
+from faber._function import Function
+from faber._module import Module
+
+__all__ = [
+    "CompileError",
+    "Error",
+    "Function",
+    "Module",
+    "RunError",
+    "ShapeError",
+    "ThrownError",
+    "TypeMismatchError",
+    "compile",
+    "load",
+    "set_thread_count",
+    "thread_count",
+]
+__version__: str = _native.version
+
+
+def load(path: str | os.PathLike[str]) -> Module:
+    """Checks a file or a package, runs its top level but not its `main`, and gives its public functions."""
+    return Module(Program(os.fspath(path), {}))
+
+
+def compile(source: str, name: str = "<source>") -> Module:
+    """As `load`, for source text. Messages call it `name`, and its relative imports start from there."""
+    return Module(Program(name, {name: source}))
+
+
+def thread_count() -> int:
+    """How many threads a call may use."""
+    return _native.thread_count()
+
+
+def set_thread_count(count: int | None) -> None:
+    """None goes back to the default: $FABER_THREADS, or else every processor that this process may use."""
+    if count is not None and count < 1:
+        raise ValueError(f"the number of threads must be at least 1, not {count}")
+    _native.set_thread_count(count or 0)

@@ -1,0 +1,122 @@
+/* faber._native: calls compiled modules, and holds the runtime that they all share.
+ *
+ * Python's objects need the GIL and the runtime's values need its lock, and a call never holds both. So its
+ * arguments are first flattened to words (arguments.c), then made into values, used and flattened again
+ * (values.c), and only then become objects (results.c). What is wrong with an argument is worded in Python.
+ */
+#ifndef FABER_NATIVE_H
+#define FABER_NATIVE_H
+
+#include <Python.h>
+#include <stdlib.h>
+
+#include "faber_runtime.h"
+#include "hosted.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow scalar is the low part of its leaf");
+
+/* node.c */
+
+/* In the order of KINDS in _interface.py. */
+typedef enum Kind { VOID, SCALAR, TENSOR, TEXT, LIST, TUPLE, RECORD, NULLABLE, ENUM } Kind;
+
+enum { COUNTED = 0 };
+
+/* One part of a type. */
+typedef struct Node {
+    PyObject *description, *names;
+    Kind kind;
+    FaberElement element;
+    int rank;
+    int64_t id; /* not 0 if its shape or its value bears on the function's sizes */
+    Py_ssize_t member_count, leaf_count;
+    struct Node *members;
+    uint8_t *leaf_sizes; /* in bytes, or COUNTED */
+    FaberLeaf *item;     /* of a list: room for one item's leaves, used under the lock */
+} Node;
+
+/* False with an exception set; clear the node either way. */
+bool node_read(Node *node, PyObject *description);
+void node_clear(Node *node);
+
+/* words.c */
+
+/* Start one zeroed. If memory runs out it stops growing, and says so. */
+typedef struct Words {
+    FaberLeaf *items;
+    size_t count, capacity;
+    bool is_short;
+} Words;
+
+void words_add(Words *words, FaberLeaf word);
+#define WORD(number) ((FaberLeaf){.integer = (number)})
+#define POINTER(address) ((FaberLeaf){.object = (address)})
+
+/* lock.c */
+
+void lock_prepare(void);
+/* Without the GIL. */
+void lock_enter(void);
+void lock_leave(void);
+/* With the GIL. It never waits: while a call is under way, the value is kept for later. */
+void release_when_possible(void *value);
+void release_kept_values(void);
+
+/* arguments.c */
+
+typedef struct Arguments {
+    Words words;
+    Words key;   /* for each node with an id: the id, then its shape or its value */
+    Words views; /* the Py_buffers that keep the memory in place */
+} Arguments;
+
+bool arguments_add(Arguments *arguments, const Node *node, PyObject *value);
+void arguments_clear(Arguments *arguments);
+
+/* values.c: under the lock, inside faber_catch. */
+
+/* Gives the words that follow. Tensors are borrowed unless `copies`. */
+const FaberLeaf *values_build(const Node *node, const FaberLeaf *words, bool copies, FaberLeaf *leaves);
+
+typedef struct Results {
+    Words words;
+    Words values; /* each tensor and text in turn, owned; NULL once it is taken */
+    size_t next_word, next_value;
+} Results;
+
+void values_flatten(const Node *node, const FaberLeaf *leaves, Results *results);
+void values_release(const Node *node, const FaberLeaf *leaves);
+/* Copies each tensor that shares its elements with an argument, the state, a constant or another. */
+void values_separate(Results *results);
+
+/* results.c */
+
+bool results_prepare(void);
+PyObject *results_take(Results *results, const Node *node);
+void results_clear(Results *results);
+
+/* state.c */
+
+/* The leaves of a program's top-level variables. */
+typedef struct State {
+    PyObject base;
+    Py_ssize_t count;
+    FaberLeaf *leaves;
+    bool *is_counted;
+} State;
+
+extern PyType_Spec state_specification;
+
+/* function.c */
+
+extern PyType_Spec function_specification;
+
+/* The end of a tp_dealloc. */
+static inline void instance_free(PyObject *instance)
+{
+    PyTypeObject *type = Py_TYPE(instance);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(instance);
+    Py_DECREF(type);
+}
+
+#endif

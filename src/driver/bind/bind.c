@@ -1,0 +1,111 @@
+/* `bind`: the compiler's half of the Python package. A JSON request comes on stdin:
+ *
+ *   path      the program
+ *   sources   {path: text, or null for absent}: what to read in place of the disk
+ *   function  the public function to compile; without it, the start (lower/hosted.h)
+ *   sizes     a constant for each of its size parameters; without it, they are left to run time
+ *
+ * With `-o` the module is written there. Without, the program's interface goes to stdout, with the `sources`
+ * that it was read from: passing them back keeps later modules true to it, whatever is edited meanwhile. */
+#include <string.h>
+
+#include "driver/bind/interface.h"
+#include "driver/commands/compile.h"
+#include "driver/executable.h"
+#include "driver/report.h"
+#include "driver/targets.h"
+#include "lower/hosted.h"
+
+static void provide_sources(Compilation *compilation, json_t *sources)
+{
+    const char *path;
+    json_t *text;
+    json_object_foreach (sources, path, text)
+        inputs_provide(&compilation->inputs, path,
+                       (Bytes){json_string_value(text), json_string_length(text)});
+}
+
+static json_t *sources_read(Compilation *compilation)
+{
+    json_t *sources = json_object();
+    TextList paths = inputs_used(&compilation->inputs);
+    for (size_t i = 0; i < paths.count; i++) {
+        Bytes text;
+        bool is_there = inputs_read(&compilation->inputs, paths.items[i], &text);
+        json_object_set_new(sources, paths.items[i],
+                            is_there ? json_stringn(text.data, text.size) : json_null());
+    }
+    return sources;
+}
+
+static void print_interface(Compilation *compilation, const Program *program, json_t *description)
+{
+    if (!compilation_lower(compilation, program, (LowerOptions){.everything = true},
+                           (PassOptions){.last_stage = program->has_gradients ? "differentiate" : "lower"}))
+        return;
+    json_object_set_new(description, "sources", sources_read(compilation));
+    json_dumpf(description, stdout, JSON_COMPACT);
+}
+
+static bool choose_entry(Arena *arena, const Interface *interface, json_t *request, HostedEntry *hosted)
+{
+    const char *name = json_string_value(json_object_get(request, "function"));
+    const json_t *sizes = json_object_get(request, "sizes");
+    *hosted = (HostedEntry){.state = interface->state};
+    for (size_t i = 0; name && i < interface->callable.count; i++)
+        if (!strcmp(name, interface->callable.items[i]->name))
+            hosted->function = interface->callable.items[i];
+    if (!hosted->function || !json_is_array(sizes))
+        return hosted->function || !name;
+    int64_t *values = ARENA_ARRAY(arena, int64_t, json_array_size(sizes));
+    for (size_t i = 0; i < json_array_size(sizes); i++)
+        values[i] = json_integer_value(json_array_get(sizes, i));
+    hosted->sizes = values;
+    return json_array_size(sizes) == hosted->function->size_parameters.count;
+}
+
+static void write_module(Compilation *compilation, const Program *program, const HostedEntry *hosted,
+                         const char *output)
+{
+    const char *code =
+        compilation_emit(compilation, program, (LowerOptions){.hosted = hosted}, (PassOptions){0});
+    if (!code)
+        return;
+    Executable *module = executable_open_module(compilation);
+    if (executable_build(module, code))
+        copy_executable(module, output);
+    executable_close(module);
+}
+
+static void serve(const Invocation *invocation, Compilation *compilation, json_t *request, const char *target)
+{
+    provide_sources(compilation, json_object_get(request, "sources"));
+    const char *path = folder_exists(target) ? target_entry(compilation, target) : target;
+    const Program *program = path ? compilation_check(compilation, path) : NULL;
+    if (!program)
+        return;
+    const Locale *locale = modules_load_root(&compilation->modules, path).file->locale;
+    Interface interface = interface_describe(invocation->arena, locale, program);
+    HostedEntry hosted;
+    if (!invocation->options[OPTION_OUTPUT])
+        print_interface(compilation, program, interface.description);
+    else if (choose_entry(invocation->arena, &interface, request, &hosted))
+        write_module(compilation, program, &hosted, invocation->options[OPTION_OUTPUT]);
+    else
+        compilation_error(compilation, MESSAGE(MESSAGE_BIND_REQUEST));
+    json_decref(interface.description);
+}
+
+ExitStatus command_bind(const Invocation *invocation)
+{
+    Compilation *compilation = compilation_create(invocation->arena, NULL);
+    json_t *request = json_loadf(stdin, JSON_ALLOW_NUL, NULL);
+    const char *target = json_string_value(json_object_get(request, "path"));
+    if (target)
+        serve(invocation, compilation, request, target);
+    else
+        compilation_error(compilation, MESSAGE(MESSAGE_BIND_REQUEST));
+    ExitStatus status = report_errors(&compilation->diagnostics);
+    json_decref(request);
+    return status;
+}
