@@ -102,7 +102,7 @@ GROUPS = {
         Case("a.atan2(b)", torch.atan2, [X, Y[0]]),
         Case("a.maximum(b)", torch.maximum, [TIES, TIES.flip(0)]),
         Case("a.minimum(b)", torch.minimum, [TIES, TIES.flip(0)]),
-        Case("a.clamp(-1.0, 1.0)", lambda a: a.clamp(-1, 1), [TIES]),
+        Case("a.clamp(-0.5, 0.5)", lambda a: a.clamp(-0.5, 0.5), [X]),
         Case("a.clamp(b, c)", torch.clamp, [X, Y - 1, Y + 1]),
         Case("a.equal(b)", torch.eq, [TIES, TIES.flip(0)]),
         Case("(a > b).select(a * a, b)", lambda a, b: torch.where(a > b, a * a, b), [X, Y]),
@@ -251,7 +251,7 @@ GROUPS = {
         Case("checked(a)", torch.linalg.cholesky, [positive_definite(3)]),
         Case(
             "linalg.solve_spd(a, b, c)",
-            lambda a, b, c: torch.linalg.solve((a + a.T) / 2 + c * torch.eye(3), b),
+            lambda a, b, c: torch.linalg.solve((a + a.T) / 2 + c * torch.eye(3, dtype=a.dtype), b),
             [positive_definite(3), normal(3), normal().abs()],
         ),
     ],
