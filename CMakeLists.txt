@@ -59,7 +59,7 @@ list(FILTER compiler_sources EXCLUDE REGEX "/src/driver/main\\.c$")
 add_library(faber_compiler STATIC ${compiler_sources})
 target_include_directories(faber_compiler PUBLIC src)
 target_compile_definitions(faber_compiler PUBLIC FABER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(faber_compiler PUBLIC faber_embedded ${archives} "${ARCHIVE_xxhash}" Threads::Threads m)
+target_link_libraries(faber_compiler PUBLIC faber_embedded faber_runtime ${archives} "${ARCHIVE_xxhash}" Threads::Threads m)
 
 # The files that travel inside the binary (see src/driver/embedded.h).
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS std/*.fab locales/* docs/errors/*.md runtime/*.h)

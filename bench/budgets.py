@@ -5,20 +5,13 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from bench.files import csv_loading, tensor_loading
+from bench.gpt2 import decoding
 from bench.networks import mlp
 from bench.race import write_inputs
-from bench.tools import PROGRAMS, ROOT, Failure, Tools, output_of
-
-
-@dataclass
-class Figure:
-    title: str
-    value: float
-    unit: str
-    most: float
+from bench.tools import PROGRAMS, ROOT, Failure, Figure, Tools, output_of
 
 
 def quickest(tools: Tools, *command: str | Path, cache: Path | None = None) -> float:
@@ -119,4 +112,7 @@ BUDGETS: dict[str, Callable[[Tools], Iterator[Figure]]] = {
     "demo-memory": demo_memory,
     "long-loop": long_loop,
     "python-call": python_call,
+    "load": tensor_loading,
+    "csv": csv_loading,
+    "gpt2": decoding,
 }

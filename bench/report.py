@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from bench.budgets import Figure
 from bench.problem import Problem
 from bench.race import race
-from bench.tools import Failure, Tools
+from bench.tools import Failure, Figure, Tools
 from bench.workloads import WORKLOADS, Workload
 
 CONTENDERS = ("Faber", "JAX", "PyTorch", "NumPy")

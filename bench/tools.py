@@ -18,6 +18,14 @@ class Failure(Exception):
     """A program failed, or gave a wrong result. A missed target is not one."""
 
 
+@dataclass
+class Figure:
+    title: str
+    value: float
+    unit: str
+    most: float
+
+
 def output_of(*command: str | Path, cache: Path | None = None) -> str:
     environment = {**os.environ, "FABER_CACHE": str(cache)} if cache else None
     done = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=ROOT, check=False)
@@ -47,8 +55,9 @@ class Tools:
             if old not in text:
                 raise Failure(f"{source} does not contain `{old}`")
             text = text.replace(old, new)
+        for module in source.parent.glob("*.fab"):
+            shutil.copy(module, folder)
         (folder / source.name).write_text(text, encoding="utf-8")
-        shutil.copy(PROGRAMS / "timing.fab", folder)
         executable = folder / source.stem
         output_of(self.faber, "build", folder / source.name, "-o", executable, cache=self.folder / "cache")
         return executable

@@ -15,10 +15,12 @@
 #pragma GCC optimize("no-tree-pre", "peel-loops")
 #endif
 
+#include "dist/dist.h"
 #include "formats/files.h"
 #include "kernels/maths.h"
 #include "kernels/matmul.h"
 #include "kernels/sort.h"
+#include "plot/plot.h"
 #include "threads.h"
 #include "values/box.h"
 #include "values/console.h"
@@ -28,6 +30,7 @@
 #include "values/number_text.h"
 #include "values/object.h"
 #include "values/program.h"
+#include "values/status_line.h"
 #include "values/table.h"
 #include "values/tensor.h"
 #include "values/text.h"

@@ -18,6 +18,8 @@ LAYERS: dict[str, list[str]] = {
     "emit": ["ir"],
     "driver": ["lower", "passes", "emit"],
 }
+# The compiler reads files for `comptime` with the readers of runtime/.
+BORROWED = {("driver", "formats/files.h")}
 
 
 def reach(layer: str) -> set[str]:
@@ -38,6 +40,8 @@ def problems() -> Iterator[str]:
         if layer not in LAYERS:
             yield f"{path}:{number}: src/{layer} has no row in {Path(__file__).name}"
         elif ".." in name or name.split("/")[0] not in reach(layer):
+            if (layer, name) in BORROWED:
+                continue
             yield f'{path}:{number}: src/{layer} may not include "{name}"'
     for path, number, name in includes("runtime"):
         if ".." in name or not (ROOT / "runtime" / name).exists():

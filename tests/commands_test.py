@@ -74,7 +74,6 @@ class UsageTest(FaberTest):
         self.write("a.fab", HELLO)
         lines = (
             "run --backend cuda a.fab",
-            "run --mpi a.fab",
             "build --lib a.fab -o x",
             "emit --target metal a.fab",
             "lsp",

@@ -18,6 +18,10 @@ void faber_file_refuse(FaberFile *file, const FaberText *cause);
 
 /* Recognises the format by the file's bytes. If that fails, so does every later call. */
 FaberFile *faber_file_open(FaberText *path);
+/* The same for a file that the compiler has read, or could not for the reason `failure`. With `is_text`, its
+ * one leaf is all its text. */
+FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size, bool is_text,
+                                 const char *failure);
 /* Whether there is a leaf at or below `name`. */
 bool faber_file_has(FaberFile *file, const FaberText *name);
 /* The length of the list at `name`, or -1. */

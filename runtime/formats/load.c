@@ -1,4 +1,5 @@
 /* load.c: opens a file, finds its format, and passes requests for leaves to that format's reader. */
+#include "formats/encoding.h"
 #include "formats/format.h"
 
 #include <assert.h>
@@ -37,10 +38,8 @@ static const Format *recognise(DataFile *file, const uint8_t *head, int64_t size
     return NULL;
 }
 
-static bool open_file(DataFile *file)
+static bool open_format(DataFile *file)
 {
-    if (!faber_input_open(&file->input, file->path, &file->problem))
-        return false;
     Region whole = {.size = file->input.size};
     uint8_t head[FORMAT_HEAD_SIZE];
     int64_t size = read_head(&file->input, whole, head);
@@ -61,7 +60,39 @@ static bool open_file(DataFile *file)
 FaberFile *faber_file_open(FaberText *path)
 {
     FaberFile *file = faber_data_file_new(path, false);
-    open_file(faber_data_file(file));
+    DataFile *data = faber_data_file(file);
+    if (faber_input_open(&data->input, path, &data->problem))
+        open_format(data);
+    return file;
+}
+
+static FaberText *whole_text(DataFile *file, const FaberText *name)
+{
+    (void)name;
+    Input *input = &file->input;
+    return faber_input_decode(input, false) ? faber_text_new(input->memory->data, input->size) : NULL;
+}
+
+FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size, bool is_text,
+                                 const char *failure)
+{
+    static const Reader text_reader = {.text = whole_text};
+    static const Format text_format = {.name = "text", .reader = &text_reader};
+    FaberFile *file = faber_data_file_new(path, false);
+    DataFile *data = faber_data_file(file);
+    if (failure) {
+        faber_problem_set(&data->problem, "%s", failure);
+        return file;
+    }
+    FaberList *memory = faber_list_new(size + 1, 1, false);
+    memcpy(memory->data, bytes, (size_t)size);
+    memory->data[size] = '\0';
+    memory->length = size;
+    data->input = (Input){&data->problem, -1, memory, size};
+    if (is_text)
+        data->format = &text_format;
+    else
+        open_format(data);
     return file;
 }
 

@@ -1,5 +1,6 @@
 #include "values/console.h"
 
+#include "values/status_line.h"
 #include "values/trap.h"
 #include "values/utf8.h"
 
@@ -25,6 +26,7 @@ void faber_flush(void)
 
 void faber_print(const FaberText *text)
 {
+    faber_status_line_erase();
     if (fwrite(text->bytes, 1, (size_t)text->size, stdout) != (size_t)text->size)
         fail_to_write();
 }
@@ -38,6 +40,7 @@ void faber_print_line(const FaberText *text)
 
 void faber_warn(const FaberText *text)
 {
+    faber_status_line_erase();
     faber_flush();
     fwrite(text->bytes, 1, (size_t)text->size, stderr);
 }
@@ -48,11 +51,6 @@ void faber_warn_line(const FaberText *text)
     FaberText *line = faber_text_concat(text, &newline); /* one write, so that processes do not interleave */
     faber_warn(line);
     faber_release(line);
-}
-
-bool faber_stderr_is_terminal(void)
-{
-    return isatty(STDERR_FILENO);
 }
 
 void faber_read_line(bool *found, FaberText **line)

@@ -14,7 +14,6 @@ void faber_warn_line(const FaberText *text);
 void faber_print(const FaberText *text);
 void faber_warn(const FaberText *text);
 void faber_flush(void);
-bool faber_stderr_is_terminal(void);
 
 /* One line of stdin without its ending; at the end of input, not `found` and the empty text.
  * Bytes that are not UTF-8 trap. */

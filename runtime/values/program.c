@@ -2,6 +2,7 @@
 
 #include "values/console.h"
 #include "values/memory.h"
+#include "values/status_line.h"
 #include "values/trap.h"
 #include "values/utf8.h"
 
@@ -32,6 +33,7 @@ static bool is_switched_on(const char *variable)
 
 static void finish_output(void)
 {
+    faber_status_line_erase();
     faber_flush();
     if (!is_switched_on("FABER_STATS"))
         return;
@@ -92,6 +94,8 @@ int faber_main(int argc, char **argv, void (*entry)(void))
     int64_t leaked = faber_memory_stats().live_blocks;
     if (leaked != 0 && is_switched_on("FABER_CHECK_LEAKS"))
         faber_trap(NULL, "%" PRId64 " blocks of memory were never released", leaked);
+    if (faber_before_exit)
+        faber_before_exit(program.status);
     return program.status;
 }
 
@@ -121,6 +125,8 @@ _Noreturn void faber_exit(int64_t status)
         faber_trap(faber_site, "the program asked to exit with status %" PRId64, status);
     faber_set_exit_status(status);
     finish_output();
+    if (faber_before_exit)
+        faber_before_exit(program.status);
     _exit(program.status);
 }
 

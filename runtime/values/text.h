@@ -46,6 +46,8 @@ int64_t faber_text_compare(const FaberText *a, const FaberText *b);
 FaberText *faber_text_at(const FaberText *text, int64_t index);
 FaberText *faber_text_slice(const FaberText *text, int64_t begin, int64_t end);
 int64_t faber_text_code_point(const FaberText *text, int64_t index);
+/* The Unicode general category of a code point, such as "Lu". */
+FaberText *faber_text_category(const FaberText *text, int64_t index);
 /* Traps unless it is a Unicode scalar value. */
 FaberText *faber_text_from_code_point(int64_t code_point);
 

@@ -148,3 +148,8 @@ FaberText *faber_text_join(const FaberList *parts, const FaberText *separator)
     }
     return result;
 }
+
+FaberText *faber_text_category(const FaberText *text, int64_t index)
+{
+    return faber_text_new(utf8proc_category_string((int32_t)faber_text_code_point(text, index)), 2);
+}

@@ -1,5 +1,6 @@
 #include "values/trap.h"
 
+#include "values/status_line.h"
 #include "values/text.h"
 
 #include <pthread.h>
@@ -21,6 +22,8 @@ bool faber_is_hosted;
 static _Thread_local Catcher *catcher;
 static char report_without_memory[] = "error: out of memory";
 
+void (*faber_before_exit)(int status);
+
 _Noreturn void faber_rethrow(FaberFailure *failure)
 {
     if (catcher) {
@@ -30,8 +33,11 @@ _Noreturn void faber_rethrow(FaberFailure *failure)
     /* Never unlocked: of several threads that fail at once, one reports. */
     static pthread_mutex_t exit_lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&exit_lock);
+    faber_status_line_erase();
     fflush(stdout);
     fprintf(stderr, "%s\n", failure->report);
+    if (faber_before_exit)
+        faber_before_exit(1);
     _exit(1);
 }
 

@@ -16,6 +16,9 @@ _Noreturn void faber_trap(const char *site, const char *format, ...)
 struct FaberText;
 _Noreturn void faber_trap_text(const struct FaberText *message) __attribute__((cold));
 
+/* Optional: called as the program ends, by a trap or otherwise, once its output is written. */
+extern void (*faber_before_exit)(int status);
+
 typedef struct {
     char *report; /* the whole line, without its newline; free it with faber_failure_clear */
 } FaberFailure;

@@ -4,6 +4,7 @@
 #include "check/build.h"
 #include "check/closure.h"
 #include "check/coerce.h"
+#include "check/embed.h"
 #include "check/expression.h"
 #include "check/failure.h"
 #include "check/gradient.h"
@@ -420,6 +421,9 @@ static Expression *build_call(Checker *checker, Matching *matching, const Specia
         if (!formal_is_known(&matching->function->formals.items[i]))
             VECTOR_PUSH(checker->arena, &node->operands, value);
     }
+    Expression *embedded = call->is_bare ? NULL : embed_call(checker, matching->function, node);
+    if (embedded)
+        return finish_call(checker, call, &matching->prefix, embedded, NULL);
     return finish_call(checker, call, &matching->prefix, node,
                        type_substitute(checker, instance->function.failure, &substitution));
 }

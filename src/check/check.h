@@ -3,6 +3,7 @@
 #define FABER_CHECK_CHECK_H
 
 #include "base/diagnostics.h"
+#include "check/data_reader.h"
 #include "check/program.h"
 #include "syntax/tree.h"
 
@@ -21,6 +22,7 @@ typedef struct Loader {
 typedef struct CheckOptions {
     Vocabulary *vocabulary; /* the one that every file is parsed with */
     Loader loader;
+    DataReader data;
 } CheckOptions;
 
 /* Checks `root` and all that it imports, even after syntax errors. The program may be lowered only if

@@ -76,8 +76,8 @@ static void read_annotations(Checker *checker, Instance *instance)
     function->is_pure = annotation_flag(intrinsic, "pure");
     function->consumes_first = annotation_flag(intrinsic, "consumes");
     const char *file = annotation_text(intrinsic, "file");
-    function->reads_file = file && !strcmp(file, "read");
-    function->writes_file = file && !strcmp(file, "write");
+    function->reads_file = file && strcmp(file, "write") != 0; /* an "exchange" does both */
+    function->writes_file = file && strcmp(file, "read") != 0;
     function->is_recomputed = tree_annotation(annotations, ANNOTATION_RECOMPUTE);
     function->is_kernel = signature_is_kernel(declaration);
     function->is_public = declaration->module == checker->root && !declaration->is_template &&

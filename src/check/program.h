@@ -57,6 +57,7 @@ typedef enum ExpressionKind {
     EXPRESSION_INTEGER,  /* integer: the bits, sign-extended if the type is signed; 0 or 1 for a `bool` */
     EXPRESSION_FLOAT,    /* real: still to be rounded to the type */
     EXPRESSION_TEXT,     /* text */
+    EXPRESSION_DATA,     /* text: the elements of a scalar, or of a tensor whose sizes are constants */
     EXPRESSION_ZERO,     /* any type's blank: 0, "", zeros (none along a NULL size), an empty list or table, a
                           * record of blanks, a union's member 0, a function that is never called */
     EXPRESSION_SIZE,     /* size, as an `int` */

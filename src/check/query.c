@@ -73,13 +73,20 @@ static Expression *ask_shape(Checker *checker, const Query *query)
     return list;
 }
 
-static const char *stored_name(const Type *type, size_t member)
+static const char *member_name(Checker *checker, const Type *type, size_t member)
+{
+    const char *name = type->members[member].name;
+    return name ? name : spell_number(checker, (int64_t)member);
+}
+
+const char *query_stored_name(Checker *checker, const Type *type, size_t member)
 {
     const Declaration *declaration = type->declaration;
-    if (type->form != FORM_CLASS || member >= declaration->fields.count)
-        return NULL;
-    return annotation_text(
-        tree_annotation(&declaration->fields.items[member].tree->annotations, ANNOTATION_STORED), "name");
+    const char *name = NULL;
+    if (type->form == FORM_CLASS && member < declaration->fields.count)
+        name = annotation_text(
+            tree_annotation(&declaration->fields.items[member].tree->annotations, ANNOTATION_STORED), "name");
+    return name ? name : member_name(checker, type, member);
 }
 
 static Expression *ask_member(Checker *checker, const Query *query, const char *name)
@@ -96,10 +103,9 @@ static Expression *ask_member(Checker *checker, const Query *query, const char *
         return build_integer(
             checker, type->form == FORM_ENUM ? named_enum_values(checker, type->declaration)[member] : member,
             query->span);
-    const char *text = strcmp(name, "stored_name") ? NULL : stored_name(type, (size_t)member);
-    if (!text)
-        text = type->members[member].name;
-    return build_text(checker, text ? text : spell_number(checker, member), query->span);
+    const char *text =
+        (strcmp(name, "stored_name") ? member_name : query_stored_name)(checker, type, (size_t)member);
+    return build_text(checker, text, query->span);
 }
 
 static Expression *ask_sizes(Checker *checker, const Query *query, const char *name)

@@ -8,5 +8,7 @@
 Expression *query_call(Checker *checker, const Name *name, const Call *call);
 /* As `primitive.kind` gives it. */
 const char *query_kind(const Type *type);
+/* The name of a member in a file. */
+const char *query_stored_name(Checker *checker, const Type *type, size_t member);
 
 #endif

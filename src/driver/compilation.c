@@ -1,5 +1,6 @@
 #include "driver/compilation.h"
 
+#include "driver/data_files.h"
 #include "emit/emit.h"
 
 Compilation *compilation_create(Arena *arena, const char *locale)
@@ -37,7 +38,8 @@ const Program *compilation_check(Compilation *compilation, const char *path)
     if (!root.file)
         return NULL;
     CheckOptions options = {.vocabulary = packages_vocabulary(&compilation->packages),
-                            .loader = modules_loader(&compilation->modules)};
+                            .loader = modules_loader(&compilation->modules),
+                            .data = data_files_reader(&compilation->inputs)};
     const Program *program = check_program(compilation->arena, root, &options, &compilation->diagnostics);
     return compilation_failed(compilation) ? NULL : program;
 }

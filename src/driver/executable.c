@@ -37,6 +37,19 @@ Executable *executable_open_module(Compilation *compilation)
     return module;
 }
 
+bool executable_use_mpi(Executable *executable)
+{
+    if (!executable->toolchain_identity) /* building reports the missing C compiler */
+        return true;
+    if (!toolchain_use_mpi(&executable->toolchain)) {
+        compilation_error_with_help(executable->compilation, MESSAGE(MESSAGE_NO_MPI_COMPILER),
+                                    MESSAGE(MESSAGE_INSTALL_MPI));
+        return false;
+    }
+    executable->toolchain_identity = toolchain_identity(&executable->toolchain);
+    return true;
+}
+
 void executable_close(Executable *executable)
 {
     if (executable->has_cache)

@@ -27,6 +27,8 @@ Executable *executable_open(Compilation *compilation, const char *target, const 
                             bool is_standalone);
 /* The same, for a module that a host loads. */
 Executable *executable_open_module(Compilation *compilation);
+/* Has it built to join an MPI job. False after reporting an error. */
+bool executable_use_mpi(Executable *executable);
 /* Its path may not last beyond this. */
 void executable_close(Executable *executable);
 

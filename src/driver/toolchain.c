@@ -80,6 +80,18 @@ bool toolchain_find(Arena *arena, Toolchain *toolchain)
     return path != NULL;
 }
 
+bool toolchain_use_mpi(Toolchain *toolchain)
+{
+    const char *named = getenv("MPICC");
+    const char *path = process_find(toolchain->arena, named && *named ? named : "mpicc");
+    if (!path)
+        return false;
+    toolchain->uses_mpi = true;
+    toolchain->command = (TextList){0};
+    VECTOR_PUSH(toolchain->arena, &toolchain->command, path);
+    return true;
+}
+
 static TextList copy_command(const Toolchain *toolchain)
 {
     TextList arguments = {0};
@@ -140,14 +152,16 @@ const char *toolchain_identity(const Toolchain *toolchain)
         struct stat status;
         if (!path || stat(path, &status))
             continue;
-        VECTOR_PUSH(arena, &parts,
-                    arena_format(arena, "%s %lld %lld %lld %s", path, (long long)status.st_size,
-                                 (long long)status.st_mtime, (long long)status.st_ctime,
-                                 is_wrapper(path) ? toolchain_version(toolchain) : ""));
+        VECTOR_PUSH(
+            arena, &parts,
+            arena_format(arena, "%s %lld %lld %lld %s", path, (long long)status.st_size,
+                         (long long)status.st_mtime, (long long)status.st_ctime,
+                         toolchain->uses_mpi || is_wrapper(path) ? toolchain_version(toolchain) : ""));
     }
     VECTOR_PUSH(arena, &parts, embedded_runtime_id);
     VECTOR_PUSH(arena, &parts, cpu_identity(arena));
     VECTOR_PUSH(arena, &parts, toolchain->is_standalone ? "standalone" : "cached");
+    VECTOR_PUSH(arena, &parts, toolchain->uses_mpi ? "mpi" : "alone");
     return digest_texts(arena, parts.items, parts.count);
 }
 
@@ -169,6 +183,10 @@ static void add_runtime(const Toolchain *toolchain, const char *runtime, TextLis
     if (toolchain->is_standalone) {
         VECTOR_PUSH(arena, arguments, "-include");
         VECTOR_PUSH(arena, arguments, path_join(arena, runtime, "cpu_guard.h"));
+    }
+    if (toolchain->uses_mpi) {
+        VECTOR_PUSH(arena, arguments, "-include");
+        VECTOR_PUSH(arena, arguments, path_join(arena, runtime, "dist/over_mpi.h"));
     }
     /* The table lists the runtime's archive before those that it needs. */
     for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));)

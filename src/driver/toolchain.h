@@ -10,10 +10,14 @@ typedef struct Toolchain {
     const char *cpu;    /* as -march names one; NULL for this processor */
     bool is_standalone; /* the executable may travel, so it checks the processor as it starts */
     bool is_module;     /* a shared object, which finds the runtime in the host that loads it */
+    bool uses_mpi;
 } Toolchain;
 
 /* $CC, or else the first of `cc`, `gcc` and `clang`. False if there is none. */
 bool toolchain_find(Arena *arena, Toolchain *toolchain);
+
+/* Changes to $MPICC, or else `mpicc`. False if there is none. */
+bool toolchain_use_mpi(Toolchain *toolchain);
 
 /* A digest of all that decides what the toolchain makes of a C file: the compiler, its flags, the
  * runtime and the processor. It starts no process, unless the compiler is a wrapper around another. */

@@ -44,6 +44,11 @@ class TrainingTest(FaberTest):
         epochs = epochs_in(self.succeeds(self.faber("run", TRAINER, "--", FASHION_MNIST, "net.safetensors")))
         self.assertGreaterEqual(epochs[-1][1], 85)
 
+    def test_plots_its_loss(self):
+        self.generate()
+        self.succeeds(self.faber("run", TRAINER, "--", ".", "net.safetensors", "loss.svg"))
+        self.assertIn(">mean of each epoch<", (self.folder / "loss.svg").read_text())
+
     def test_the_first_network_runs(self):
         self.generate()
         hits = self.succeeds(self.faber("run", FIRST_NETWORK, "--", "train-images.npy", "train-labels.npy"))
@@ -53,7 +58,7 @@ class TrainingTest(FaberTest):
     def test_bad_data_is_an_error_that_names_it(self):
         self.fails(self.faber("run", TRAINER), "fashion_mnist.fab:", "data folder")
         arguments = ("run", TRAINER, "--", ".", "net.safetensors")
-        self.fails(self.faber(*arguments), "fashion_mnist.fab:", "train-images-idx3-ubyte.gz")
+        self.fails(self.faber(*arguments), "pictures.fab:", "train-images-idx3-ubyte.gz")
         self.generate()
         labels = self.folder / "train-labels.npy"
         whole = labels.read_bytes()

@@ -26,8 +26,6 @@ bool apply_program_options(const Invocation *invocation, Compilation *compilatio
         report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_TARGET, options[OPTION_TARGET]));
     if (options[OPTION_LIB])
         report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_LIBRARY));
-    if (options[OPTION_MPI])
-        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_MPI));
     if (options[OPTION_THREADS])
         setenv("FABER_THREADS", options[OPTION_THREADS], 1);
     return !compilation_failed(compilation);
@@ -64,6 +62,8 @@ static bool obtain_executable(const Invocation *invocation, Executable *executab
     const char *command = DIGEST_TEXTS(invocation->arena, invocation->operands.items[0],
                                        or_empty(options[OPTION_BACKEND]), or_empty(options[OPTION_NO_FUSE]),
                                        or_empty(options[OPTION_PROFILE]), or_empty(options[OPTION_LOCALE]));
+    if (options[OPTION_MPI] && !executable_use_mpi(executable))
+        return false;
     if (executable_recall(executable, command))
         return true;
     Compilation *compilation = executable->compilation;

@@ -306,7 +306,7 @@ static MessageId leak_kind(const IrOp *op)
     if (op->code != IR_RUNTIME)
         return MESSAGE_THROUGH_BOX;
     if (op->attributes.integer & IR_RUNTIME_WRITES_FILE)
-        return MESSAGE_THROUGH_FILE;
+        return op->attributes.integer & IR_RUNTIME_READS_FILE ? MESSAGE_THROUGH_RANKS : MESSAGE_THROUGH_FILE;
     bool gives_text = op->results.count && op->results.items[0]->type->kind == IR_TYPE_TEXT;
     return gives_text ? MESSAGE_THROUGH_TEXT : MESSAGE_THROUGH_RUNTIME;
 }

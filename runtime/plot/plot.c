@@ -1,0 +1,64 @@
+#include "plot/plot.h"
+
+#include "plot/canvas.h"
+#include "values/memory.h"
+#include "values/trap.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Finish the output even if this gives NULL. */
+static const Painter *start(Output *output, const FaberText *path, Problem *problem)
+{
+    const char *extension = strrchr(path->bytes, '.');
+    bool is_svg = extension && strcasecmp(extension, ".svg") == 0;
+    if (!is_svg && !(extension && strcasecmp(extension, ".png") == 0)) {
+        faber_problem_set(problem, "its name must end in .svg or .png");
+        faber_trap_text(faber_problem_report(problem, "plot to", path, NULL));
+    }
+    if (!faber_output_open(output, path, false, problem))
+        return NULL;
+    return is_svg ? &faber_svg_painter : &faber_raster_painter;
+}
+
+static void finish(Output *output, const FaberText *path)
+{
+    if (!faber_output_finish(output))
+        faber_trap_text(faber_problem_report(output->problem, "plot to", path, NULL));
+}
+
+static const void *item(const FaberList *list, int64_t index)
+{
+    return ((void **)list->data)[index];
+}
+
+void faber_plot_lines(const FaberText *path, const FaberList *names, const FaberList *xs, const FaberList *ys,
+                      const FaberList *dots, const FaberList *labels)
+{
+    Problem problem = {""};
+    Output output;
+    const Painter *painter = start(&output, path, &problem);
+    Series *series = faber_workspace_acquire(names->length * (int64_t)sizeof *series);
+    for (int64_t i = 0; i < names->length; i++) {
+        const FaberList *x = item(xs, i);
+        const FaberList *y = item(ys, i);
+        series[i] = (Series){item(names, i), (double *)x->data, (double *)y->data, y->length, dots->data[i]};
+    }
+    Chart chart = {series, names->length, item(labels, 0), item(labels, 1), item(labels, 2)};
+    if (painter)
+        faber_chart_draw(&chart, painter, &output);
+    faber_workspace_release(series);
+    finish(&output, path);
+}
+
+void faber_plot_image(const FaberText *path, const FaberTensor *pixels)
+{
+    Problem problem = {""};
+    Output output;
+    const Painter *painter = start(&output, path, &problem);
+    if (pixels->shape[0] > INT32_MAX || pixels->shape[1] > INT32_MAX / 4)
+        faber_problem_set(&problem, "a picture of %s is too large", faber_shape_text(2, pixels->shape).text);
+    else if (painter)
+        painter->picture(&output, pixels);
+    finish(&output, path);
+}
