@@ -20,7 +20,7 @@ typedef struct Call {
  */
 Expression *call_declaration(Checker *checker, Declaration *function, const Call *call);
 /* `callee` is a function value, or the name of a generic function. */
-Expression *call_function_value(Checker *checker, Expression *callee, const Call *call);
+Expression *call_function_value(Checker *checker, Expression *callee, const Call *written);
 /* A function of the prelude. `type_argument` may be NULL. */
 Expression *call_prelude(Checker *checker, const char *name, const Type *type_argument, Span span,
                          Expression *const *operands, size_t count);

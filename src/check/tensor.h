@@ -44,7 +44,7 @@ const IntrinsicRow *intrinsic_row(Intrinsic id);
 
 /* `name` is what a message calls the operation. Constant operands give a constant. */
 Expression *tensor_elementwise(Checker *checker, Intrinsic id, const char *name, Span span,
-                               Expression *const *operands, size_t count);
+                               Expression *const *given, size_t count);
 /* NULL if the operands are not constants, or if the operation would trap. */
 Expression *fold_elementwise(Checker *checker, Intrinsic id, Span span, Expression *const *operands,
                              size_t count);
