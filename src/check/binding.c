@@ -27,9 +27,7 @@ const Type *binding_type(Checker *checker, const Type *written, Expression **val
     const Type *present = type_present(written);
     if ((*value)->kind == EXPRESSION_LIST && present->kind == TYPE_TENSOR &&
         (present->is_pending || present->has_blanks) && (*value)->operands.count) {
-        const Type *element = (*value)->type;
-        while (element->element)
-            element = element->element;
+        const Type *element = type_innermost((*value)->type);
         *value = literal_as_tensor(checker, *value, present->form,
                                    present->element->is_pending ? element : present->element);
     }

@@ -326,9 +326,7 @@ static const Type *parameter_type(Checker *checker, Matching *matching, size_t i
         return type;
     if ((*value)->kind == EXPRESSION_LIST && type->kind == TYPE_TENSOR &&
         (type->is_pending || type->has_blanks)) {
-        const Type *element = (*value)->type;
-        while (element->element)
-            element = element->element;
+        const Type *element = type_innermost((*value)->type);
         *value = literal_as_tensor(checker, *value, type->form,
                                    type->element->is_pending ? element : type->element);
     }

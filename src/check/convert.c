@@ -26,13 +26,6 @@ Expression *convert_elements(Checker *checker, Expression *value, const Type *el
                            &value, 1);
 }
 
-static const Type *innermost(const Type *type)
-{
-    while (type->element)
-        type = type->element;
-    return type;
-}
-
 static bool elements_can_fail(const Type *from, const Type *to)
 {
     return to->kind == TYPE_INTEGER && from->kind != TYPE_BOOL && type_widest(from, to) != to;
@@ -56,7 +49,7 @@ static const Type *complete_target(Checker *checker, const Type *type, const Exp
             type = type_complete(checker, type,
                                  type_tensor(checker, type->form, type->element, (Shape[]){type_shape(hint)}),
                                  true);
-        found = type_tensor(checker, type->form, innermost(found), &shape);
+        found = type_tensor(checker, type->form, type_innermost(found), &shape);
     } else if (type->kind == TYPE_TENSOR && found->kind == TYPE_TENSOR) {
         found = type_tensor(checker, type->form, found->element, (Shape[]){type_shape(found)});
     } else if (type->is_pending && found->element && type->kind == TYPE_LIST) {
@@ -88,7 +81,7 @@ static Expression *convert_literal(Checker *checker, Expression *list, const Typ
 {
     Shape shape = literal_shape(checker, list);
     Shape wanted = type_shape(type);
-    const Type *element = innermost(list->type);
+    const Type *element = type_innermost(list->type);
     bool is_flat = shape.rank == 1 && wanted.rank != 1;
     if (type->has_blanks || (!type_is_scalar(element) && element->form != FORM_NEVER) ||
         (is_caught && shape_count(checker, &shape) != shape_count(checker, &wanted)))
@@ -125,7 +118,7 @@ static Expression *convert_directly(Checker *checker, Expression *value, const T
     if (value->kind == EXPRESSION_LIST && type->kind == TYPE_TENSOR)
         return convert_literal(checker, value, type, is_caught, span);
     bool is_list = value->kind == EXPRESSION_LIST && is_literal(value) && type->kind == TYPE_LIST &&
-                   type->depth == found->depth && innermost(type)->kind == innermost(found)->kind &&
+                   type->depth == found->depth && type_innermost(type)->kind == type_innermost(found)->kind &&
                    !is_caught;
     return is_list || type_accepts(checker, type, found) ? coerce(checker, value, type) : NULL;
 }

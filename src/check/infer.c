@@ -168,13 +168,6 @@ void inference_expect(Checker *checker, Inference *inference, const Type *patter
     inference->expected = context.found;
 }
 
-static const Type *innermost(const Type *type)
-{
-    while (type->element)
-        type = type->element;
-    return type;
-}
-
 void inference_take(Checker *checker, Inference *inference, const Type *pattern, const Expression *value)
 {
     const Type *present = type_present(pattern);
@@ -184,7 +177,7 @@ void inference_take(Checker *checker, Inference *inference, const Type *pattern,
         for (size_t i = 0; shape.rank == present->rank && i < shape.rank; i++)
             unify_size(checker, inference, present->sizes[i], shape.sizes[i]);
         if (!is_literal(value))
-            unify(checker, inference, present->element, innermost(found), FIRMNESS_NESTED);
+            unify(checker, inference, present->element, type_innermost(found), FIRMNESS_NESTED);
     } else if (!is_literal(value) &&
                !(found->form == FORM_GENERIC_FUNCTION && present->kind == TYPE_FUNCTION)) {
         unify(checker, inference, pattern, found, FIRMNESS_LOOSE);
@@ -198,14 +191,14 @@ void inference_take_literal(Checker *checker, Inference *inference, const Type *
     pattern = type_present(pattern);
     if (pattern->kind == TYPE_TENSOR) {
         pattern = pattern->element;
-        found = innermost(found);
+        found = type_innermost(found);
     }
     for (; pattern->kind == TYPE_LIST && found->kind == TYPE_LIST; found = found->element)
         pattern = pattern->element;
     size_t position = position_of(inference, pattern);
     if (position == NOT_FOUND)
         return;
-    const Type *own = innermost(found);
+    const Type *own = type_innermost(found);
     TypeArgument *argument = &inference->found[position];
     const Type *expected = inference->expected[position].type;
     if (argument->type) {
@@ -216,8 +209,8 @@ void inference_take_literal(Checker *checker, Inference *inference, const Type *
         return;
     }
     bool suits = expected && !expected->element == !found->element &&
-                 (innermost(expected)->kind == TYPE_FLOAT || innermost(expected)->kind == own->kind ||
-                  own->form == FORM_NEVER);
+                 (type_innermost(expected)->kind == TYPE_FLOAT ||
+                  type_innermost(expected)->kind == own->kind || own->form == FORM_NEVER);
     bind_type(checker, inference, position, suits ? expected : found, FIRMNESS_LOOSE);
 }
 

@@ -25,16 +25,11 @@ static bool lists_word(const char *words, const char *word)
     return false;
 }
 
-static bool is_record(const Type *type)
-{
-    return type->kind == TYPE_LIST || type->form == FORM_TUPLE ||
-           (type->form == FORM_CLASS && !type_collection(type));
-}
-
 static bool takes_receiver(const Declaration *method, const Type *type, bool as_record)
 {
     if (as_record)
-        return is_record(type) && (method->is_leafwise || lists_word(method->receivers, "record"));
+        return type_is_parameter_record(type) &&
+               (method->is_leafwise || lists_word(method->receivers, "record"));
     return lists_word(method->receivers, query_kind(type)) ||
            (type_is_number(type) && lists_word(method->receivers, "number"));
 }

@@ -19,12 +19,6 @@ Expression *operator_operand(Checker *checker, Expression *value)
                                                           : value;
 }
 
-static bool is_parameter_record(const Type *type)
-{
-    return type->kind == TYPE_LIST || type->form == FORM_TUPLE ||
-           (type->form == FORM_CLASS && !type_collection(type));
-}
-
 static Intrinsic intrinsic_of(TreeOperator operation)
 {
     static const Intrinsic intrinsics[] = {
@@ -54,7 +48,7 @@ static Intrinsic intrinsic_of(TreeOperator operation)
 
 static Expression *beside_record(Checker *checker, Expression *value, Expression *record)
 {
-    if (value->kind == EXPRESSION_LIST && is_parameter_record(record->type) &&
+    if (value->kind == EXPRESSION_LIST && type_is_parameter_record(record->type) &&
         record->kind != EXPRESSION_LIST)
         return coerce(checker, value, record->type);
     if (!is_literal(value) || !type_is_number(value->type))
@@ -88,8 +82,8 @@ static Expression *apply_elementwise(Checker *checker, TreeOperator operation, S
         return build_comparison(checker, id, left, build_integer(checker, 0, span));
     }
     if (id <= INTRINSIC_DIVIDE &&
-        ((is_parameter_record(a) && (is_parameter_record(b) || type_is_number(b))) ||
-         (is_parameter_record(b) && type_is_number(a))))
+        ((type_is_parameter_record(a) && (type_is_parameter_record(b) || type_is_number(b))) ||
+         (type_is_parameter_record(b) && type_is_number(a))))
         return apply_to_records(checker, id, span, left, right);
     return tensor_elementwise(checker, id, spell_operator(checker, operation), span, OPERANDS(left, right));
 }
@@ -169,7 +163,7 @@ Expression *operator_check_unary(Checker *checker, const TreeExpression *tree, c
     else if (operation == TREE_NOT && value->type->element->kind != TYPE_BOOL)
         value = report_error(checker, tree->span,
                              MESSAGE(MESSAGE_WRONG_OPERAND, name, spell_type(checker, value->type)));
-    else if (operation == TREE_NEGATE && is_parameter_record(value->type))
+    else if (operation == TREE_NEGATE && type_is_parameter_record(value->type))
         value = call_prelude(checker, "record_negate", NULL, tree->span, &value, 1);
     else
         value = tensor_elementwise(checker, intrinsic_of(operation), name, tree->span, &value, 1);

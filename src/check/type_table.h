@@ -42,6 +42,21 @@ static inline bool type_is_number(const Type *type)
     return type->kind == TYPE_INTEGER || type->kind == TYPE_FLOAT;
 }
 
+/* Whether arithmetic may apply to it leaf by leaf. */
+static inline bool type_is_parameter_record(const Type *type)
+{
+    return type->kind == TYPE_LIST || type->form == FORM_TUPLE ||
+           (type->form == FORM_CLASS && !type_collection(type));
+}
+
+/* What is inside all its lists and tensors. */
+static inline const Type *type_innermost(const Type *type)
+{
+    while (type->element)
+        type = type->element;
+    return type;
+}
+
 /* A scalar or a tensor. */
 static inline bool type_is_shaped(const Type *type)
 {
