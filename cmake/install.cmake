@@ -18,4 +18,4 @@ add_custom_target(manuals ALL DEPENDS ${generated_files})
 
 install(DIRECTORY docs/ DESTINATION share/doc/faber)
 install(FILES LICENSE DESTINATION share/doc/faber)
-install(DIRECTORY examples DESTINATION share/faber PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY examples editors DESTINATION share/faber PATTERN __pycache__ EXCLUDE PATTERN node_modules EXCLUDE)

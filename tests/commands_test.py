@@ -76,7 +76,6 @@ class UsageTest(FaberTest):
             "run --backend cuda a.fab",
             "build --lib a.fab -o x",
             "emit --target metal a.fab",
-            "lsp",
         )
         for line in lines:
             with self.subTest(line):

@@ -7,6 +7,7 @@
 #include "check/index.h"
 #include "check/method.h"
 #include "check/named.h"
+#include "check/noting.h"
 #include "check/operator.h"
 #include "check/record.h"
 #include "check/report.h"
@@ -54,6 +55,8 @@ static void declare(Checker *checker, TreeName name, bool is_variable, const Typ
     if (!is_library_constant || written != checker->common.inferred)
         value = coerce_settled(checker, value);
     Slot *slot = scope_declare(checker, name, is_variable ? SLOT_VAR : SLOT_CONST, type);
+    if (type != written)
+        note_inferred(checker, slot);
     Expression *known = is_variable ? NULL : known_value(checker, value);
     if (known && (known->kind != EXPRESSION_SIZE || value->kind == EXPRESSION_SIZE))
         slot->known = known;

@@ -12,6 +12,7 @@
 #include "check/instance.h"
 #include "check/literal.h"
 #include "check/named.h"
+#include "check/noting.h"
 #include "check/primitive.h"
 #include "check/report.h"
 #include "check/resolve.h"
@@ -524,6 +525,7 @@ Expression *call_declaration(Checker *checker, Declaration *function, const Call
     Expression *result = function->primitive ? primitive_call(checker, function->primitive, call)
                                              : match_call(checker, function, *call);
     recursion_leave(checker);
+    note_call(checker, call->name, function, result->type);
     return result;
 }
 

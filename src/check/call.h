@@ -7,6 +7,7 @@
 /* The arguments are `values`, then `trees`. A method's receiver is the first of the values. */
 typedef struct Call {
     Span span; /* of the whole call, from its receiver or name */
+    Span name; /* optional: of the function's name, as written */
     Expressions values;
     TreeExpressions trees;
     TreeTypes types;           /* as written */

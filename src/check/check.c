@@ -8,6 +8,7 @@
 #include "check/method.h"
 #include "check/module.h"
 #include "check/named.h"
+#include "check/noting.h"
 #include "check/scope.h"
 #include "check/type_table.h"
 
@@ -67,6 +68,7 @@ Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *option
     check_pending(checker);
     named_finish(checker);
     finish_program(checker);
+    notes_finish(checker);
     frame_leave(checker);
     return program;
 }

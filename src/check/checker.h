@@ -23,6 +23,7 @@ typedef struct Entity Entity;
 typedef struct Frame Frame;
 typedef struct Instance Instance;
 typedef struct Module Module;
+typedef struct Remark Remark;
 
 /* Expression.traits */
 enum {
@@ -337,6 +338,8 @@ struct Checker {
     Diagnostic *last_error; /* NULL if the last one was dropped */
     size_t error_count;     /* dropped ones included */
     size_t suggestion_count;
+
+    VECTOR(Remark *) remarks; /* see noting.c */
 };
 
 #endif

@@ -9,6 +9,7 @@
 #include "check/coerce.h"
 #include "check/flow.h"
 #include "check/literal.h"
+#include "check/noting.h"
 #include "check/operator.h"
 #include "check/postfix.h"
 #include "check/record.h"
@@ -238,6 +239,7 @@ Expression *check_expression(Checker *checker, const TreeExpression *tree, const
         return build_error(checker, tree->span);
     Expression *value = shape_open(checker, check_kind(checker, tree, hint));
     recursion_leave(checker);
+    note_value(checker, tree->span, value->type);
     if (value->type->depth > TREE_NESTING_LIMIT)
         return report_error(checker, tree->span, MESSAGE(MESSAGE_TYPE_TOO_DEEP));
     return value;

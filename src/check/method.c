@@ -62,6 +62,7 @@ static Expression *call_leafwise(Checker *checker, Declaration *method, const Ca
     Declaration *function =
         scope_prelude(checker, arena_format(checker->arena, "leafwise%zu", count), call->span);
     Call outer = *call;
+    outer.name = (Span){0};
     outer.values = (Expressions){0};
     VECTOR_PUSH(checker->arena, &outer.values, closure_of_declaration(checker, method, call->span));
     for (size_t i = 0; i < call->values.count; i++)
@@ -102,6 +103,23 @@ static Expression *call_builtin(Checker *checker, const Name *name, const Call *
     return trusted(call_declaration(checker, method, call));
 }
 
+void method_offer(Checker *checker, Expression *receiver, Suggestion *suggestion)
+{
+    const Type *type = receiver->type;
+    const Declaration *owner = type->kind == TYPE_VOID ? NULL : type->declaration;
+    const Call *call = &(Call){.values = {.items = &receiver, .count = 1}};
+    module_load_prelude(checker);
+    for (size_t i = 0; owner && i < owner->method_list.count; i++)
+        suggestion_offer(suggestion, owner->method_list.items[i]->name.name->text);
+    for (size_t i = 0; i < checker->builtin_method_names.count; i++) {
+        const Name *candidate = checker->builtin_method_names.items[i];
+        if (find_builtin(checker, candidate, call, false) || find_builtin(checker, candidate, call, true))
+            suggestion_offer(suggestion, candidate->text);
+    }
+    if (type->kind == TYPE_TENSOR)
+        tensor_method_offer(suggestion);
+}
+
 static Expression *report_no_method(Checker *checker, TreeName name, const Call *call)
 {
     const Type *type = call->values.items[0]->type;
@@ -111,15 +129,7 @@ static Expression *report_no_method(Checker *checker, TreeName name, const Call 
     report_error(checker, name.span,
                  MESSAGE(MESSAGE_NO_SUCH_METHOD, spell_type(checker, type), name.name->text));
     Suggestion suggestion = {.wanted = name.name->text};
-    for (size_t i = 0; owner && i < owner->method_list.count; i++)
-        suggestion_offer(&suggestion, owner->method_list.items[i]->name.name->text);
-    for (size_t i = 0; i < checker->builtin_method_names.count; i++) {
-        const Name *candidate = checker->builtin_method_names.items[i];
-        if (find_builtin(checker, candidate, call, false) || find_builtin(checker, candidate, call, true))
-            suggestion_offer(&suggestion, candidate->text);
-    }
-    if (type->kind == TYPE_TENSOR)
-        tensor_method_offer(&suggestion);
+    method_offer(checker, call->values.items[0], &suggestion);
     report_suggestion(checker, &suggestion);
     if (type->form == FORM_NULLABLE)
         suggest_null_test(checker);

@@ -3,6 +3,7 @@
 #define FABER_CHECK_METHOD_H
 
 #include "check/call.h"
+#include "check/report.h"
 
 /* The receiver is call->values.items[0]. The name may be a class's or an interface's method, a field that
  * holds a function, or a built-in method in any of its spellings. */
@@ -10,6 +11,9 @@ Expression *method_call(Checker *checker, TreeName name, const Call *call);
 /* By its English name, on checked operands of which the first is the receiver. */
 Expression *method_call_named(Checker *checker, const char *name, Span span, Expression *const *operands,
                               size_t count);
+
+/* Offers the name of each method that the receiver has. */
+void method_offer(Checker *checker, Expression *receiver, Suggestion *suggestion);
 
 /* Gives each interface's method a body that covers all the classes now known to implement it. Gives whether
  * any was new. */

@@ -8,6 +8,7 @@
 #include "check/gradient.h"
 #include "check/index.h"
 #include "check/method.h"
+#include "check/noting.h"
 #include "check/operator.h"
 #include "check/primitive.h"
 #include "check/record.h"
@@ -48,10 +49,18 @@ static const Type *next_hint(Checker *checker, const Chain *chain)
     return next->kind == TREE_SUFFIX_ASCRIBE ? resolve_type(checker, next->type) : NULL;
 }
 
+/* The place of `f`, if `suffix` is the call in `f(…)`. */
+static Span name_before(const Chain *chain, const TreeSuffix *suffix)
+{
+    const TreeExpression *base = chain->tree->postfix.base;
+    return base->kind == TREE_NAME && suffix == chain->tree->postfix.suffixes.items ? base->span : (Span){0};
+}
+
 static Call start_call(Checker *checker, const Chain *chain, const TreeSuffix *suffix)
 {
     const TreeSuffix *next = peek(chain);
     return (Call){.span = span_through(chain, suffix),
+                  .name = suffix->kind == TREE_SUFFIX_METHOD ? suffix->name.span : name_before(chain, suffix),
                   .trees = suffix->arguments,
                   .types = suffix->types,
                   .hint = next_hint(checker, chain),
@@ -110,8 +119,11 @@ static Expression *check_path(Checker *checker, Chain *chain, Entity *entity, Sp
         }
         if (entity->kind == ENTITY_MODULE)
             entity = scope_member(checker, entity->module, suffix->name);
-        if (!is_member)
-            return call_entity(checker, chain, entity, suffix);
+        if (!is_member) {
+            Expression *result = call_entity(checker, chain, entity, suffix);
+            note_value(checker, span_through(chain, peek(chain) ? peek(chain) - 1 : suffix), result->type);
+            return result;
+        }
     }
     return entity_value(checker, entity, span);
 }
@@ -121,6 +133,7 @@ static Expression *check_base(Checker *checker, Chain *chain)
     const TreeExpression *base = chain->tree->postfix.base;
     const TreeSuffix *first = peek(chain);
     Entity *entity = base->kind == TREE_NAME ? scope_find(checker, base->name) : NULL;
+    note_entity(checker, base->span, entity);
     if (entity && entity->kind != ENTITY_ERROR)
         return check_path(checker, chain, entity, base->span);
     if (!entity && base->kind == TREE_NAME && name_is(base->name, "global_invocation_id") &&
@@ -139,8 +152,12 @@ static Expression *check_base(Checker *checker, Chain *chain)
 static Expression *apply_access(Checker *checker, Chain *chain, Expression *value, const TreeSuffix *suffix)
 {
     Span span = span_through(chain, suffix);
-    if (suffix->kind == TREE_SUFFIX_MEMBER)
-        return record_field(checker, value, suffix->name, span);
+    note_value_members(checker, suffix->name.span, value);
+    if (suffix->kind == TREE_SUFFIX_MEMBER) {
+        Expression *field = record_field(checker, value, suffix->name, span);
+        note_member(checker, suffix->name, value->type->declaration, field->type);
+        return field;
+    }
     if (suffix->kind == TREE_SUFFIX_INDEX)
         return index_check(checker, value, suffix, span);
     Call call = start_call(checker, chain, suffix);
@@ -211,6 +228,7 @@ static Expression *apply_suffixes(Checker *checker, Chain *chain, Expression *va
         if (++chain->next % CHAIN_LENGTH == 0 && (!place_root(value) || chain->next > TREE_NESTING_LIMIT))
             value = prefix_keep(checker, &chain->prefix, value);
         value = apply_suffix(checker, chain, value, suffix);
+        note_value(checker, suffix->span, value->type);
     }
     return value;
 }

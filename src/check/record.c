@@ -5,6 +5,7 @@
 #include "check/expression.h"
 #include "check/infer.h"
 #include "check/named.h"
+#include "check/noting.h"
 #include "check/report.h"
 #include "check/resolve.h"
 #include "check/scope.h"
@@ -236,9 +237,12 @@ static Expression *build_variant(Checker *checker, Declaration *owner, const Tre
 Expression *record_static(Checker *checker, Declaration *declaration, TreeName name, const Type *hint)
 {
     named_prepare(checker, declaration);
+    note_static_members(checker, name.span, declaration);
+    note_member(checker, name, declaration, NULL);
     for (size_t i = 0; i <= declaration->ancestors.count; i++) {
         const Declaration *owner = i ? declaration->ancestors.items[i - 1] : declaration;
         Entity *entity = map_get_pointer(&owner->statics.entities, name.name);
+        note_entity(checker, name.span, entity);
         if (entity)
             return entity_value(checker, entity_settle(checker, entity), name.span);
     }

@@ -128,6 +128,8 @@ static size_t edit_distance(const char *left, size_t left_length, const char *ri
 
 void suggestion_offer(Suggestion *suggestion, const char *candidate)
 {
+    if (suggestion->arena && candidate)
+        VECTOR_PUSH(suggestion->arena, &suggestion->all, candidate);
     size_t wanted_length = strlen(suggestion->wanted);
     size_t length = candidate ? strlen(candidate) : 0;
     size_t allowed = smaller((wanted_length + 1) / 3, 3);

@@ -21,6 +21,8 @@ const Locale *report_locale(const Checker *checker);
 typedef struct Suggestion {
     const char *wanted, *best;
     size_t distance;
+    Arena *arena; /* if not NULL, each name that is offered is kept in `all` */
+    VECTOR(const char *) all;
 } Suggestion;
 
 void suggestion_offer(Suggestion *suggestion, const char *candidate);

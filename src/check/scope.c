@@ -6,6 +6,7 @@
 #include "check/build.h"
 #include "check/flow.h"
 #include "check/module.h"
+#include "check/noting.h"
 #include "check/report.h"
 #include "check/type_table.h"
 
@@ -86,6 +87,7 @@ static Entity *new_entity(Checker *checker, TreeName name, EntityKind kind)
     Entity *entity = ARENA_NEW(checker->arena, Entity);
     entity->kind = kind;
     entity->name = name;
+    note_entity(checker, name.span, entity);
     return entity;
 }
 
@@ -154,7 +156,7 @@ Entity *namespace_add(Checker *checker, Namespace *space, TreeName name, EntityK
     return entity;
 }
 
-static bool is_exported(const Checker *checker, const Module *module, const Entity *entity)
+bool scope_is_exported(const Checker *checker, const Module *module, const Entity *entity)
 {
     switch (entity->visibility) {
     case VISIBLE_UNMARKED: return !(module->is_library && module->has_marks);
@@ -191,7 +193,7 @@ static void settle_import(Checker *checker, Entity *entity)
     Entity *item = import->is_wildcard ? NULL : map_get_pointer(&module->space.entities, import->name.name);
     if (!item || item == entity)
         return;
-    if (!is_exported(checker, module, item)) {
+    if (!scope_is_exported(checker, module, item)) {
         if (is_last_segment(import) || item->import)
             return;
         report_hidden(checker, module, item, import->name.span);
@@ -284,6 +286,8 @@ Entity *scope_require(Checker *checker, TreeName name, MessageId missing)
     if (!name.name)
         return NULL;
     Entity *entity = scope_find(checker, name.name);
+    note_scope(checker, name.span);
+    note_entity(checker, name.span, entity);
     if (entity)
         return unless_error(checker, entity);
     report_error(checker, name.span, MESSAGE(missing, name.name->text));
@@ -299,7 +303,9 @@ Entity *scope_member(Checker *checker, Module *module, TreeName name)
     if (!name.name)
         return NULL;
     Entity *entity = map_get_pointer(&module->space.entities, name.name);
-    if (entity && !is_exported(checker, module, entity))
+    note_module_items(checker, name.span, module);
+    note_entity(checker, name.span, entity);
+    if (entity && !scope_is_exported(checker, module, entity))
         report_hidden(checker, module, entity, name.span);
     if (entity)
         return unless_error(checker, entity_settle(checker, entity));
@@ -307,7 +313,7 @@ Entity *scope_member(Checker *checker, Module *module, TreeName name)
                  MESSAGE(MESSAGE_NO_SUCH_ITEM, module->file->source->path, name.name->text));
     Suggestion suggestion = {.wanted = name.name->text};
     for (size_t i = 0; i < module->space.list.count; i++)
-        if (is_exported(checker, module, module->space.list.items[i]))
+        if (scope_is_exported(checker, module, module->space.list.items[i]))
             suggestion_offer(&suggestion, module->space.list.items[i]->name.name->text);
     report_suggestion(checker, &suggestion);
     return NULL;

@@ -27,6 +27,9 @@ Slot *scope_declare(Checker *checker, TreeName name, SlotKind kind, const Type *
 /* Reports a second declaration of the name, and then gives an entity that is in no namespace. */
 Entity *namespace_add(Checker *checker, Namespace *space, TreeName name, EntityKind kind);
 
+/* Whether the file being checked may use this item of `module`. */
+bool scope_is_exported(const Checker *checker, const Module *module, const Entity *entity);
+
 /* NULL if there is none. Never an ENTITY_GLOBAL or an ENTITY_IMPORT. */
 Entity *scope_find(Checker *checker, const Name *name);
 Entity *entity_settle(Checker *checker, Entity *entity);

@@ -12,6 +12,7 @@
 #include "check/loop.h"
 #include "check/match.h"
 #include "check/module.h"
+#include "check/noting.h"
 #include "check/report.h"
 #include "check/scope.h"
 #include "check/type_table.h"
@@ -143,6 +144,7 @@ static void check_with_handler(Checker *checker, const TreeStatement *tree, cons
 
 void check_statement(Checker *checker, const TreeStatement *tree)
 {
+    note_scope(checker, tree->span);
     switch (tree->kind) {
     case TREE_STATEMENT_ERROR:
         for (size_t i = 0; i < tree->lost.count; i++)

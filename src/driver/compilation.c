@@ -39,7 +39,8 @@ const Program *compilation_check(Compilation *compilation, const char *path)
         return NULL;
     CheckOptions options = {.vocabulary = packages_vocabulary(&compilation->packages),
                             .loader = modules_loader(&compilation->modules),
-                            .data = data_files_reader(&compilation->inputs)};
+                            .data = data_files_reader(&compilation->inputs),
+                            .notes = compilation->notes};
     const Program *program = check_program(compilation->arena, root, &options, &compilation->diagnostics);
     return compilation_failed(compilation) ? NULL : program;
 }
@@ -64,4 +65,10 @@ const char *compilation_emit(Compilation *compilation, const Program *program, L
     Buffer code = {.arena = compilation->arena};
     emit_c(&code, module);
     return buffer_text(&code);
+}
+
+bool compilation_find_late_errors(Compilation *compilation, const Program *program)
+{
+    return compilation_lower(compilation, program, (LowerOptions){.everything = true},
+                             (PassOptions){.last_stage = program->has_gradients ? "differentiate" : "lower"});
 }

@@ -12,6 +12,7 @@ typedef struct Compilation {
     Inputs inputs;
     Packages packages;
     Modules modules;
+    Notes *notes; /* optional: filled by the check, for an editor */
 } Compilation;
 
 /* `locale` is the command line's, or NULL. */
@@ -27,5 +28,8 @@ IrModule *compilation_lower(Compilation *compilation, const Program *program, Lo
                             PassOptions passes);
 const char *compilation_emit(Compilation *compilation, const Program *program, LowerOptions lower,
                              PassOptions passes);
+
+/* Runs the stages after the check that can find an error, on every function. False if one does. */
+bool compilation_find_late_errors(Compilation *compilation, const Program *program);
 
 #endif

@@ -40,8 +40,7 @@ static json_t *sources_read(Compilation *compilation)
 
 static void print_interface(Compilation *compilation, const Program *program, json_t *description)
 {
-    if (!compilation_lower(compilation, program, (LowerOptions){.everything = true},
-                           (PassOptions){.last_stage = program->has_gradients ? "differentiate" : "lower"}))
+    if (!compilation_find_late_errors(compilation, program))
         return;
     json_object_set_new(description, "sources", sources_read(compilation));
     json_dumpf(description, stdout, JSON_COMPACT);

@@ -27,8 +27,7 @@ static Compilation *check_file(const Invocation *invocation, const char *path)
     Compilation *compilation = compilation_create(invocation->arena, invocation->options[OPTION_LOCALE]);
     const Program *program = compilation_check(compilation, path);
     if (program)
-        compilation_lower(compilation, program, (LowerOptions){.everything = true},
-                          (PassOptions){.last_stage = program->has_gradients ? "differentiate" : "lower"});
+        compilation_find_late_errors(compilation, program);
     return compilation;
 }
 

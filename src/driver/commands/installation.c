@@ -1,4 +1,4 @@
-/* `doctor`, `cache` and `lsp`: the commands about faber itself. */
+/* `doctor` and `cache`: the commands about faber itself. */
 #include <string.h>
 
 #include "driver/choices.h"
@@ -79,11 +79,4 @@ ExitStatus command_cache(const Invocation *invocation)
                 MESSAGE(MESSAGE_CACHE_CLEANED, arena_format(arena, "%zu", before.entries - after.entries),
                         megabytes(arena, before.bytes - after.bytes)));
     return EXIT_OK;
-}
-
-ExitStatus command_lsp(const Invocation *invocation)
-{
-    Compilation *compilation = compilation_create(invocation->arena, NULL);
-    report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_LSP));
-    return report_errors(&compilation->diagnostics);
 }

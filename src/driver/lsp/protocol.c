@@ -1,0 +1,134 @@
+#include "driver/lsp/protocol.h"
+
+#include <ctype.h>
+#include <poll.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+#include "base/buffer.h"
+#include "driver/files.h"
+
+enum { HEADER_LIMIT = 1024, MESSAGE_LIMIT = 1 << 28 };
+
+bool protocol_read(json_t **message)
+{
+    static const char field[] = "Content-Length:";
+    char line[HEADER_LIMIT];
+    long long length = -1;
+    do {
+        if (!fgets(line, sizeof line, stdin))
+            return false;
+        if (!strncasecmp(line, field, strlen(field)))
+            length = strtoll(line + strlen(field), NULL, 10);
+    } while (line[strspn(line, "\r\n")]);
+    if (length < 0 || length > MESSAGE_LIMIT)
+        return false;
+    Arena *arena = arena_create();
+    char *bytes = arena_allocate(arena, (size_t)length + 1);
+    bool is_whole = fread(bytes, 1, (size_t)length, stdin) == (size_t)length;
+    *message = is_whole ? json_loadb(bytes, (size_t)length, JSON_ALLOW_NUL, NULL) : NULL;
+    arena_destroy(arena);
+    return is_whole;
+}
+
+bool protocol_has_input(void)
+{
+    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
+}
+
+void protocol_send(json_t *message)
+{
+    json_object_set_new(message, "jsonrpc", json_string("2.0"));
+    char *text = json_dumps(message, JSON_COMPACT);
+    if (text)
+        printf("Content-Length: %zu\r\n\r\n%s", strlen(text), text);
+    fflush(stdout);
+    free(text);
+    json_decref(message);
+}
+
+json_t *protocol_text(Arena *arena, const char *text, size_t length)
+{
+    Buffer out = {.arena = arena};
+    for (size_t at = 0; at < length;) {
+        utf8proc_int32_t point;
+        utf8proc_ssize_t size =
+            utf8proc_iterate((const utf8proc_uint8_t *)text + at, (utf8proc_ssize_t)(length - at), &point);
+        if (size > 0)
+            buffer_append(&out, text + at, (size_t)size);
+        else
+            buffer_append_text(&out, "\xEF\xBF\xBD");
+        at += size > 0 ? (size_t)size : 1;
+    }
+    return json_stringn(buffer_text(&out), out.length);
+}
+
+/* The UTF-16 units of the character that this byte starts. */
+static int units_of(char byte)
+{
+    return ((unsigned char)byte & 0xC0) == 0x80 ? 0 : (unsigned char)byte >= 0xF0 ? 2 : 1;
+}
+
+uint32_t protocol_offset(const Source *source, const json_t *position)
+{
+    json_int_t line = json_integer_value(json_object_get(position, "line"));
+    json_int_t left = json_integer_value(json_object_get(position, "character"));
+    if (line < 0 || line >= source->line_count)
+        return line < 0 ? 0 : source->length;
+    uint32_t offset = source->line_starts[line];
+    for (; offset < source->length && source->text[offset] != '\n' && source->text[offset] != '\r';
+         offset++) {
+        int units = units_of(source->text[offset]);
+        if (units && left < units)
+            break;
+        left -= units;
+    }
+    return offset;
+}
+
+json_t *protocol_position(const Source *source, uint32_t offset)
+{
+    uint32_t line = source_position(source, offset).line - 1;
+    json_int_t units = 0;
+    for (uint32_t at = source->line_starts[line]; at < offset && at < source->length; at++)
+        units += units_of(source->text[at]);
+    return json_pack("{sI sI}", "line", (json_int_t)line, "character", units);
+}
+
+json_t *protocol_range(Span span)
+{
+    return json_pack("{so so}", "start", protocol_position(span.source, span.start), "end",
+                     protocol_position(span.source, span.end));
+}
+
+const char *protocol_path(Arena *arena, const char *uri)
+{
+    if (!text_starts_with(uri, "file:/"))
+        return arena_text(arena, uri, strlen(uri));
+    const char *at = uri + strlen("file:");
+    if (at[1] == '/')
+        at += 2 + strcspn(at + 2, "/"); /* the host */
+    Buffer out = {.arena = arena};
+    for (; *at; at++) {
+        bool is_escape = at[0] == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        buffer_append_char(&out, (char)(is_escape ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at));
+        at += is_escape ? 2 : 0;
+    }
+    return buffer_text(&out);
+}
+
+const char *protocol_uri(Arena *arena, const char *path)
+{
+    Buffer out = {.arena = arena};
+    buffer_append_text(&out, "file://");
+    for (; *path; path++) {
+        unsigned char byte = (unsigned char)*path;
+        if (isalnum(byte) || strchr("/-._~", byte))
+            buffer_append_char(&out, *path);
+        else
+            buffer_format(&out, "%%%02X", byte);
+    }
+    return buffer_text(&out);
+}
