@@ -39,6 +39,6 @@ class Program:
         """Compiles and loads a function, or with None the top level, and gives the entry's address."""
         with tempfile.TemporaryDirectory(prefix="faber-") as folder:
             module = os.path.join(folder, "module.so")
-            request = {"sources": self.interface["sources"], "function": function, "sizes": sizes}
-            self._ask(request, "-o", module)
+            loaded = {key: self.interface[key] for key in ("sources", "inputs")}
+            self._ask({**loaded, "function": function, "sizes": sizes}, "-o", module)
             return _native.load_entry(os.fsencode(module))

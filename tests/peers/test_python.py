@@ -314,6 +314,22 @@ def test_top_level_variables_last_and_edits_are_not_seen(tmp_path, capfd):
     assert capfd.readouterr().out == "loaded\n"
 
 
+def test_embedded_data_may_not_change_under_a_module(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save(tmp_path / "w.npy", np.arange(3.0))
+    source = """
+        import from "std:io" io
+        @ public
+        fn scaled<size N>(tf64[N] x) → f64 { return x.sum() * comptime(io.load<tf64[3]>("w.npy")).sum() }
+    """
+    model = faber.compile(source)
+    monkeypatch.chdir(ROOT)
+    assert model.scaled([2.0]) == 6
+    np.save(tmp_path / "w.npy", np.zeros(3))
+    with pytest.raises(faber.CompileError, match="E1204"):
+        model.scaled([1.0, 1.0])
+
+
 def test_nothing_leaks(m):
     x = np.ones(1000)
     gc.collect()

@@ -2,6 +2,7 @@
  *
  *   path      the program
  *   sources   {path: text, or null for absent}: what to read in place of the disk
+ *   inputs    a digest of all the files as they were loaded, embedded data included
  *   function  the public function to compile; without it, the start (lower/hosted.h)
  *   sizes     a constant for each of its size parameters; without it, they are left to run time
  *
@@ -11,6 +12,7 @@
 
 #include "driver/bind/interface.h"
 #include "driver/commands/compile.h"
+#include "driver/digest.h"
 #include "driver/executable.h"
 #include "driver/report.h"
 #include "driver/targets.h"
@@ -25,11 +27,14 @@ static void provide_sources(Compilation *compilation, json_t *sources)
                        (Bytes){json_string_value(text), json_string_length(text)});
 }
 
-static json_t *sources_read(Compilation *compilation)
+static json_t *sources_read(Compilation *compilation, const char *root)
 {
     json_t *sources = json_object();
     TextList paths = inputs_used(&compilation->inputs);
     for (size_t i = 0; i < paths.count; i++) {
+        if (!text_ends_with(paths.items[i], ".fab") && !text_ends_with(paths.items[i], MANIFEST_NAME) &&
+            strcmp(paths.items[i], root))
+            continue;
         Bytes text;
         bool is_there = inputs_read(&compilation->inputs, paths.items[i], &text);
         json_object_set_new(sources, paths.items[i],
@@ -38,11 +43,15 @@ static json_t *sources_read(Compilation *compilation)
     return sources;
 }
 
-static void print_interface(Compilation *compilation, const Program *program, json_t *description)
+static const char *inputs_digest(Compilation *compilation)
 {
-    if (!compilation_find_late_errors(compilation, program))
-        return;
-    json_object_set_new(description, "sources", sources_read(compilation));
+    return digest_bytes(compilation->arena, inputs_record(&compilation->inputs));
+}
+
+static void print_interface(Compilation *compilation, const char *root, json_t *description)
+{
+    json_object_set_new(description, "sources", sources_read(compilation, root));
+    json_object_set_new(description, "inputs", json_string(inputs_digest(compilation)));
     json_dumpf(description, stdout, JSON_COMPACT);
 }
 
@@ -86,12 +95,17 @@ static void serve(const Invocation *invocation, Compilation *compilation, json_t
     const Locale *locale = modules_load_root(&compilation->modules, path).file->locale;
     Interface interface = interface_describe(invocation->arena, locale, program);
     HostedEntry hosted;
-    if (!invocation->options[OPTION_OUTPUT])
-        print_interface(compilation, program, interface.description);
-    else if (choose_entry(invocation->arena, &interface, request, &hosted))
+    const char *loaded = json_string_value(json_object_get(request, "inputs"));
+    if (!invocation->options[OPTION_OUTPUT]) {
+        if (compilation_find_late_errors(compilation, program))
+            print_interface(compilation, path, interface.description);
+    } else if (loaded && strcmp(loaded, inputs_digest(compilation))) {
+        compilation_error(compilation, MESSAGE(MESSAGE_BIND_STALE, target));
+    } else if (choose_entry(invocation->arena, &interface, request, &hosted)) {
         write_module(compilation, program, &hosted, invocation->options[OPTION_OUTPUT]);
-    else
+    } else {
         compilation_error(compilation, MESSAGE(MESSAGE_BIND_REQUEST));
+    }
     json_decref(interface.description);
 }
 
