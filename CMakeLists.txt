@@ -50,7 +50,7 @@ target_compile_options(faber_runtime_options INTERFACE
   -O2 -fPIC -ffp-contract=fast -fno-math-errno -ffunction-sections -fdata-sections)
 add_library(faber_runtime STATIC ${runtime_sources})
 target_include_directories(faber_runtime PUBLIC runtime)
-target_link_libraries(faber_runtime PRIVATE faber_runtime_options PUBLIC ${archives} Threads::Threads m)
+target_link_libraries(faber_runtime PRIVATE faber_runtime_options PUBLIC ${archives} Threads::Threads m ${CMAKE_DL_LIBS})
 include(runtime/kernels/kernels.cmake)
 
 # The compiler.

@@ -7,7 +7,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all python test demo bench lint install clean
+.PHONY: all python test demo bench gpu-bundle gpu-check lint install clean
 
 all:
 	@scripts/need build
@@ -32,6 +32,12 @@ demo: all
 bench: python
 	@$(if $(FABER_BENCH_PYTHON),,scripts/python-environment .venv peers)
 	@FABER=$(BUILD)/faber $(or $(FABER_BENCH_PYTHON),.venv/bin/python) -m bench $(BENCH)
+
+gpu-bundle: all
+	@scripts/gpu-bundle $(BUILD)/faber $(BUILD)/gpu-check
+
+gpu-check: gpu-bundle
+	@$(BUILD)/gpu-check/check.py
 
 lint:
 	@scripts/need build test lint

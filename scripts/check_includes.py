@@ -21,6 +21,9 @@ LAYERS: dict[str, list[str]] = {
 # The compiler reads files for `comptime` with the readers of runtime/.
 BORROWED = {("driver", "formats/files.h")}
 
+# The runtime's headers through which the driver lists devices and calls NVRTC.
+DEVICE_PROBES = {"devices/backend.h", "devices/nvrtc.h"}
+
 
 def reach(layer: str) -> set[str]:
     return {layer}.union(*(reach(below) for below in LAYERS[layer]))
@@ -39,6 +42,8 @@ def problems() -> Iterator[str]:
         layer = path.parts[1]
         if layer not in LAYERS:
             yield f"{path}:{number}: src/{layer} has no row in {Path(__file__).name}"
+        elif layer == "driver" and name in DEVICE_PROBES:
+            continue
         elif ".." in name or name.split("/")[0] not in reach(layer):
             if (layer, name) in BORROWED:
                 continue

@@ -72,14 +72,7 @@ class UsageTest(FaberTest):
 
     def test_what_this_build_lacks_is_said_plainly(self):
         self.write("a.fab", HELLO)
-        lines = (
-            "run --backend cuda a.fab",
-            "build --lib a.fab -o x",
-            "emit --target metal a.fab",
-        )
-        for line in lines:
-            with self.subTest(line):
-                self.fails(self.faber(*line.split()), "does not have")
+        self.fails(self.faber("build", "--lib", "a.fab", "-o", "x"), "does not have")
 
 
 class RunTest(FaberTest):

@@ -95,6 +95,7 @@ class PackagesTest(FaberTest):
             "[dependencies]\nlib = 1": "`lib` must be a table",
             "[device]\nbackend = 'cuda'": "`cuda` back end",
         }
+        self.settings["FABER_CUDA_LIBRARY"] = "/absent.so"
         for rest, phrase in manifests.items():
             with self.subTest(rest):
                 self.package("app", rest)

@@ -41,6 +41,8 @@ static void box_free(FaberBox *box, FaberObject **dead)
 
 static void tensor_free(FaberTensor *tensor, FaberObject **dead)
 {
+    if (tensor->mirror)
+        faber_mirror_hooks.drop(tensor->mirror);
     faber_release_later(tensor->owner, dead);
     faber_pool_release(tensor, tensor->block_bytes);
 }

@@ -12,6 +12,8 @@
 _Static_assert(sizeof(FaberTensor) % FABER_ALIGNMENT == 0 && sizeof(FaberTensor) >= POOL_ALIGNED_FROM,
                "the elements that follow a header are aligned");
 
+FaberMirrorHooks faber_mirror_hooks;
+
 FaberShapeText faber_shape_text(int rank, const int64_t *shape)
 {
     FaberShapeText result = {"["};
@@ -75,6 +77,7 @@ static FaberTensor *allocate(FaberElement element, int rank, const int64_t *shap
     FaberTensor *tensor = faber_object_new(FABER_KIND_TENSOR, bytes);
     tensor->data = tensor + 1;
     tensor->owner = NULL;
+    tensor->mirror = 0;
     tensor->element = element;
     tensor->element_size = (int32_t)element_size;
     tensor->block_bytes = bytes;
@@ -114,7 +117,9 @@ FaberTensor *faber_tensor_wrap(FaberElement element, int rank, const int64_t *sh
 
 FaberTensor *faber_tensor_detach(FaberTensor *tensor)
 {
-    FaberTensor *copy = faber_tensor_from_memory(tensor->element, tensor->rank, tensor->shape, tensor->data);
+    FaberTensor *copy = faber_mirror_hooks.copy ? faber_mirror_hooks.copy(tensor) : NULL;
+    if (!copy)
+        copy = faber_tensor_from_memory(tensor->element, tensor->rank, tensor->shape, tensor->data);
     faber_release(tensor);
     return copy;
 }

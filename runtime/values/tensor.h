@@ -17,7 +17,8 @@ typedef struct FaberTensor {
     FaberElement element;
     int32_t element_size;
     int32_t rank;
-    int64_t count; /* of elements */
+    int32_t mirror; /* its copy on a device, or 0: see devices/device.h */
+    int64_t count;  /* of elements */
     int64_t shape[FABER_MAX_RANK];
     int64_t block_bytes; /* of this header and its own elements */
 } FaberTensor;
@@ -25,9 +26,17 @@ typedef struct FaberTensor {
 /* static FaberTensor t = FABER_TENSOR_CONSTANT(FABER_F32, array, 6, 2, 2, 3);  (rank 0: shape 0) */
 #define FABER_TENSOR_CONSTANT(element, array, count, rank, ...) \
     { \
-        FABER_IMMORTAL_HEADER(FABER_KIND_TENSOR), (void *)(array), NULL, element, sizeof *(array), rank, \
+        FABER_IMMORTAL_HEADER(FABER_KIND_TENSOR), (void *)(array), NULL, element, sizeof *(array), rank, 0, \
             count, {__VA_ARGS__}, 0 \
     }
+
+/* Set while a device is in use. */
+typedef struct {
+    void (*drop)(int32_t mirror);
+    FaberTensor *(*copy)(FaberTensor *tensor); /* NULL if the host has the elements */
+} FaberMirrorHooks;
+
+extern FaberMirrorHooks faber_mirror_hooks;
 
 /* The number of elements of a shape. Traps on a negative size, or on more than 2^40 bytes. */
 int64_t faber_shape_count(FaberElement element, int rank, const int64_t *shape);

@@ -5,6 +5,7 @@
 #include "check/finish.h"
 #include "check/function.h"
 #include "check/gradient.h"
+#include "check/launch.h"
 #include "check/method.h"
 #include "check/module.h"
 #include "check/named.h"
@@ -66,6 +67,11 @@ Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *option
             module_prepare_types(checker, &checker->module_list.items[i]->space);
     entry_check(checker);
     check_pending(checker);
+    program->has_device_section = options->device != NULL;
+    if (options->device && !diagnostics->errors.count) {
+        launch_check(checker, options->device);
+        check_pending(checker);
+    }
     named_finish(checker);
     finish_program(checker);
     notes_finish(checker);

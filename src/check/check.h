@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "check/data_reader.h"
+#include "check/device_section.h"
 #include "check/notes.h"
 #include "check/program.h"
 #include "syntax/tree.h"
@@ -24,7 +25,8 @@ typedef struct CheckOptions {
     Vocabulary *vocabulary; /* the one that every file is parsed with */
     Loader loader;
     DataReader data;
-    Notes *notes; /* optional: filled for an editor */
+    Notes *notes;                /* optional: filled for an editor */
+    const DeviceSection *device; /* if the root is the entry file of a package with `[device]` */
 } CheckOptions;
 
 /* Checks `root` and all that it imports, even after syntax errors. The program may be lowered only if

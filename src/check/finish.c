@@ -27,7 +27,7 @@ typedef struct Usage {
     bool has_grown;
 } Usage;
 
-static void settle_late_writes(Checker *checker)
+void finish_late_writes(Checker *checker)
 {
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
@@ -260,7 +260,7 @@ static void prepend_early_globals(Checker *checker, Function *root)
 void finish_program(Checker *checker)
 {
     Program *program = checker->program;
-    settle_late_writes(checker);
+    finish_late_writes(checker);
     if (checker->diagnostics->errors.count)
         return;
     prepend_early_globals(checker, program->entry);

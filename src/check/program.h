@@ -199,6 +199,7 @@ typedef struct Program {
     bool has_entry;               /* the root file has a `main` or a top-level statement that acts */
     bool has_gradients;
     size_t main_statement_count; /* those at the end of the entry that run `main` */
+    bool has_device_section;     /* without `has_entry`, `entry` then runs the kernels */
     VECTOR(Test) tests;          /* of the root file */
     uint32_t variable_count;
     SizeTable *sizes;

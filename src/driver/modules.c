@@ -191,6 +191,12 @@ Loader modules_loader(Modules *modules)
     return (Loader){modules, load_import};
 }
 
+const Package *modules_package_of(const Modules *modules, const TreeFile *file)
+{
+    const Module *module = map_get_pointer(&modules->by_tree, file);
+    return module ? module->package : NULL;
+}
+
 LoadedFile modules_load_root(Modules *modules, const char *path)
 {
     Module *module = load_from_disk(modules, path);

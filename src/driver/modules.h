@@ -20,6 +20,8 @@ typedef struct Modules {
 /* Its `file` is NULL if it cannot be read, which has been reported. */
 LoadedFile modules_load_root(Modules *modules, const char *path);
 Loader modules_loader(Modules *modules);
+/* The package of a loaded file, or NULL. */
+const Package *modules_package_of(const Modules *modules, const TreeFile *file);
 
 /* The locale that breaks a tie for a file of `package`, which may be NULL. */
 const Locale *modules_preferred_locale(const Modules *modules, const Package *package);

@@ -65,6 +65,37 @@ static const TomlValue *read_dependencies(Packages *packages, const TomlValue *r
     return is_sound ? dependencies : NULL;
 }
 
+static DeviceInput read_input(Packages *packages, const TomlValue *array)
+{
+    DeviceInput input = {.name = array->key, .span = array->span};
+    const TomlValue *fault = array->kind == TOML_ARRAY ? NULL : array;
+    for (size_t i = 0; !fault && i < array->items.count; i++) {
+        const TomlValue *item = array->items.items[i];
+        bool is_integer = item->kind == TOML_INTEGER || item->kind == TOML_BOOL;
+        fault = is_integer || item->kind == TOML_FLOAT ? NULL : item;
+        VECTOR_PUSH(packages->inputs->arena, &input.numbers,
+                    (DeviceNumber){item->span, is_integer, item->integer,
+                                   is_integer ? (double)item->integer : item->number});
+    }
+    if (fault)
+        diagnostic_error(packages->diagnostics, fault->span, MESSAGE(MESSAGE_INPUT_NOT_NUMBERS, input.name));
+    return input;
+}
+
+static const DeviceSection *read_device(Packages *packages, const TomlValue *table)
+{
+    DeviceSection *section = ARENA_NEW(packages->inputs->arena, DeviceSection);
+    const TomlValue *inputs = expect_kind(packages, table, "inputs", TOML_TABLE);
+    for (size_t i = 0; inputs && i < inputs->items.count; i++)
+        VECTOR_PUSH(packages->inputs->arena, &section->inputs, read_input(packages, inputs->items.items[i]));
+    const TomlValue *steps = toml_get(table, "steps");
+    if (steps && steps->kind != TOML_INTEGER)
+        diagnostic_error(packages->diagnostics, steps->span, MESSAGE(MESSAGE_STEPS_NOT_INTEGER));
+    else if (steps)
+        *section = (DeviceSection){section->inputs, steps->integer, steps->span};
+    return section;
+}
+
 /* Keys that we do not know are left alone: published manifests have many for other tools. */
 static Package *interpret(Packages *packages, const char *folder, const TomlValue *root)
 {
@@ -82,7 +113,7 @@ static Package *interpret(Packages *packages, const char *folder, const TomlValu
     package->locale = choice(packages, reader, "locale", choices_of_locale(arena));
     package->backend = choice(packages, device, "backend", choices_of_backend(arena));
     package->dependencies = read_dependencies(packages, root);
-    package->has_device_inputs = toml_get(device, "inputs") != NULL;
+    package->device = device ? read_device(packages, device) : NULL;
     return package;
 }
 

@@ -2,6 +2,7 @@
 #ifndef FABER_DRIVER_PACKAGE_H
 #define FABER_DRIVER_PACKAGE_H
 
+#include "check/device_section.h"
 #include "driver/inputs.h"
 #include "driver/toml.h"
 #include "syntax/locale.h"
@@ -15,7 +16,7 @@ typedef struct Package {
     const char *locale;            /* or NULL */
     const char *backend;           /* or NULL */
     const TomlValue *dependencies; /* or NULL; each is a version, or a table whose `path`, if any, is text */
-    bool has_device_inputs;
+    const DeviceSection *device;   /* or NULL */
 } Package;
 
 /* The packages read so far, so that one folder is always one Package. */

@@ -215,6 +215,7 @@ ProcessResult toolchain_build(const Toolchain *toolchain, const char *code, cons
     if (runtime)
         add_runtime(toolchain, runtime, &request.arguments);
     VECTOR_PUSH(arena, &request.arguments, "-lm");
+    VECTOR_PUSH(arena, &request.arguments, "-ldl");
     VECTOR_PUSH(arena, &request.arguments, "-o");
     VECTOR_PUSH(arena, &request.arguments, output);
     VECTOR_PUSH(arena, &request.settings, arena_format(arena, "TMPDIR=%s", scratch));

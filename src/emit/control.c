@@ -175,6 +175,8 @@ void emit_ops(Emitter *emitter, const IrRegion *region)
 {
     IR_EACH_OP (op, region) {
         mark_line(emitter, op->span);
+        if (emitter->unit->device && emit_device_op(emitter, op))
+            continue;
         switch (op->code) {
         case IR_IF: emit_if(emitter, op); break;
         case IR_LOOP:

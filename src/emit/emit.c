@@ -54,34 +54,51 @@ static void emit_main(Buffer *out, const IrModule *module)
         out, "}\n\nint main(int argc, char **argv)\n{\n    return faber_main(argc, argv, run_entry);\n}\n");
 }
 
-void emit_c(Buffer *out, IrModule *module)
+Unit *emit_unit_create(const IrModule *module)
+{
+    Unit *unit = ARENA_NEW(module->arena, Unit);
+    *unit = (Unit){.arena = module->arena, .is_profiled = module->is_profiled};
+    unit->types = unit->constants = unit->kernels = (Buffer){.arena = module->arena};
+    unit->prototypes = unit->tasks = unit->functions = (Buffer){.arena = module->arena};
+    return unit;
+}
+
+void emit_functions(Unit *unit, const IrModule *module)
 {
     Arena *arena = module->arena;
-    Unit unit = {.arena = arena, .is_profiled = module->is_profiled};
-    Buffer *parts[] = {&unit.types,      &unit.constants, &unit.kernels,
-                       &unit.prototypes, &unit.tasks,     &unit.functions};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        parts[i]->arena = arena;
     const int *runs = ir_count_runs(module);
     for (size_t i = 0; i < module->functions.count; i++) {
         const IrFunction *function = module->functions.items[i];
-        Emitter emitter = {.unit = &unit,
+        Emitter emitter = {.unit = unit,
                            .arena = arena,
-                           .out = &unit.functions,
+                           .out = &unit->functions,
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
                            .runs = runs[function->id]};
         emit_function(&emitter, function);
     }
+}
+
+void emit_unit(Buffer *out, Unit *unit)
+{
+    Buffer *parts[] = {&unit->types,      &unit->constants, &unit->kernels,
+                       &unit->prototypes, &unit->tasks,     &unit->functions};
     buffer_append_text(out, "#include \"faber_runtime.h\"\n");
-    buffer_append_text(out, module->is_profiled ? "#include \"profile.h\"\n" : "");
+    buffer_append_text(out, unit->is_profiled ? "#include \"profile.h\"\n" : "");
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_append_text(out, parts[i]->length ? "\n" : "");
         buffer_append(out, parts[i]->bytes, parts[i]->length);
     }
+}
+
+void emit_c(Buffer *out, IrModule *module)
+{
+    Unit *unit = emit_unit_create(module);
+    emit_functions(unit, module);
+    emit_unit(out, unit);
     if (module->is_hosted)
-        emit_hosted_entry(out, &unit, module->entry);
+        emit_hosted_entry(out, unit, module->entry);
     else
         emit_main(out, module);
 }

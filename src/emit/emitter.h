@@ -8,6 +8,8 @@
 #include "ir/ir.h"
 #include "ir/runs.h"
 
+typedef struct DeviceCode DeviceCode;
+
 /* What a whole C file gathers, in the order in which it is printed. */
 typedef struct Unit {
     Arena *arena;
@@ -15,6 +17,7 @@ typedef struct Unit {
     Map type_names, constant_names, kernel_names;
     size_t name_count;
     bool is_profiled;
+    DeviceCode *device; /* set while the code that launches kernels is printed */
 } Unit;
 
 typedef struct Spelling {
@@ -39,6 +42,16 @@ typedef struct Emitter {
     const Source *marked_source; /* by the last `#line` */
     uint32_t marked_line;
 } Emitter;
+
+/* emit.c */
+
+Unit *emit_unit_create(const IrModule *module);
+void emit_functions(Unit *unit, const IrModule *module);
+/* All but `main`. */
+void emit_unit(Buffer *out, Unit *unit);
+
+/* device/host.c: true if it has printed the op; otherwise the op's tensors are now on the host. */
+bool emit_device_op(Emitter *emitter, const IrOp *op);
 
 /* spelling.c */
 

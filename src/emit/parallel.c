@@ -74,7 +74,7 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
     const IrValue *count = op->operands.items[0];
-    if (!(op->attributes.integer & IR_LOOP_INDEPENDENT) || !writes_in_place(body))
+    if (emitter->unit->device || !(op->attributes.integer & IR_LOOP_INDEPENDENT) || !writes_in_place(body))
         return false;
     double fewest = WORTH_THREADS / (estimate_work(body) + 1) + 2;
     if (ir_is_constant(count) && (double)count->integer < fewest)

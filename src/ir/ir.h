@@ -127,9 +127,10 @@ struct IrModule {
     Arena *arena;
     VECTOR(IrFunction *) functions;
     uint32_t function_count;
-    IrFunction *entry; /* no parameters; gives nothing, or the `i64` exit status */
-    bool is_profiled;  /* the program is to time its kernels */
-    bool is_hosted;    /* the entry has parameters and results, and a host calls it often */
+    IrFunction *entry;  /* no parameters; gives nothing, or the `i64` exit status */
+    bool is_profiled;   /* the program is to time its kernels */
+    bool is_hosted;     /* the entry has parameters and results, and a host calls it often */
+    bool is_for_device; /* each parallel turn of a kernel is to be a lane of a GPU */
     Map types, constants;
 };
 

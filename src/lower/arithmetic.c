@@ -154,7 +154,8 @@ IrValue *arithmetic_check_total(Body *body, IrValue *wrapped, IrValue *approxima
     IrBuilder *builder = body->builder;
     Range all = range_of_element(wrapped->type->element);
     IrValue *half_turn = ir_number_like(builder, approximate, (double)(all.greatest - all.least) / 2);
-    IrValue *error = ir_subtract(builder, approximate, ir_convert(builder, wrapped, IR_F64));
+    IrValue *error =
+        ir_subtract(builder, approximate, ir_convert(builder, wrapped, approximate->type->element));
     IrValue *fits = ir_not(builder, ir_binary(builder, IR_LESS, half_turn, ir_unary(builder, IR_ABS, error)));
     if (!require_detailed(body, fits, MESSAGE_TRAP_TOTAL_OVERFLOW, IR_VALUES(approximate),
                           element_name(wrapped), NULL))

@@ -9,7 +9,7 @@
 IrValue *arithmetic_apply(Body *body, IrOpcode code, IrValue *left, IrValue *right, bool wraps);
 IrValue *arithmetic_convert(Body *body, IrValue *x, IrElement element);
 
-/* Checks integer sums or products that were computed with wrapping against the same computed in `f64`. */
+/* Checks integer sums or products that were computed with wrapping against the same computed in floats. */
 IrValue *arithmetic_check_total(Body *body, IrValue *wrapped, IrValue *approximate);
 
 #endif

@@ -16,6 +16,8 @@ typedef struct LowerOptions {
     bool tests;
     /* Also lowers each function of the user's that nothing calls, so that its errors are found. */
     bool everything;
+    /* The passes then schedule the module for a GPU. */
+    bool for_device;
     /* If not NULL, the entry is this, for a host to call. */
     const struct HostedEntry *hosted;
 } LowerOptions;

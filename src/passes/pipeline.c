@@ -29,7 +29,7 @@ static bool run_stage(Stage stage, IrModule *module, const PassOptions *options,
     case INLINE: inline_module(module, false); break;
     case SIMPLIFY:
         simplify_module(module);
-        expand_module(module, !options->no_fuse);
+        expand_module(module, !options->no_fuse && !module->is_for_device);
         break;
     case FUSE: fuse_module(module, !options->no_fuse); break;
     case SCHEDULE: schedule_module(module); break;

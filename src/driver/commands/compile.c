@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/commands/compile.h"
+#include "driver/devices.h"
 #include "driver/digest.h"
 #include "driver/executable.h"
 #include "driver/report.h"
@@ -12,18 +13,11 @@
 
 #define EXECUTABLE_SIZE_LIMIT ((size_t)1 << 36)
 
-static void refuse_absent_backend(Compilation *compilation, const char *backend)
-{
-    if (backend && strcmp(backend, "cpu") && strcmp(backend, "auto"))
-        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_BACKEND, backend));
-}
-
 bool apply_program_options(const Invocation *invocation, Compilation *compilation)
 {
     const char *const *options = invocation->options;
-    refuse_absent_backend(compilation, options[OPTION_BACKEND]);
-    if (options[OPTION_TARGET] && strcmp(options[OPTION_TARGET], "c"))
-        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_TARGET, options[OPTION_TARGET]));
+    if (options[OPTION_BACKEND])
+        unsetenv("FABER_BACKEND");
     if (options[OPTION_LIB])
         report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_LIBRARY));
     if (options[OPTION_THREADS])
@@ -43,12 +37,15 @@ static const Program *check_target(const Invocation *invocation, Compilation *co
     const char *target = invocation->operands.items[0];
     const char *entry = target_entry(compilation, target);
     const Program *program = entry ? compilation_check(compilation, entry) : NULL;
-    const Package *package = program ? target_package(compilation, target) : NULL;
-    if (package && !invocation->options[OPTION_BACKEND])
-        refuse_absent_backend(compilation, package->backend);
-    if (package && package->has_device_inputs && !program->has_entry)
-        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_DEVICE_PACKAGE));
     return compilation_failed(compilation) ? NULL : program;
+}
+
+static Backend backend_of(const Invocation *invocation, Compilation *compilation)
+{
+    Backend backend = backend_choose(compilation, invocation->options[OPTION_BACKEND],
+                                     target_package(compilation, invocation->operands.items[0]));
+    backend.is_portable = strcmp(invocation->command, "run") != 0;
+    return backend;
 }
 
 static const char *or_empty(const char *text)
@@ -59,21 +56,25 @@ static const char *or_empty(const char *text)
 static bool obtain_executable(const Invocation *invocation, Executable *executable)
 {
     const char *const *options = invocation->options;
-    const char *command = DIGEST_TEXTS(invocation->arena, invocation->operands.items[0],
-                                       or_empty(options[OPTION_BACKEND]), or_empty(options[OPTION_NO_FUSE]),
-                                       or_empty(options[OPTION_PROFILE]), or_empty(options[OPTION_LOCALE]));
+    const char *command =
+        DIGEST_TEXTS(invocation->arena, invocation->operands.items[0], or_empty(options[OPTION_BACKEND]),
+                     or_empty(options[OPTION_NO_FUSE]), or_empty(options[OPTION_PROFILE]),
+                     or_empty(options[OPTION_LOCALE]), backend_settings(invocation->arena));
     if (options[OPTION_MPI] && !executable_use_mpi(executable))
         return false;
     if (executable_recall(executable, command))
         return true;
     Compilation *compilation = executable->compilation;
     const Program *program = check_target(invocation, compilation);
+    if (!program)
+        return false;
+    Backend backend = backend_of(invocation, compilation);
     const char *code =
-        program ? compilation_emit(compilation, program, (LowerOptions){0}, pass_options_of(invocation))
-                : NULL;
+        backend_emit(compilation, program, (LowerOptions){0}, pass_options_of(invocation), &backend);
     if (!code || !executable_build(executable, code))
         return false;
-    executable_remember(executable, command);
+    if (!backend.lacks_ptx)
+        executable_remember(executable, command);
     return true;
 }
 
@@ -134,10 +135,15 @@ ExitStatus command_build(const Invocation *invocation)
 
 static const char *emit_text(const Invocation *invocation, Compilation *compilation, const Program *program)
 {
-    if (!invocation->options[OPTION_STAGE])
-        return compilation_emit(compilation, program, (LowerOptions){0}, pass_options_of(invocation));
-    IrModule *module =
-        compilation_lower(compilation, program, (LowerOptions){0}, pass_options_of(invocation));
+    const char *target = invocation->options[OPTION_TARGET];
+    PassOptions passes = pass_options_of(invocation);
+    Backend backend = backend_of(invocation, compilation);
+    bool is_c = !target || !strcmp(target, "c");
+    if (!passes.last_stage)
+        return is_c ? backend_emit(compilation, program, (LowerOptions){0}, passes, &backend)
+                    : backend_emit_kernels(compilation, program, passes, target);
+    LowerOptions lower = {.for_device = !is_c || strcmp(backend.name, "cpu") != 0};
+    IrModule *module = compilation_lower(compilation, program, lower, passes);
     if (!module)
         return NULL;
     Buffer out = {.arena = invocation->arena};

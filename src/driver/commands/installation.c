@@ -3,6 +3,7 @@
 
 #include "driver/choices.h"
 #include "driver/cpu.h"
+#include "driver/devices.h"
 #include "driver/executable.h"
 #include "driver/report.h"
 
@@ -52,7 +53,7 @@ ExitStatus command_doctor(const Invocation *invocation)
     print_row("faber", FABER_VERSION);
     print_row("C compiler", describe_compiler(compilation));
     print_row("vectors", cpu_vector_name());
-    print_row("back ends", "cpu");
+    backend_survey(arena, print_row);
     print_row("cache", describe_cache(arena));
     print_row("locales", choices_describe(arena, choices_of_locale(arena)));
     return report_errors(&compilation->diagnostics);

@@ -4,6 +4,7 @@
 
 #include "driver/choices.h"
 #include "driver/commands/compile.h"
+#include "driver/devices.h"
 #include "driver/executable.h"
 #include "driver/report.h"
 #include "driver/targets.h"
@@ -108,8 +109,9 @@ static void run_test(Runner *runner, const Executable *executable, const Test *t
 
 static bool build_tests(const Runner *runner, const TestFile *file, Executable *executable)
 {
-    const char *code = compilation_emit(file->compilation, file->program, (LowerOptions){.tests = true},
-                                        pass_options_of(runner->invocation));
+    Backend backend = backend_choose(file->compilation, runner->invocation->options[OPTION_BACKEND], NULL);
+    const char *code = backend_emit(file->compilation, file->program, (LowerOptions){.tests = true},
+                                    pass_options_of(runner->invocation), &backend);
     return code && executable_build(executable, code);
 }
 

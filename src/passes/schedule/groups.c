@@ -138,6 +138,8 @@ void schedule_rows(Scheduler *scheduler, Members members, int depth)
             Index index = row;
             loop_over_axes(builder, schedule_shape(scheduler, result), depth, &index);
             schedule_store(scheduler, result, index, schedule_compute(scheduler, op, index));
+        } else if (builder->module->is_for_device) {
+            schedule_device_reduce_row(scheduler, op, row, depth);
         } else {
             schedule_reduce_row(scheduler, op, row, depth);
         }

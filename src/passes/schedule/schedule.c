@@ -35,18 +35,19 @@ static void schedule_group(Scheduler *scheduler, Members members)
             return;
         }
     }
+    bool is_for_device = scheduler->builder->module->is_for_device;
     if (op->fusion.depth)
         schedule_rows(scheduler, members, op->fusion.depth);
     else if (access_is_pointwise(op))
         schedule_one_loop(scheduler, members);
     else if (ir_op_has(op, IR_TRAIT_REDUCES))
-        schedule_reduce(scheduler, op);
+        (is_for_device ? schedule_device_reduce : schedule_reduce)(scheduler, op);
     else if (op->code == IR_SCATTER_ADD)
-        schedule_scatter(scheduler, op);
+        (is_for_device ? schedule_device_scatter : schedule_scatter)(scheduler, op);
     else if (op->code == IR_FOLD)
         schedule_fold(scheduler, op);
     else if (op->code == IR_SCAN)
-        schedule_scan(scheduler, op);
+        (is_for_device ? schedule_device_scan : schedule_scan)(scheduler, op);
     else
         schedule_update(scheduler, op);
 }

@@ -96,6 +96,13 @@ void schedule_rows(Scheduler *scheduler, Members members, int depth);
 void schedule_reduce_row(Scheduler *scheduler, const IrOp *op, Index row, int depth);
 void schedule_reduce(Scheduler *scheduler, const IrOp *op);
 
+/* device.c: in place of the CPU's. */
+
+void schedule_device_reduce_row(Scheduler *scheduler, const IrOp *op, Index row, int depth);
+void schedule_device_reduce(Scheduler *scheduler, const IrOp *op);
+void schedule_device_scan(Scheduler *scheduler, const IrOp *op);
+void schedule_device_scatter(Scheduler *scheduler, const IrOp *op);
+
 /* matmul.c: `product` is one of the members. */
 void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product);
 

@@ -1,0 +1,151 @@
+#!/usr/bin/env python3
+"""Runs the executables beside it, which `make gpu-bundle` built, on an NVIDIA GPU. It compares each test's
+output with the CPU's, then the speed of three kernels with cuBLAS and with a copy. It needs only Python."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import math
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+MATMUL_TARGET, BANDWIDTH_TARGET = 0.8, 0.9
+TURNS = 20
+
+
+def run(program: Path, backend: str, *arguments: str) -> list[str]:
+    settings = {**os.environ, "FABER_BACKEND": backend}
+    done = subprocess.run([program, *arguments], env=settings, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"{program.name} failed on {backend}:\n{done.stderr}")
+    return re.sub(r"[\[\],]", " ", done.stdout).split()
+
+
+def is_close(found: str, expected: str) -> bool:
+    try:
+        return found == expected or math.isclose(float(found), float(expected), rel_tol=1e-4, abs_tol=1e-5)
+    except ValueError:
+        return False
+
+
+def passes_tests() -> bool:
+    programs = sorted(HERE.glob("test-*"))
+    failed = 0
+    for program in programs:
+        found, expected = run(program, "cuda"), run(program, "cpu")
+        agrees = len(found) == len(expected) and all(map(is_close, found, expected))
+        print(f"{program.name}: {'ok' if agrees else f'expected {expected}, found {found}'}")
+        failed += not agrees
+    return bool(programs) and not failed
+
+
+def load(variable: str, *names: str) -> ctypes.CDLL | None:
+    for name in [os.environ[variable]] if variable in os.environ else names:
+        try:
+            return ctypes.CDLL(name)
+        except OSError:
+            continue
+    return None
+
+
+def call(library: ctypes.CDLL, name: str, *arguments: object) -> None:
+    if status := getattr(library, name)(*arguments):
+        sys.exit(f"{name} gave error {status}")
+
+
+class Peer:
+    """What NVIDIA's own code takes for the same work, in seconds."""
+
+    def __init__(self) -> None:
+        cuda = load("FABER_CUDA_LIBRARY", "libcuda.so.1")
+        if not cuda:
+            sys.exit("NVIDIA's driver is not installed")
+        self.cuda = cuda
+        device, context = ctypes.c_int(), ctypes.c_void_p()
+        call(cuda, "cuInit", 0)
+        call(cuda, "cuDeviceGet", ctypes.byref(device), 0)
+        call(cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+        call(cuda, "cuCtxSetCurrent", context)
+        name = ctypes.create_string_buffer(256)
+        call(cuda, "cuDeviceGetName", name, len(name), device)
+        self.name = name.value.decode()
+
+    def allocate(self, count: int) -> ctypes.c_uint64:
+        address = ctypes.c_uint64()
+        call(self.cuda, "cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(4 * count))
+        return address
+
+    def quickest(self, work: Callable[[], None]) -> float:
+        seconds = math.inf
+        for _ in range(4):
+            start = time.perf_counter()
+            for _ in range(TURNS):
+                work()
+            call(self.cuda, "cuCtxSynchronize")
+            seconds = min(seconds, (time.perf_counter() - start) / TURNS)
+        return seconds
+
+    def copy(self, count: int) -> float:
+        to, source, size = self.allocate(count), self.allocate(count), ctypes.c_size_t(4 * count)
+        return self.quickest(lambda: call(self.cuda, "cuMemcpyDtoD_v2", to, source, size))
+
+    def matmul(self, side: int) -> float | None:
+        """cuBLAS's default maths mode uses no TF32."""
+        blas = load("FABER_CUBLAS_LIBRARY", "libcublas.so", "libcublas.so.13", "libcublas.so.12")
+        if not blas:
+            return None
+        handle = ctypes.c_void_p()
+        call(blas, "cublasCreate_v2", ctypes.byref(handle))
+        a, c = self.allocate(side * side), self.allocate(side * side)
+        # Zeros would draw less power than real data, and so run at a higher clock.
+        waves = (ctypes.c_float * (side * side))()
+        waves[:] = [math.sin(i) for i in range(side * side)]
+        call(self.cuda, "cuMemcpyHtoD_v2", a, waves, ctypes.c_size_t(4 * side * side))
+        one, zero = ctypes.byref(ctypes.c_float(1)), ctypes.byref(ctypes.c_float(0))
+        arguments = (handle, 0, 0, side, side, side, one, a, side, a, side, zero, c, side)
+        return self.quickest(lambda: call(blas, "cublasSgemm_v2", *arguments))
+
+
+def meets(title: str, ours: float, theirs: float, unit: str, target: float) -> bool:
+    print(f"{title}: {ours:.4g} {unit} against {theirs:.4g}, {ours / theirs:.0%} (target {target:.0%})")
+    return ours >= target * theirs
+
+
+def meets_targets(size: str) -> bool:
+    words = run(HERE / "speed", "cuda", size)
+    least: dict[str, float] = {}
+    for name, number in zip(words[::2], words[1::2]):
+        least[name] = min(least.get(name, math.inf), float(number))
+    side, length = int(least["side"]), int(least["length"])
+    peer = Peer()
+    print(peer.name)
+    copy = 8e-9 * length / peer.copy(length)
+    results = [
+        meets("fused map", 12e-9 * length / least["map"], copy, "GB/s", BANDWIDTH_TARGET),
+        meets("sum", 4e-9 * length / least["sum"], copy, "GB/s", BANDWIDTH_TARGET),
+    ]
+    work, seconds = 2e-12 * side**3, peer.matmul(side)
+    if seconds is None:
+        print(
+            f"matmul: {work / least['matmul']:.4g} TFLOP/s; set FABER_CUBLAS_LIBRARY to compare with cuBLAS"
+        )
+        return False
+    return meets("matmul", work / least["matmul"], work / seconds, "TFLOP/s", MATMUL_TARGET) and all(results)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--small", action="store_true", help="tiny sizes, to try the script itself")
+    size = "small" if parser.parse_args().small else "full"
+    return 0 if passes_tests() and meets_targets(size) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,107 @@
+/* buffers.c: device memory, recycled by size class so that a steady loop asks the driver for none. */
+#include "devices/session.h"
+#include "values/trap.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { SMALLEST_CLASS = 512, COARSEST_STEP = 2 << 20 };
+
+typedef struct Idle {
+    void *buffer;
+    int64_t bytes;
+} Idle;
+
+static struct {
+    Idle *idle;
+    size_t count, capacity;
+    int64_t held, idle_bytes, most_in_use;
+} pool;
+
+/* At most a quarter is wasted. */
+static int64_t size_class(int64_t bytes)
+{
+    int64_t step = SMALLEST_CLASS;
+    while (step < COARSEST_STEP && 8 * step <= bytes)
+        step *= 2;
+    return bytes ? (bytes + step - 1) / step * step : step;
+}
+
+void faber_buffers_free_idle(void)
+{
+    if (pool.count)
+        faber_device_finish();
+    for (size_t i = 0; i < pool.count; i++)
+        faber_session.backend->release(pool.idle[i].buffer);
+    free(pool.idle);
+    pool.idle = NULL;
+    pool.held -= pool.idle_bytes;
+    pool.count = pool.capacity = 0;
+    pool.idle_bytes = 0;
+}
+
+/* OpenCL may accept a buffer that it has no room for, so the totals are compared here. */
+static void *try_to_allocate(int64_t bytes)
+{
+    void *buffer = NULL;
+    if (bytes <= faber_session.facts.largest_buffer && pool.held + bytes <= faber_session.facts.memory)
+        faber_device_require(faber_session.backend->allocate(bytes, &buffer));
+    return buffer;
+}
+
+void *faber_buffer_acquire(int64_t bytes)
+{
+    int64_t size = size_class(bytes);
+    for (size_t i = pool.count; i--;) {
+        if (pool.idle[i].bytes == size) {
+            void *buffer = pool.idle[i].buffer;
+            pool.idle[i] = pool.idle[--pool.count];
+            pool.idle_bytes -= size;
+            return buffer;
+        }
+    }
+    int64_t in_use = pool.held - pool.idle_bytes + size;
+    pool.most_in_use = in_use > pool.most_in_use ? in_use : pool.most_in_use;
+    /* Sizes that keep changing would otherwise fill the device with buffers that nothing fits. */
+    if (pool.idle_bytes > 4 * pool.most_in_use + COARSEST_STEP)
+        faber_buffers_free_idle();
+    void *buffer = try_to_allocate(size);
+    if (!buffer) {
+        faber_buffers_free_idle();
+        buffer = try_to_allocate(size);
+    }
+    if (!buffer)
+        faber_trap(faber_site,
+                   "out of device memory: %s cannot hold %" PRId64 " more bytes beside the %" PRId64
+                   " in use (it has %" PRId64 ", and at most %" PRId64 " for one tensor)",
+                   faber_session.facts.name, bytes, pool.held, faber_session.facts.memory,
+                   faber_session.facts.largest_buffer);
+    pool.held += size;
+    faber_session.allocations++;
+    return buffer;
+}
+
+void faber_buffer_release(void *buffer, int64_t bytes)
+{
+    if (pool.count == pool.capacity) {
+        pool.capacity = 2 * pool.capacity + 16;
+        Idle *grown = realloc(pool.idle, pool.capacity * sizeof *grown);
+        if (!grown)
+            faber_trap(faber_site, "out of memory");
+        pool.idle = grown;
+    }
+    pool.idle[pool.count++] = (Idle){buffer, size_class(bytes)};
+    pool.idle_bytes += size_class(bytes);
+}
+
+void faber_buffer_upload(void *buffer, const void *host, int64_t bytes)
+{
+    faber_device_require(!bytes || faber_session.backend->upload(buffer, host, bytes));
+    faber_session.uploaded_bytes += bytes;
+}
+
+void faber_buffer_download(void *buffer, void *host, int64_t bytes)
+{
+    faber_device_require(!bytes || faber_session.backend->download(buffer, host, bytes));
+    faber_session.downloaded_bytes += bytes;
+}

@@ -1,0 +1,88 @@
+/* device.h: what a program compiled for a device calls.
+ *
+ * A tensor on the heap may have a mirror on the device. Either copy can be out of date, and is brought up
+ * to date only when that side reads it, so a chain of kernels moves nothing. One thread uses the device,
+ * and its work runs in the order given. Every failure traps at faber_site. */
+#ifndef FABER_DEVICES_DEVICE_H
+#define FABER_DEVICES_DEVICE_H
+
+#include "values/tensor.h"
+
+/* Metal has 31 buffer slots, and OpenCL promises 1,024 bytes of arguments. */
+enum { FABER_DEVICE_MOST_TENSORS = 30, FABER_DEVICE_MOST_WORDS = 96 };
+
+/* A kernel takes a pointer for each tensor, then one struct of 64-bit words: the offset of each tensor in
+ * its buffer, then the scalars. It strides over its items, so any number of groups will do. */
+typedef struct FaberDeviceKernel {
+    const char *name;
+    int tensor_count, scalar_count;
+    int lanes;            /* in a group; a power of two */
+    bool item_is_group;   /* a whole group works on each item, not one lane */
+    bool needs_all_lanes; /* it is wrong with fewer */
+    void *handle;         /* set at the first launch */
+} FaberDeviceKernel;
+
+typedef struct FaberDeviceProgram {
+    const char *backend; /* unless FABER_BACKEND names another */
+    const char *kernels; /* the source that all dialects share, which follows the dialect's own */
+    const char *cuda, *metal, *opencl;
+    const char *ptx;      /* or NULL */
+    const char *f64_site; /* of the first kernel that uses `f64`, or NULL */
+    bool has_cpu_code, names_device;
+} FaberDeviceProgram;
+
+/* False if the program is to run its CPU code instead. */
+bool faber_device_start(const FaberDeviceProgram *program);
+void faber_device_stop(void);
+/* Waits for all that was launched. */
+void faber_device_finish(void);
+
+typedef enum {
+    FABER_ACCESS_READ,
+    FABER_ACCESS_WRITE,
+    FABER_ACCESS_FILL,    /* written, and what it held does not matter */
+    FABER_ACCESS_SCRATCH, /* `bytes` for each group, which the host never sees */
+} FaberAccess;
+
+/* A tensor on the heap, or else `bytes` of the host's, which are copied there and back. */
+typedef struct FaberDeviceArgument {
+    FaberAccess access;
+    FaberTensor *tensor;
+    void *elements;
+    int64_t bytes;
+} FaberDeviceArgument;
+
+void faber_device_launch(FaberDeviceKernel *kernel, int64_t items, const FaberDeviceArgument *arguments,
+                         const int64_t *scalars);
+
+static inline int64_t faber_word_of_f32(float value)
+{
+    return (FaberFloatBits){.value = value}.bits;
+}
+
+static inline int64_t faber_word_of_f64(double value)
+{
+    int64_t word;
+    __builtin_memcpy(&word, &value, sizeof word);
+    return word;
+}
+
+/* The tensor whose mirror, if there is one, holds the elements of this one. */
+static inline FaberTensor *faber_mirror_holder(FaberTensor *tensor)
+{
+    return tensor->owner && tensor->owner->kind == FABER_KIND_TENSOR ? (FaberTensor *)tensor->owner : tensor;
+}
+
+void faber_mirror_to_host(FaberTensor *holder, bool is_written);
+/* Is the host's copy out of date? */
+bool faber_is_on_device(FaberTensor *tensor);
+
+/* The host calls this before it touches a tensor's elements. */
+static inline void faber_host_access(FaberTensor *tensor, bool is_written)
+{
+    FaberTensor *holder = faber_mirror_holder(tensor);
+    if (holder->mirror)
+        faber_mirror_to_host(holder, is_written);
+}
+
+#endif

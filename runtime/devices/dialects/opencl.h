@@ -1,0 +1,35 @@
+/* How OpenCL C spells what faber's kernels use. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Weverything"
+#endif
+
+#define int8_t char
+#define int16_t short
+#define int32_t int
+#define int64_t long
+#define uint8_t uchar
+#define uint16_t ushort
+#define uint32_t uint
+#define uint64_t ulong
+
+#define KERNEL __kernel
+#define FUNCTION static inline
+#define INPUT(type, name, slot) __global const type *restrict name
+#define OUTPUT(type, name, slot) __global type *name
+#define WORDS(type, slot) const type words
+#define SHARED(type, name, count) __local type name[count]
+#define LANE ((int)get_local_id(0))
+#define LANES ((int)get_local_size(0))
+#define GROUP ((int64_t)get_group_id(0))
+#define GROUPS ((int64_t)get_num_groups(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define HAS_F64
+#endif
+#define F32_OF_BITS(bits) as_float((uint)(bits))
+#define BITS_OF_F32(value) as_uint(value)
+#define F64_OF_BITS(bits) as_double((ulong)(bits))
+#define BITS_OF_F64(value) as_ulong(value)
+#define HIGH_PRODUCT(a, b) mul_hi(a, b)

@@ -1,0 +1,31 @@
+/* Prints a module that was scheduled for a device as one C file: host code that launches kernels, and
+ * the kernels' source. That source is the same for CUDA, Metal and OpenCL; each dialect's spelling is a few
+ * macros in front of it (`runtime/devices/dialects`). */
+#ifndef FABER_EMIT_DEVICE_H
+#define FABER_EMIT_DEVICE_H
+
+#include "ir/ir.h"
+
+typedef struct DeviceOptions {
+    bool takes_small; /* tiny kernels go to the device too, though the host would be quicker */
+} DeviceOptions;
+
+typedef struct DeviceProgram {
+    /* From `emit_device_code`. */
+    const char *host;
+    const char *kernels; /* empty if there is none */
+    bool has_cpu_code, uses_f64;
+    Span f64_place;
+    /* From the caller, for `emit_device_program`. */
+    const char *backend;
+    const char *cuda, *metal, *opencl;
+    const char *ptx; /* or NULL */
+    bool names_device;
+} DeviceProgram;
+
+/* `for_cpu`, the same program scheduled for the CPU, is what runs where there is no device. It may be NULL.
+ */
+DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options);
+void emit_device_program(Buffer *out, const DeviceProgram *program);
+
+#endif

@@ -1,0 +1,288 @@
+/* Lays a kernel's loops over a device. Its outer parallel loops are flattened into *items*.
+ *
+ * If little inside an item is parallel, each item is one lane. Otherwise it is a workgroup: all its lanes
+ * run the item's code in step, share out each parallel loop, and meet at a barrier after it. */
+#include "emit/device/printer.h"
+#include "ir/kernel.h"
+
+enum {
+    FEWEST_GROUP_LANES = 64,
+    MOST_SHARED_BYTES = 30 << 10, /* OpenCL and Metal promise 32 KiB, and a compiler may use some */
+};
+
+typedef VECTOR(const IrOp *) Nest;
+
+static bool is_parallel(const IrOp *op)
+{
+    return op->code == IR_FOR && op->attributes.integer != IR_LOOP_SEQUENTIAL;
+}
+
+/* Is `buffer` stored to in the region, or also loaded from if `loads`? */
+static bool touches(const IrRegion *region, const IrValue *buffer, bool loads)
+{
+    IR_EACH_OP (op, region) {
+        bool is_access = op->code == IR_STORE || (loads && op->code == IR_LOAD);
+        if ((is_access && op->operands.items[0] == buffer) ||
+            (op->regions[0] && touches(op->regions[0], buffer, loads)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_outside(const IrValue *value, const IrRegion *region)
+{
+    return ir_is_constant(value) || !ir_region_within(value->region, region);
+}
+
+/* The parallel loop that ends the region, if all before it can be repeated in each of its turns and its
+ * bounds come from outside `whole`. */
+static const IrOp *only_loop(const IrRegion *region, const IrRegion *whole)
+{
+    const IrOp *last = region->ops.count ? VECTOR_LAST(&region->ops) : NULL;
+    if (!last || !is_parallel(last) || !is_outside(last->operands.items[0], whole) ||
+        !is_outside(last->operands.items[1], whole))
+        return NULL;
+    IR_EACH_OP (op, region) {
+        bool is_plain_load = op->code == IR_LOAD && !touches(region, op->operands.items[0], false);
+        if (op != last && !is_plain_load && !ir_op_has(op, IR_TRAIT_ELEMENTWISE))
+            return NULL;
+    }
+    return last;
+}
+
+/* `first`, which may be NULL, and the loops that are all that it holds. */
+static Nest nest_from(Arena *arena, const IrOp *first, const IrRegion *whole)
+{
+    Nest nest = {0};
+    for (const IrOp *loop = first; loop; loop = only_loop(loop->regions[0], whole))
+        VECTOR_PUSH(arena, &nest, loop);
+    return nest;
+}
+
+static const char *turns_text(Arena *arena, const IrOp *loop, const char *begin, const char *end)
+{
+    if (ir_is_number(loop->operands.items[0], 0))
+        return end;
+    return arena_format(arena, "(%s > %s ? %s - %s : 0)", end, begin, end, begin);
+}
+
+static const char *turns_of(Printer *printer, const IrOp *loop)
+{
+    const char *begin = printer_value(printer, loop->operands.items[0]);
+    return turns_text(printer->arena, loop, begin, printer_value(printer, loop->operands.items[1]));
+}
+
+static const char *count_turns(Printer *printer, Nest nest)
+{
+    Buffer count = {.arena = printer->arena};
+    for (size_t i = 0; i < nest.count; i++)
+        buffer_format(&count, "%s%s", i ? " * " : "", turns_of(printer, nest.items[i]));
+    return nest.count ? buffer_text(&count) : "1";
+}
+
+/* Finds each loop's index from the flat one, with the ops between the loops. Gives the flat one's rest. */
+static const char *print_indices(Printer *printer, Nest nest, const char *flat, bool is_whole)
+{
+    for (size_t i = nest.count; i--;) {
+        const IrOp *loop = nest.items[i];
+        const char *index = flat;
+        if (i || !is_whole) {
+            const char *turns = turns_of(printer, loop);
+            const char *rest = printer_fresh_name(printer);
+            print_line(printer, "int64_t %s = (int64_t)((uint64_t)%s / (uint64_t)%s);", rest, flat, turns);
+            index = arena_format(printer->arena, "%s - %s * %s", flat, rest, turns);
+            flat = rest;
+        }
+        if (!ir_is_number(loop->operands.items[0], 0))
+            index = arena_format(printer->arena, "%s + %s", printer_value(printer, loop->operands.items[0]),
+                                 index);
+        printer_define(printer, loop->regions[0]->parameters.items[0], index);
+    }
+    return flat;
+}
+
+static void print_all_but_loop(Printer *printer, const IrRegion *region)
+{
+    for (size_t i = 0; i + 1 < region->ops.count; i++)
+        print_op(printer, region->ops.items[i]);
+}
+
+static const IrRegion *print_between_loops(Printer *printer, Nest nest)
+{
+    for (size_t i = 0; i + 1 < nest.count; i++)
+        print_all_but_loop(printer, nest.items[i]->regions[0]);
+    return VECTOR_LAST(&nest)->regions[0];
+}
+
+/* The most turns of any parallel nest in the region, up to GROUP_LANES. */
+static int64_t widest_nest(Arena *arena, const IrRegion *region)
+{
+    int64_t widest = 0;
+    IR_EACH_OP (op, region) {
+        int64_t width = op->regions[0] ? widest_nest(arena, op->regions[0]) : 0;
+        Nest nest = is_parallel(op) ? nest_from(arena, op, op->regions[0]) : (Nest){0};
+        int64_t turns = 1;
+        for (size_t i = 0; i < nest.count; i++) {
+            const IrValue *end = nest.items[i]->operands.items[1];
+            turns *= ir_is_constant(end) && end->integer < GROUP_LANES ? end->integer : GROUP_LANES;
+            turns = turns < GROUP_LANES ? turns : GROUP_LANES;
+        }
+        width = turns > width ? turns : width;
+        widest = width > widest ? width : widest;
+    }
+    return widest;
+}
+
+/* A workgroup's code, as it is printed. */
+typedef struct Group {
+    Printer *printer;
+    bool is_reading; /* since the last barrier, every lane has read memory that some lane may write */
+} Group;
+
+static void print_barrier(Group *group)
+{
+    print_line(group->printer, "BARRIER();");
+    group->is_reading = false;
+}
+
+static void finish_reading(Group *group)
+{
+    if (group->is_reading)
+        print_barrier(group);
+}
+
+static bool is_used_in_parallel(const IrRegion *region, const IrValue *buffer)
+{
+    IR_EACH_OP (op, region)
+        if (op->regions[0] && (is_parallel(op) ? touches(op->regions[0], buffer, true)
+                                               : is_used_in_parallel(op->regions[0], buffer)))
+            return true;
+    return false;
+}
+
+/* What does not fit in the group's own memory goes to its part of a buffer. */
+static void declare_shared(Printer *printer, const IrValue *buffer)
+{
+    IrElement element = buffer->type->element;
+    long long count = buffer->type->dims[0] ? buffer->type->dims[0] : 1;
+    long long bytes = count * ir_element_size(element);
+    const char *name = NULL;
+    if (printer->shared_bytes + bytes <= MOST_SHARED_BYTES) {
+        printer->shared_bytes += (bytes + 15) / 16 * 16;
+        name = printer_fresh_name(printer);
+        buffer_format(&printer->head, "    SHARED(%s, %s, %lld);\n", printer_element_type(printer, element),
+                      name, count);
+    } else {
+        const char *initializer =
+            arena_format(printer->arena, "{FABER_ACCESS_SCRATCH, NULL, NULL, %lld}", bytes);
+        name = printer_add_tensor(printer, (TensorArgument){NULL, element, true, initializer});
+        name = arena_format(printer->arena, "(%s + GROUP * %lld)", name, count);
+    }
+    printer_set_space(printer, name, SPACE_SHARED);
+    printer_bind(printer, buffer, name);
+}
+
+static void print_shared_loop(Group *group, const IrOp *op)
+{
+    Printer *printer = group->printer;
+    Nest nest = nest_from(printer->arena, op, op->regions[0]);
+    const char *turn = printer_fresh_name(printer);
+    finish_reading(group);
+    print_line(printer, "for (int64_t %s = LANE; %s < %s; %s += LANES) {", turn, turn,
+               count_turns(printer, nest), turn);
+    print_indices(printer, nest, turn, true);
+    print_ops(printer, print_between_loops(printer, nest));
+    print_block_end(printer);
+    print_barrier(group);
+}
+
+static bool is_common_access(Printer *printer, const IrOp *op, IrOpcode code)
+{
+    Space space = op->code == code ? printer_space(printer, printer_value(printer, op->operands.items[0]))
+                                   : SPACE_INPUT;
+    return space == SPACE_SHARED || space == SPACE_OUTPUT;
+}
+
+static void print_group_ops(Group *group, const IrRegion *region)
+{
+    Printer *printer = group->printer;
+    IR_EACH_OP (op, region) {
+        if (is_parallel(op)) {
+            print_shared_loop(group, op);
+        } else if (op->code == IR_FOR) {
+            finish_reading(group);
+            print_for_head(printer, op);
+            print_group_ops(group, op->regions[0]);
+            finish_reading(group);
+            print_block_end(printer);
+        } else if (op->code == IR_LOCAL && is_used_in_parallel(region, op->results.items[0])) {
+            declare_shared(printer, op->results.items[0]);
+        } else if (is_common_access(printer, op, IR_STORE)) {
+            finish_reading(group);
+            print_line(printer, "if (LANE == 0) {");
+            print_op(printer, op);
+            print_block_end(printer);
+            print_barrier(group);
+        } else {
+            group->is_reading |= is_common_access(printer, op, IR_LOAD);
+            printer->has_failed |= op->regions[0] != NULL;
+            print_op(printer, op);
+        }
+    }
+}
+
+const char *print_items_head(Printer *printer, const char *count)
+{
+    if (printer->item_is_group)
+        print_line(printer, "for (int64_t item = GROUP; item < %s; item += GROUPS) {", count);
+    else
+        print_line(printer, "for (int64_t item = GROUP * LANES + LANE; item < %s; item += GROUPS * LANES) {",
+                   count);
+    return "item";
+}
+
+static const char *count_items_on_host(Printer *printer, Nest nest, const IrValue *chunks)
+{
+    Buffer count = {.arena = printer->arena};
+    buffer_append_text(&count, emit_value(printer->host, chunks));
+    for (size_t i = 0; i < nest.count; i++) {
+        IrValue *const *bounds = nest.items[i]->operands.items;
+        buffer_format(&count, " * %s",
+                      turns_text(printer->arena, nest.items[i], emit_value(printer->host, bounds[0]),
+                                 emit_value(printer->host, bounds[1])));
+    }
+    return buffer_text(&count);
+}
+
+void print_loop_kernel(Printer *printer, const IrOp *op)
+{
+    const IrRegion *body = op->regions[0];
+    const IrValue *chunks = VECTOR_LAST(&op->operands);
+    for (size_t i = 0; i < op->results.count; i++)
+        printer_bind(printer, body->parameters.items[i], printer_add_output(printer, op->operands.items[i]));
+    Nest nest = nest_from(printer->arena, only_loop(body, body), body);
+    const IrRegion *item = nest.count ? VECTOR_LAST(&nest)->regions[0] : body;
+    int64_t width = widest_nest(printer->arena, item);
+    printer->item_is_group = width >= FEWEST_GROUP_LANES;
+    while (printer->item_is_group && printer->lanes / 2 >= width)
+        printer->lanes /= 2;
+    printer->items = count_items_on_host(printer, nest, chunks);
+
+    bool is_whole = ir_is_number(chunks, 1);
+    const char *count = count_turns(printer, nest);
+    if (!is_whole)
+        count = arena_format(printer->arena, "%s * %s", printer_value(printer, chunks), count);
+    const char *chunk = print_indices(printer, nest, print_items_head(printer, count), is_whole);
+    printer_bind(printer, VECTOR_LAST(&body->parameters), is_whole ? "0L" : chunk);
+    if (nest.count) {
+        print_all_but_loop(printer, body);
+        print_between_loops(printer, nest);
+    }
+    Group group = {printer, false};
+    if (printer->item_is_group)
+        print_group_ops(&group, item);
+    else
+        print_ops(printer, item);
+    finish_reading(&group);
+    print_block_end(printer);
+}

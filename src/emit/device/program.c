@@ -1,0 +1,85 @@
+/* A device program's C file as a whole: its code for a device and for the CPU, its kernels, and `main`. */
+#include <string.h>
+
+#include "emit/device/printer.h"
+
+static void print_entry(Buffer *out, const char *name, const IrModule *module)
+{
+    const char *entry = module ? emit_function_name(out->arena, module->entry) : NULL;
+    buffer_format(out, "\nstatic void %s(void)\n{\n", name);
+    if (entry) {
+        buffer_append_text(out, module->is_profiled ? "    faber_profile_start();\n" : "");
+        buffer_format(
+            out, module->entry->result_types.count ? "    faber_set_exit_status(%s());\n" : "    %s();\n",
+            entry);
+        buffer_append_text(out, module->is_profiled ? "    faber_profile_report();\n" : "");
+    }
+    buffer_append_text(out, "}\n");
+}
+
+DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options)
+{
+    Arena *arena = for_device->arena;
+    DeviceCode code = {.options = options, .types = {.arena = arena}, .kernels = {.arena = arena}};
+    Unit *unit = emit_unit_create(for_device);
+    if (for_cpu) {
+        /* A function's number is what makes its name unique. */
+        for (size_t i = 0; i < for_device->functions.count; i++)
+            for_device->functions.items[i]->id += for_cpu->function_count;
+        for_device->function_count += for_cpu->function_count;
+        emit_functions(unit, for_cpu);
+    }
+    unit->device = &code;
+    emit_functions(unit, for_device);
+
+    Buffer host = {.arena = arena};
+    buffer_append_text(&host, "#include \"devices/device.h\"\n");
+    emit_unit(&host, unit);
+    print_entry(&host, "run_on_cpu", for_cpu);
+    print_entry(&host, "run_on_device", for_device);
+    return (DeviceProgram){
+        .host = buffer_text(&host),
+        .kernels = arena_format(arena, "%s%s", buffer_text(&code.types), buffer_text(&code.kernels)),
+        .has_cpu_code = for_cpu != NULL,
+        .uses_f64 = code.uses_f64,
+        .f64_place = code.f64_place};
+}
+
+static void print_text_field(Buffer *out, const char *name, const char *text)
+{
+    if (!text)
+        return;
+    buffer_format(out, "    .%s = \"\"", name);
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        buffer_format(out, "\n        %s%s", emit_quoted(out->arena, text, length),
+                      text[length] ? " \"\\n\"" : "");
+        text += length + (text[length] != 0);
+    }
+    buffer_append_text(out, ",\n");
+}
+
+void emit_device_program(Buffer *out, const DeviceProgram *program)
+{
+    buffer_append_text(out, program->host);
+    buffer_append_text(out, "\nstatic const FaberDeviceProgram device_program = {\n");
+    print_text_field(out, "backend", program->backend);
+    print_text_field(out, "kernels", program->kernels);
+    print_text_field(out, "cuda", program->cuda);
+    print_text_field(out, "metal", program->metal);
+    print_text_field(out, "opencl", program->opencl);
+    print_text_field(out, "ptx", program->ptx);
+    print_text_field(out, "f64_site",
+                     program->uses_f64 ? span_describe(out->arena, program->f64_place) : NULL);
+    buffer_format(out, "    .has_cpu_code = %d,\n    .names_device = %d,\n};\n", program->has_cpu_code,
+                  program->names_device);
+    buffer_append_text(
+        out, "\nstatic void run_entry(void)\n{\n"
+             "    if (faber_device_start(&device_program)) {\n"
+             "        run_on_device();\n"
+             "        faber_device_stop();\n"
+             "    } else {\n"
+             "        run_on_cpu();\n"
+             "    }\n}\n\n"
+             "int main(int argc, char **argv)\n{\n    return faber_main(argc, argv, run_entry);\n}\n");
+}

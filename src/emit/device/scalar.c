@@ -1,0 +1,115 @@
+/* Scalar constants and arithmetic on a device: the op table's C forms, less what only gcc and clang have. */
+#include <math.h>
+#include <string.h>
+
+#include "emit/device/printer.h"
+
+static const char *real_constant(Printer *printer, double value, IrElement element)
+{
+    const char *type = printer_element_type(printer, element);
+    if (isfinite(value))
+        return emit_constant(
+            printer->arena,
+            &(IrValue){.type = &(IrType){.kind = IR_TYPE_SCALAR, .element = element}, .real = value});
+    const char *bits = isnan(value) ? "0x7fc00000U" : value < 0 ? "0xff800000U" : "0x7f800000U";
+    return arena_format(printer->arena, "(%s)F32_OF_BITS(%s)", type, bits);
+}
+
+const char *device_constant(Printer *printer, const IrValue *constant)
+{
+    IrElement element = constant->type->element;
+    if (ir_element_is_half(element))
+        return arena_format(printer->arena, "f32_to_%s(%s)", ir_element_name(element),
+                            real_constant(printer, constant->real, IR_F32));
+    if (ir_element_is_float(element))
+        return real_constant(printer, constant->real, element);
+    if (element == IR_U64)
+        return arena_format(printer->arena, "%lluUL", (unsigned long long)constant->integer);
+    return constant->integer == INT64_MIN ? "(-9223372036854775807L - 1)"
+                                          : emit_constant(printer->arena, constant);
+}
+
+static const char *conversion_form(Printer *printer, IrElement from, IrElement to)
+{
+    Arena *arena = printer->arena;
+    if (ir_element_is_half(to))
+        return arena_format(arena, "f32_to_%s(%s)", ir_element_name(to),
+                            from == IR_F64 ? "f64_to_odd_f32($0)" : "$0");
+    if (ir_element_is_half(from))
+        return arena_format(arena, "%s_to_f32($0)", ir_element_name(from));
+    return to == IR_BOOL ? "$0 != 0" : arena_format(arena, "(%s)$0", printer_element_type(printer, to));
+}
+
+static const char *bitcast_form(Printer *printer, IrElement from, IrElement to)
+{
+    const char *bits = from == IR_F32 ? "BITS_OF_F32($0)" : from == IR_F64 ? "BITS_OF_F64($0)" : "$0";
+    if (to == IR_F32 || to == IR_F64)
+        return arena_format(printer->arena, "F%d_OF_BITS(%s)", 8 * ir_element_size(to), bits);
+    return arena_format(printer->arena, "(%s)%s", ir_element_c_type(to), bits);
+}
+
+static const char *overflow_form(Arena *arena, IrOpcode code, IrElement element)
+{
+    bool adds = code == IR_ADD_OVERFLOWS;
+    bool multiplies = code == IR_MULTIPLY_OVERFLOWS;
+    if (element == IR_U64)
+        return multiplies ? "HIGH_PRODUCT($0, $1) != 0" : adds ? "$0 + $1 < $0" : "$0 < $1";
+    if (element == IR_I64)
+        return multiplies ? "product_overflows_i64($0, $1)"
+               : adds     ? "(($T)(($U)$0 + ($U)$1) < $0) != ($1 < 0)"
+                          : "(($T)(($U)$0 - ($U)$1) < $0) != ($1 > 0)";
+    const char *wide = ir_element_is_signed(element) ? "int64_t" : "uint64_t";
+    const char *exact = arena_format(arena, "((%s)$0 %c (%s)$1)", wide,
+                                     multiplies ? '*'
+                                     : adds     ? '+'
+                                                : '-',
+                                     wide);
+    return arena_format(arena, "%s != (%s)($T)%s", exact, wide, exact);
+}
+
+/* Every dialect overloads its maths functions, so `__builtin_sqrt$F(` and `faber_exp_$N(` lose their affixes.
+ */
+static const char *plain_function(Arena *arena, const char *form)
+{
+    static const char *const prefixes[] = {"__builtin_", "faber_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (strncmp(form, prefixes[i], strlen(prefixes[i])) == 0) {
+            const char *name = form + strlen(prefixes[i]);
+            return arena_format(arena, "%.*s%s", (int)strcspn(name, "_$"), name, strchr(name, '('));
+        }
+    }
+    return form;
+}
+
+static const char *form_of(Printer *printer, const IrOp *op, IrElement from)
+{
+    IrElement to = op->results.items[0]->type->element;
+    switch (op->code) {
+    case IR_CONVERT: return conversion_form(printer, from, to);
+    case IR_BITCAST: return bitcast_form(printer, from, to);
+    case IR_ADD_OVERFLOWS:
+    case IR_SUBTRACT_OVERFLOWS:
+    case IR_MULTIPLY_OVERFLOWS: return overflow_form(printer->arena, op->code, from);
+    case IR_LN: return "log($0)";
+    default: break;
+    }
+    const IrOpInfo *info = ir_op_info(op->code);
+    return plain_function(printer->arena, ir_element_is_float(from) ? info->float_form : info->integer_form);
+}
+
+void print_elementwise(Printer *printer, const IrOp *op)
+{
+    IrElement element = VECTOR_LAST(&op->operands)->type->element;
+    Buffer out = {.arena = printer->arena};
+    for (const char *at = form_of(printer, op, element); *at; at++) {
+        if (*at != '$')
+            buffer_append_char(&out, *at);
+        else if (*++at == 'T')
+            buffer_append_text(&out, printer_element_type(printer, element));
+        else if (*at == 'U')
+            buffer_append_text(&out, ir_element_size(element) == 8 ? "uint64_t" : "uint32_t");
+        else
+            buffer_append_text(&out, printer_value(printer, op->operands.items[*at - '0']));
+    }
+    printer_define(printer, op->results.items[0], buffer_text(&out));
+}

@@ -1,0 +1,23 @@
+// What CUDA C has that C++ lacks, as far as faber's kernels use it.
+#include <bit>
+#include <math.h>
+
+#include "lanes.hpp"
+
+struct Axis {
+    const unsigned &x;
+};
+static const Axis threadIdx{lanes::lane}, blockDim{lanes::lane_count};
+static const Axis blockIdx{lanes::group}, gridDim{lanes::group_count};
+
+#define __global__
+#define __device__
+#define __shared__ static
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __launch_bounds__(lanes)
+#define __syncthreads() lanes::barrier()
+#define __uint_as_float(bits) (std::bit_cast<float, unsigned>(bits))
+#define __float_as_uint(value) (std::bit_cast<unsigned, float>(value))
+#define __longlong_as_double(bits) (std::bit_cast<double, long long>(bits))
+#define __double_as_longlong(value) (std::bit_cast<long long, double>(value))
+#define __umul64hi(a, b) ((unsigned long)((unsigned __int128)(a) * (b) >> 64))
