@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.files import csv_loading, tensor_loading
+from bench.footprint import layers_build, step_memory
 from bench.gpt2 import decoding
 from bench.networks import mlp
 from bench.race import write_inputs
@@ -109,6 +110,8 @@ BUDGETS: dict[str, Callable[[Tools], Iterator[Figure]]] = {
     "hello": hello,
     "first-step": first_step,
     "transformer-build": transformer_build,
+    "layers-build": layers_build,
+    "step-memory": step_memory,
     "demo-memory": demo_memory,
     "long-loop": long_loop,
     "python-call": python_call,

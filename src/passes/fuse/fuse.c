@@ -11,6 +11,7 @@
 
 enum {
     MOST_MEMBERS = 24,
+    LARGE_OPERANDS = 1 << 17,  /* elements that are worth freeing early */
     FEWEST_ROWS = 8,           /* with fewer, rows would leave threads idle… */
     UNTHREADED_WORK = 1 << 15, /* …unless there is too little work to share anyway */
 };
@@ -45,7 +46,7 @@ typedef struct Fuser {
     Arena *arena;
     bool merge;
     ValueUse *values;
-    size_t position, era;
+    size_t position, era, last_product;
     VECTOR(Group *) groups;
 } Fuser;
 
@@ -100,6 +101,21 @@ static bool has_enough_rows(const IrValue *member, const IrValue *input, int dep
            (rows > 1 && work != IR_DYNAMIC && work < UNTHREADED_WORK);
 }
 
+/* A product that waited for its epilogue, while other products ran, would keep its operands in memory. That
+ * is a bad trade where they are much larger than its result, as in the gradient of a layer's weights. */
+static bool should_not_wait(const Fuser *fuser, const Group *group)
+{
+    for (size_t i = 0; group->position < fuser->last_product && i < group->members.count; i++) {
+        const IrOp *op = group->members.items[i];
+        if (op->code != IR_MATMUL)
+            continue;
+        int64_t operands =
+            ir_type_count(op->operands.items[0]->type) + ir_type_count(op->operands.items[1]->type);
+        return operands >= LARGE_OPERANDS && operands > 4 * ir_type_count(op->results.items[0]->type);
+    }
+    return false;
+}
+
 /* Merges `producer` into the group of `op`, if the two can be one kernel. */
 static bool try_to_merge(Fuser *fuser, const IrOp *op, Group *producer)
 {
@@ -125,7 +141,8 @@ static bool try_to_merge(Fuser *fuser, const IrOp *op, Group *producer)
     const IrValue *input = ir_op_has(op, IR_TRAIT_REDUCES) ? op->operands.items[0] : result;
     bool runs_by_rows =
         !form.products && row_depth(form) > 0 && has_enough_rows(result, input, row_depth(form));
-    if (form.size > MOST_MEMBERS || !(runs_as_one_loop(form) || runs_by_rows))
+    if (form.size > MOST_MEMBERS || should_not_wait(fuser, producer) ||
+        !(runs_as_one_loop(form) || runs_by_rows))
         return false;
     group->form = form;
     producer->merged_into = group;
@@ -185,6 +202,8 @@ static void group_region(Fuser *fuser, const IrRegion *region)
         fuser->position++;
         if (op->fusion.stored || !op->fusion.inlined)
             group_op(fuser, op);
+        if (op->code == IR_MATMUL)
+            fuser->last_product = fuser->position;
         for (int i = 0; i < 2 && op->regions[i]; i++)
             group_region(fuser, op->regions[i]);
         /* A kernel that moved past a write in place would keep the old tensor, and force a copy. */
