@@ -70,10 +70,6 @@ class UsageTest(FaberTest):
         for rest in ("", ', "function": "two"}', ', "function": "one", "sizes": [1]}'):
             self.fails(self.faber("bind", "-o", "a.so", stdin='{"path": "a.fab"' + rest), "E1203")
 
-    def test_what_this_build_lacks_is_said_plainly(self):
-        self.write("a.fab", HELLO)
-        self.fails(self.faber("build", "--lib", "a.fab", "-o", "x"), "does not have")
-
 
 class RunTest(FaberTest):
     def test_arguments_input_and_status_reach_the_program(self):

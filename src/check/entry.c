@@ -119,4 +119,5 @@ void entry_check(Checker *checker)
     checker->program->main_statement_count = frame.block->count - top_level_count;
     frame_leave(checker);
     test_list_check(checker, &globals);
+    checker->program->globals = globals;
 }

@@ -249,12 +249,12 @@ static void check_order(Checker *checker, const Usage *usages, const Function *r
     }
 }
 
-static void prepend_early_globals(Checker *checker, Function *root)
+static void prepend_early_globals(Checker *checker, Block *root)
 {
     Block body = {0};
     emit_block(checker, &body, &checker->early_globals);
-    emit_block(checker, &body, &root->body);
-    root->body = body;
+    emit_block(checker, &body, root);
+    *root = body;
 }
 
 void finish_program(Checker *checker)
@@ -263,9 +263,10 @@ void finish_program(Checker *checker)
     finish_late_writes(checker);
     if (checker->diagnostics->errors.count)
         return;
-    prepend_early_globals(checker, program->entry);
+    prepend_early_globals(checker, &program->entry->body);
+    prepend_early_globals(checker, &program->globals);
     for (size_t i = 0; i < program->tests.count; i++)
-        prepend_early_globals(checker, program->tests.items[i].function);
+        prepend_early_globals(checker, &program->tests.items[i].function->body);
     size_t count = program->functions.count;
     Usage *usages = ARENA_ARRAY(checker->arena, Usage, count);
     for (size_t i = 0; i < count; i++) {

@@ -202,6 +202,7 @@ typedef struct Program {
     bool has_device_section;     /* without `has_entry`, `entry` then runs the kernels */
     VECTOR(Test) tests;          /* of the root file */
     uint32_t variable_count;
+    Block globals; /* the top-level bindings of every file, without the statements between them */
     SizeTable *sizes;
 } Program;
 

@@ -122,7 +122,10 @@ TextList option_choices(Arena *arena, Option option)
 
 static ExitStatus check_options(Invocation *invocation)
 {
-    static const Option conflicts[][2] = {{OPTION_STAGE, OPTION_TARGET}, {OPTION_STDOUT, OPTION_CHECK}};
+    static const Option conflicts[][2] = {{OPTION_STAGE, OPTION_TARGET},
+                                          {OPTION_STDOUT, OPTION_CHECK},
+                                          {OPTION_LIB, OPTION_PROFILE},
+                                          {OPTION_LIB, OPTION_CPU}};
     const char **options = invocation->options;
     for (Option i = 0; i < OPTION_COUNT; i++) {
         const char *given = options[i];

@@ -1,7 +1,7 @@
 /* Statements: branches, loops, calls and checks, and the dispatch of every other op. */
 #include <string.h>
 
-#include "emit/emitter.h"
+#include "emit/export/library.h"
 
 static void mark_line(Emitter *emitter, Span span)
 {
@@ -11,9 +11,18 @@ static void mark_line(Emitter *emitter, Span span)
     if (emitter->marked_source == span.source && emitter->marked_line == line)
         return;
     const char *path = span.source->path;
-    buffer_format(emitter->out, "#line %u %s\n", line, emit_quoted(emitter->arena, path, strlen(path)));
+    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    if (emitter->unit->library)
+        emit_line(emitter, "/* %s:%u */", export_comment(emitter->arena, file, strlen(file)), line);
+    else
+        buffer_format(emitter->out, "#line %u %s\n", line, emit_quoted(emitter->arena, path, strlen(path)));
     emitter->marked_source = span.source;
     emitter->marked_line = line;
+}
+
+static bool is_in_workspace(const Emitter *emitter, const IrValue *value)
+{
+    return emitter->unit->library && ir_type_is_counted(value->type);
 }
 
 /* An arm is printed apart, since only then is it known whether both leave a result in one variable. */
@@ -41,6 +50,10 @@ static void emit_if(Emitter *emitter, const IrOp *op)
     }
     for (size_t i = 0; i < op->results.count; i++) {
         const IrValue *result = op->results.items[i];
+        if (is_in_workspace(emitter, result)) {
+            export_join(emitter, op, i, arms);
+            continue;
+        }
         if (result->type->kind != IR_TYPE_SCALAR && yields[0][i] == yields[1][i]) {
             emit_inherit(emitter, result, op->regions[0]->yields.items[i]);
             continue;
@@ -62,13 +75,15 @@ static void emit_if(Emitter *emitter, const IrOp *op)
 /* The carried variables change all at once, so a yield that is one of them is read before any is set. */
 static void emit_next_turn(Emitter *emitter, const IrRegion *body)
 {
+    if (emitter->unit->library)
+        export_carry_on(emitter, body);
     Map changing = {0};
     size_t count = body->yields.count;
     const char **next = ARENA_ARRAY(emitter->arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
         next[i] = emit_value(emitter, body->yields.items[i]);
         const char *variable = emit_value(emitter, body->parameters.items[i]);
-        if (i && next[i] != variable)
+        if (i && next[i] != variable && !is_in_workspace(emitter, body->yields.items[i]))
             map_put_pointer(emitter->arena, &changing, variable, variable);
     }
     for (size_t i = 0; i < count; i++) {
@@ -106,8 +121,13 @@ static void emit_loop(Emitter *emitter, const IrOp *op)
     const IrRegion *body = op->regions[0];
     for (size_t i = 1; i < op->operands.count; i++) {
         const IrValue *carried = body->parameters.items[i];
-        if (carried->type->kind == IR_TYPE_SCALAR)
+        /* In a library, the reader should meet the loop's own name for it. */
+        bool is_renamed = emitter->unit->library && ir_type_is_small(carried->type) && carried->name &&
+                          carried->name != op->operands.items[i]->name;
+        if (carried->type->kind == IR_TYPE_SCALAR || is_renamed)
             emit_define(emitter, carried, emit_value(emitter, op->operands.items[i]));
+        else if (is_in_workspace(emitter, carried))
+            export_carry(emitter, carried, op->operands.items[i]);
         else
             emit_inherit(emitter, carried, op->operands.items[i]);
         emit_inherit(emitter, op->results.items[i - 1], carried);
@@ -180,11 +200,11 @@ void emit_ops(Emitter *emitter, const IrRegion *region)
         switch (op->code) {
         case IR_IF: emit_if(emitter, op); break;
         case IR_LOOP:
-            if (!emit_parallel_loop(emitter, op))
+            if (emitter->unit->library || !emit_parallel_loop(emitter, op))
                 emit_loop(emitter, op);
             break;
-        case IR_CALL: emit_call(emitter, op); break;
-        case IR_CHECK: emit_check(emitter, op); break;
+        case IR_CALL: (emitter->unit->library ? export_call : emit_call)(emitter, op); break;
+        case IR_CHECK: (emitter->unit->library ? export_check : emit_check)(emitter, op); break;
         case IR_FOR: emit_for(emitter, op); break;
         case IR_KERNEL: emit_kernel(emitter, op); break;
         case IR_TILED_MATMUL: emit_tiled_matmul(emitter, op); break;

@@ -18,12 +18,18 @@ typedef struct Unit {
     size_t name_count;
     bool is_profiled;
     DeviceCode *device; /* set while the code that launches kernels is printed */
+    struct Library *library; /* if not NULL, this is exported C (`export/library.h`) */
 } Unit;
+
+/* A scalar has a variable, unless its expression is written where it is used. */
+typedef enum Placing { PLACING_VARIABLE, PLACING_BARE, PLACING_BRACKETED } Placing;
 
 typedef struct Spelling {
     const char *text;
     bool is_elements; /* a pointer to a tensor's elements, or an array of them */
     bool is_offset;   /* arithmetic on the way to the offset of a load or a store */
+    Placing placing;
+    const char **sizes; /* in a library: those that a counted value carries */
 } Spelling;
 
 /* Prints one C function. */

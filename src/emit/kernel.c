@@ -3,7 +3,7 @@
  */
 #include "ir/kernel.h"
 
-#include "emit/emitter.h"
+#include "emit/export/library.h"
 #include "ir/rewrite.h"
 
 enum { LONGEST_UNROLLED = 16, LONGEST_OVERLAPPED = 256 };
@@ -78,15 +78,15 @@ void emit_for(Emitter *emitter, const IrOp *op)
         emit_count_operations(
             emitter, op->regions[0],
             arena_format(emitter->arena, "%s - %s", emit_value(emitter, end), emit_value(emitter, begin)));
-    int64_t width = overlapping_width(emitter, op);
+    int64_t width = emitter->unit->library ? 0 : overlapping_width(emitter, op);
     if (width) {
         emit_blocks(emitter, op, width);
         return;
     }
     if ((emitter->unrolls || emitter->is_in_vector) && is_short)
-        emit_line(emitter, "#pragma GCC unroll %d", LONGEST_UNROLLED);
-    else if ((emitter->is_kernel || emitter->unrolls) && op->attributes.integer == IR_LOOP_VECTOR &&
-             !(is_short && end->integer < 4))
+        emit_line(emitter, emitter->unit->library ? "UNROLL" : "#pragma GCC unroll %d", LONGEST_UNROLLED);
+    else if (!emitter->unit->library && (emitter->is_kernel || emitter->unrolls) &&
+             op->attributes.integer == IR_LOOP_VECTOR && !(is_short && end->integer < 4))
         emit_line(emitter, "#pragma omp simd");
     const char *index = emit_name(emitter, op->regions[0]->parameters.items[0]);
     emit_line(emitter, "for (int64_t %s = %s; %s < %s; %s++) {", index, emit_value(emitter, begin), index,
@@ -180,6 +180,8 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
     IrValues packed = ir_values_part(body->parameters, 0, written);
     ir_values_extend(unit->arena, &packed, ir_captures(unit->arena, op));
     IrValues given = ir_values_from(body->parameters, written);
+    if (unit->library && ir_is_number(VECTOR_LAST(&op->operands), 1))
+        emitter->values[given.items[--given.count]->id] = (Spelling){.text = "0"};
 
     Buffer arguments = {.arena = unit->arena};
     Spelling *outside = ARENA_ARRAY(unit->arena, Spelling, packed.count);
@@ -213,7 +215,12 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
     buffer_append_text(&text, "}\n\n");
 
     const char *name = map_get(&unit->kernel_names, text.bytes, text.length);
-    if (!name) {
+    if (!name && unit->library) {
+        name = arena_format(unit->arena, "%s__kernel_%zu", unit->library->prefix, ++unit->name_count);
+        map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);
+        buffer_format(&unit->kernels, "static void %s%s", name,
+                      export_mark_unused(unit->arena, buffer_text(&text)));
+    } else if (!name) {
         name = arena_format(unit->arena, "kernel_%zu", ++unit->name_count);
         map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);
         buffer_format(&unit->kernels, "static __attribute__((noinline)) void %s%s", name, buffer_text(&text));
@@ -242,7 +249,13 @@ void emit_kernel(Emitter *emitter, const IrOp *op)
     }
     const IrValue *chunks = VECTOR_LAST(&op->operands);
     bool is_threaded = !ir_is_number(chunks, 1);
-    Outlined kernel = outline(emitter, op, is_threaded);
+    Outlined kernel = outline(emitter, op, is_threaded && !emitter->unit->library);
+    if (emitter->unit->library) {
+        if (is_threaded)
+            emit_line(emitter, "for (int64_t chunk = 0; chunk < %s; chunk++)", emit_value(emitter, chunks));
+        emit_line(emitter, is_threaded ? "    %s(%s, chunk);" : "%s(%s);", kernel.name, kernel.arguments);
+        return;
+    }
     emit_launch_begin(emitter);
     if (is_threaded)
         emit_line(emitter, "faber_parallel(%s_task, &(%s_context){%s}, %s);", kernel.name, kernel.name,

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "emit/emitter.h"
+#include "emit/export/library.h"
 
 static const char *fixed_sizes(Arena *arena, const IrType *type)
 {
@@ -122,6 +122,8 @@ const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position)
 {
     const IrValue *old = op->operands.items[position];
     const char *name = emit_inherit(emitter, op->results.items[position], old);
+    if (emitter->unit->library)
+        return name;
     if (old->type->kind == IR_TYPE_LIST)
         emit_line(emitter, "%s = faber_list_make_unique(%s);", name, name);
     else if (ir_type_is_counted(old->type) && !ir_defined_by(old, IR_ALLOCATE))
@@ -286,6 +288,8 @@ static const char *element_place(Emitter *emitter, const IrOp *op)
 
 void emit_memory_op(Emitter *emitter, const IrOp *op)
 {
+    if (emitter->unit->library && export_memory_op(emitter, op))
+        return;
     Arena *arena = emitter->arena;
     const IrValue *result = op->results.count ? op->results.items[0] : NULL;
     const char *first = op->operands.count ? emit_value(emitter, op->operands.items[0]) : NULL;

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "emit/emitter.h"
+#include "emit/export/library.h"
 
 static const char *real_constant(Arena *arena, double value, bool is_double)
 {
@@ -61,7 +61,8 @@ void emit_elementwise(Emitter *emitter, const IrOp *op)
 {
     IrElement element = VECTOR_LAST(&op->operands)->type->element;
     Buffer out = {.arena = emitter->arena};
-    for (const char *at = form_of(emitter, op); *at; at++) {
+    const char *form = form_of(emitter, op);
+    for (const char *at = emitter->unit->library ? export_form(emitter->unit, op, form) : form; *at; at++) {
         if (*at != '$') {
             buffer_append_char(&out, *at);
             continue;

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "emit/emitter.h"
+#include "emit/export/library.h"
 
 void emit_line(Emitter *emitter, const char *format, ...)
 {
@@ -87,6 +87,8 @@ const char *emit_function_name(Arena *arena, const IrFunction *function)
 
 const char *emit_value(Emitter *emitter, const IrValue *value)
 {
+    if (ir_is_constant(value) && emitter->unit->library)
+        return export_constant(emitter->unit, value);
     return ir_is_constant(value) ? emit_constant(emitter->arena, value) : emitter->values[value->id].text;
 }
 
@@ -125,6 +127,10 @@ const char *emit_name(Emitter *emitter, const IrValue *value)
 
 const char *emit_define(Emitter *emitter, const IrValue *value, const char *initial)
 {
+    Spelling *spelling = &emitter->values[value->id];
+    if (spelling->placing != PLACING_VARIABLE)
+        return spelling->text =
+                   arena_format(emitter->arena, spelling->placing == PLACING_BARE ? "%s" : "(%s)", initial);
     const char *name = emit_name(emitter, value);
     emit_line(emitter, "%s%s%s%s%s;", emit_type(emitter->unit, value->type),
               ir_type_is_counted(value->type) ? "" : " ", name, initial ? " = " : "", initial ? initial : "");

@@ -122,7 +122,7 @@ IrRegion *ir_loop_begin(IrBuilder *builder, IrValues initial)
     IrRegion *body = ir_region_begin(builder);
     ir_region_parameter(builder, body, ir_type_scalar(builder->module, IR_I64));
     for (size_t i = 0; i < initial.count; i++)
-        ir_region_parameter(builder, body, initial.items[i]->type)->name = initial.items[i]->name;
+        ir_region_parameter(builder, body, initial.items[i]->type);
     return body;
 }
 

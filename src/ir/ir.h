@@ -53,6 +53,7 @@ typedef enum IrLoopFlags {
 /* The bound of a loop that only its condition ends. */
 #define IR_UNBOUNDED INT64_MAX
 
+typedef struct IrExport IrExport;
 typedef struct IrOp IrOp;
 typedef struct IrRegion IrRegion;
 typedef struct IrFunction IrFunction;
@@ -132,6 +133,7 @@ struct IrModule {
     bool is_hosted;     /* the entry has parameters and results, and a host calls it often */
     bool is_for_device; /* each parallel turn of a kernel is to be a lane of a GPU */
     Map types, constants;
+    IrExport *exported; /* if not NULL, the entry is a function of a C library (`export.h`) */
 };
 
 /* Visits a region's own ops, not those nested in them. */

@@ -15,6 +15,7 @@
 typedef struct Carried {
     Slot *slot;
     size_t first, count;
+    const char *name;
 } Carried;
 
 typedef struct Loop {
@@ -85,7 +86,7 @@ static void carry_variable(Loop *loop, const Variable *variable)
             count++;
         if (count == 0)
             continue;
-        VECTOR_PUSH(body->arena, &loop->carried, ((Carried){slot, first, count}));
+        VECTOR_PUSH(body->arena, &loop->carried, ((Carried){slot, first, count, variable->name}));
         ir_values_extend(body->arena, &loop->initial, ir_values_part(leaves, first, count));
         first += count;
     }
@@ -107,7 +108,7 @@ static void set_carried(Loop *loop, IrValues values)
         for (size_t leaf = carried.first; leaf < carried.first + carried.count; leaf++) {
             IrValue *value = values.items[next++];
             if (!value->name && !ir_is_constant(value))
-                value->name = leaves.items[leaf]->name;
+                value->name = carried.name;
             leaves.items[leaf] = value;
         }
     }
@@ -168,7 +169,7 @@ static void loop_end(Loop *loop, const Statement *statement, IrValue *bound, IrV
         Change change = loop->turn.changes.items[i];
         if (!change.slot->is_outcome)
             continue;
-        VECTOR_PUSH(body->arena, &loop->carried, ((Carried){change.slot, 0, change.leaves.count}));
+        VECTOR_PUSH(body->arena, &loop->carried, ((Carried){change.slot, 0, change.leaves.count, NULL}));
         for (size_t leaf = 0; leaf < change.leaves.count; leaf++) {
             IrValue *value = change.leaves.items[leaf];
             carry_outcome(loop, &yields, value, ir_placeholder(builder, value->type));

@@ -2,6 +2,7 @@
 
 #include "lower/checks.h"
 #include "lower/closures.h"
+#include "lower/exports.h"
 #include "lower/functions.h"
 #include "lower/hosted.h"
 #include "lower/instances.h"
@@ -90,7 +91,9 @@ IrModule *lower_program(Arena *arena, const Program *program, const LowerOptions
     lowering.module->is_for_device = options->for_device;
     if (!survey_program(&lowering))
         return NULL;
-    if (options->tests) {
+    if (options->exported) {
+        lowering.module->entry = export_entry_lower(&lowering, options->exported);
+    } else if (options->tests) {
         lowering.module->entry = make_test_entry(&lowering);
     } else if (options->hosted) {
         lowering.module->entry = hosted_entry_lower(&lowering, options->hosted);

@@ -11,6 +11,8 @@
 #include "ir/ir.h"
 
 typedef struct LowerOptions {
+    /* If not NULL, the entry is this function, as a C library exports it. */
+    const Function *exported;
     /* The entry runs the top-level statements and then one test, with its fixtures, in place of the main
      * block. Its first argument is the test's index in the checked program's list of tests. */
     bool tests;

@@ -126,7 +126,8 @@ static bool expand_arithmetic(IrRewriter *rewriter, const IrOp *op)
     if (op->code != IR_STOP && op->code != IR_MATMUL)
         return false;
     IrValue **operands = ir_mapped_all(rewriter, op->operands).items;
-    if (op->code == IR_MATMUL && suits_tiles(operands[0], operands[1]))
+    if (op->code == IR_MATMUL && !rewriter->builder->module->exported &&
+        suits_tiles(operands[0], operands[1]))
         return false;
     IrValue *result =
         op->code == IR_STOP ? operands[0] : product_as_sum(rewriter->builder, operands[0], operands[1]);

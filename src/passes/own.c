@@ -3,6 +3,7 @@
  * it captures, since the next turn needs that too. */
 #include "passes/own.h"
 
+#include "ir/export.h"
 #include "ir/rewrite.h"
 #include "passes/call_graph.h"
 
@@ -27,8 +28,26 @@ static bool holds_memory(const IrValue *value)
     return value->type->kind != IR_TYPE_SCALAR;
 }
 
-static bool consumes(const IrOp *op, size_t operand)
+static IrValue *lender_of(const Owner *owner, IrValue *value)
 {
+    while (owner->module->exported && ir_viewed_by(value))
+        value = ir_viewed_by(value);
+    return value;
+}
+
+/* Is it an item of a list, which cannot take the list's memory with it? */
+static bool is_borrowed_part(const Owner *owner, const IrValue *value)
+{
+    for (; owner->module->exported && ir_viewed_by(value); value = ir_viewed_by(value))
+        if (value->op->code == IR_LIST_GET)
+            return true;
+    return false;
+}
+
+static bool consumes(const Owner *owner, const IrOp *op, size_t operand)
+{
+    if (owner->module->exported && op->code != IR_KERNEL && op->code != IR_LOOP)
+        return !operand && ir_op_has(op, IR_TRAIT_WRITES);
     bool is_counted = ir_type_is_counted(op->operands.items[operand]->type);
     switch (op->code) {
     case IR_KERNEL:
@@ -54,21 +73,23 @@ static IrOp *new_op(Walk *walk, IrOpcode code, IrValue *operand)
     return op;
 }
 
-static bool dies_here(const Walk *walk, const IrValue *value)
+static bool dies_here(const Walk *walk, IrValue *value)
 {
+    value = lender_of(walk->owner, value);
     return holds_memory(value) && walk->owner->owned_by[value->id] == walk->region &&
            walk->owner->needed_in[value->id] != walk->region;
 }
 
-static void mark_needed(Walk *walk, const IrValue *value)
+static void mark_needed(Walk *walk, IrValue *value)
 {
+    value = lender_of(walk->owner, value);
     if (walk->owner->owned_by[value->id] == walk->region)
         walk->owner->needed_in[value->id] = walk->region;
 }
 
 static void release_if_dying(Walk *walk, IrValue *value)
 {
-    if (dies_here(walk, value) && ir_type_is_counted(value->type))
+    if (dies_here(walk, value) && ir_type_is_counted(value->type) && !walk->owner->module->exported)
         VECTOR_PUSH(walk->owner->module->arena, &walk->ops, new_op(walk, IR_RELEASE, value));
     mark_needed(walk, value);
 }
@@ -84,7 +105,7 @@ static void consume(Walk *walk, IrValue **use, Ops *shares)
     IrValue *value = *use;
     if (!holds_memory(value))
         return;
-    if (!dies_here(walk, value)) {
+    if (!dies_here(walk, value) || is_borrowed_part(walk->owner, value)) {
         Arena *arena = walk->owner->module->arena;
         IrOp *share = new_op(walk, IR_SHARE, value);
         *use = ARENA_NEW(arena, IrValue);
@@ -113,7 +134,7 @@ static void own_arms(Walk *walk, IrOp *op, IrValues captures)
     IrValues dying = {0};
     for (size_t i = 0; i < captures.count; i++)
         if (dies_here(walk, captures.items[i]))
-            VECTOR_PUSH(owner->module->arena, &dying, captures.items[i]);
+            VECTOR_PUSH(owner->module->arena, &dying, lender_of(owner, captures.items[i]));
     own_region(owner, op->regions[0], dying);
     own_region(owner, op->regions[1], dying);
     for (size_t i = 0; i < dying.count; i++)
@@ -131,11 +152,11 @@ static void own_op(Walk *walk, IrOp *op)
     if (op->code == IR_LOOP)
         own_region(walk->owner, op->regions[0], IR_NO_VALUES);
     for (size_t i = 0; i < op->operands.count; i++)
-        if (!consumes(op, i))
+        if (!consumes(walk->owner, op, i))
             release_if_dying(walk, op->operands.items[i]);
     Ops shares = {0};
     for (size_t i = 0; i < op->operands.count; i++)
-        if (consumes(op, i))
+        if (consumes(walk->owner, op, i))
             consume(walk, &op->operands.items[i], &shares);
     VECTOR_PUSH(walk->owner->module->arena, &walk->ops, op);
     add_ops(walk, shares);
@@ -151,9 +172,13 @@ static void own_region(Owner *owner, IrRegion *region, IrValues inherited)
 {
     Walk walk = {.owner = owner, .region = region};
     take_ownership(&walk, inherited);
-    take_ownership(&walk, region->parameters);
+    bool is_exported = owner->module->exported;
+    for (size_t i = 0; i < region->parameters.count; i++)
+        if (!is_exported || region->parent || !ir_type_is_counted(region->parameters.items[i]->type))
+            take_ownership(&walk, ir_values_part(region->parameters, i, 1));
     IR_EACH_OP (op, region)
-        take_ownership(&walk, op->results);
+        if (!is_exported || op->code != IR_DATA || !ir_type_is_counted(op->results.items[0]->type))
+            take_ownership(&walk, op->results);
 
     Ops shares = {0};
     for (size_t i = 0; i < region->yields.count; i++)

@@ -3,7 +3,10 @@
  * Needs:   a scheduled module.
  * Ensures: each such value has one last use, which consumes it or is its `release`. An op that consumes
  *          a value that is still needed gets a `share` of it. So a write to a dead value is in place,
- *          and an emitter can keep both in one variable. Parameters and results are owned. */
+ *          and an emitter can keep both in one variable. Parameters and results are owned.
+ *
+ * An exported module has no counts, so a `share` is a copy. There a reshape or an item of a list only
+ * borrows: each use of it is a use of what it looks at. Parameters and constant data are never owned. */
 #ifndef FABER_PASSES_OWN_H
 #define FABER_PASSES_OWN_H
 

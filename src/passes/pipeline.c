@@ -6,6 +6,7 @@
 #include "passes/cleanup.h"
 #include "passes/differentiate/differentiate.h"
 #include "passes/expand.h"
+#include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
 #include "passes/own.h"
 #include "passes/schedule/schedule.h"
@@ -28,12 +29,14 @@ static bool run_stage(Stage stage, IrModule *module, const PassOptions *options,
         return differentiate_module(module, diagnostics);
     case INLINE: inline_module(module, false); break;
     case SIMPLIFY:
+        if (module->exported)
+            export_fix_messages(module);
         simplify_module(module);
-        expand_module(module, !options->no_fuse && !module->is_for_device);
-        break;
+        expand_module(module, !options->no_fuse && !module->is_for_device && !module->exported);
+        return !module->exported || export_accept(module, diagnostics);
     case FUSE: fuse_module(module, !options->no_fuse); break;
-    case SCHEDULE: schedule_module(module); break;
-    case OWN: own_module(module); break;
+    case SCHEDULE: schedule_module(module); return !module->exported || export_flatten(module, diagnostics);
+    case OWN: own_module(module); return !module->exported || export_place_buffers(module, diagnostics);
     case LOWER:
     case STAGE_COUNT: break;
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/commands/compile.h"
+#include "driver/commands/library.h"
 #include "driver/devices.h"
 #include "driver/digest.h"
 #include "driver/executable.h"
@@ -18,8 +19,6 @@ bool apply_program_options(const Invocation *invocation, Compilation *compilatio
     const char *const *options = invocation->options;
     if (options[OPTION_BACKEND])
         unsetenv("FABER_BACKEND");
-    if (options[OPTION_LIB])
-        report_missing_feature(compilation, MESSAGE(MESSAGE_FEATURE_LIBRARY));
     if (options[OPTION_THREADS])
         setenv("FABER_THREADS", options[OPTION_THREADS], 1);
     return !compilation_failed(compilation);
@@ -97,7 +96,7 @@ ExitStatus command_run(const Invocation *invocation)
     return EXIT_ERROR;
 }
 
-static void write_output(Compilation *compilation, const char *path, Bytes contents, bool is_executable)
+void write_output(Compilation *compilation, const char *path, Bytes contents, bool is_executable)
 {
     sigset_t held = interrupts_hold();
     if (inputs_include(&compilation->inputs, path))
@@ -122,9 +121,16 @@ ExitStatus command_build(const Invocation *invocation)
     const char *output = invocation->options[OPTION_OUTPUT];
     if (!output)
         return report_usage(invocation, MESSAGE(MESSAGE_USAGE_NEEDS, invocation->command, "`-o OUT`"));
+    const char *backend = invocation->options[OPTION_BACKEND];
+    if (invocation->options[OPTION_LIB] && backend && strcmp(backend, "cpu") && strcmp(backend, "auto"))
+        return report_usage(invocation, MESSAGE(MESSAGE_USAGE_CONFLICT, "--lib", arena_format(invocation->arena, "--backend %s", backend)));
     Compilation *compilation = compilation_create(invocation->arena, invocation->options[OPTION_LOCALE]);
     if (!apply_program_options(invocation, compilation))
         return report_errors(&compilation->diagnostics);
+    if (invocation->options[OPTION_LIB]) {
+        build_library(invocation, compilation, output);
+        return report_errors(&compilation->diagnostics);
+    }
     Executable *executable =
         executable_open(compilation, invocation->operands.items[0], invocation->options[OPTION_CPU], true);
     if (obtain_executable(invocation, executable))

@@ -9,6 +9,7 @@
 bool apply_program_options(const Invocation *invocation, Compilation *compilation);
 
 PassOptions pass_options_of(const Invocation *invocation);
+void write_output(Compilation *compilation, const char *path, Bytes contents, bool is_executable);
 
 /* Copies what has been built out of the cache, or reports why it cannot. */
 void copy_executable(const Executable *executable, const char *output);

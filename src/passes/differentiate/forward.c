@@ -36,7 +36,7 @@ static void bind_sizes(Recorder *recorder, IrValues values)
 
 static void bind(Recorder *recorder, IrValue *value, IrValue *copy)
 {
-    recorder->rewriter.map[value->id] = copy;
+    ir_bind(&recorder->rewriter, IR_VALUES(value), IR_VALUES(copy));
     bind_sizes(recorder, IR_VALUES(value));
 }
 

@@ -1,0 +1,10 @@
+/* `build --lib`: writes the program's `@ public` functions as NAME.h and NAME.c in a folder. */
+#ifndef FABER_DRIVER_COMMANDS_LIBRARY_H
+#define FABER_DRIVER_COMMANDS_LIBRARY_H
+
+#include "driver/commands.h"
+#include "driver/compilation.h"
+
+void build_library(const Invocation *invocation, Compilation *compilation, const char *folder);
+
+#endif

@@ -1,0 +1,83 @@
+/* Checks and calls. A failed check returns its code, and each caller passes the code on. */
+#include <string.h>
+
+#include "emit/export/library.h"
+
+int export_error_code(Unit *unit, const char *text)
+{
+    Library *library = unit->library;
+    const int *code = map_get_text(&library->error_codes, text);
+    if (!code) {
+        VECTOR_PUSH(unit->arena, &library->errors, text);
+        code = arena_copy(unit->arena, &(int){(int)library->errors.count}, sizeof(int));
+        map_put_text(unit->arena, &library->error_codes, text, code);
+    }
+    return *code;
+}
+
+void export_check(Emitter *emitter, const IrOp *op)
+{
+    const char *text = op->attributes.text;
+    if (span_is_user(op->span)) {
+        /* Without its folder, so that the C is the same wherever it is built. */
+        const char *place = span_describe(emitter->arena, op->span);
+        text = arena_format(emitter->arena, "%s: %s", strrchr(place, '/') ? strrchr(place, '/') + 1 : place,
+                            text);
+    }
+    emitter->unit->library->can_fail = true;
+    emit_line(emitter, "if (!%s) return %d;", emit_value(emitter, op->operands.items[0]),
+              export_error_code(emitter->unit, text));
+}
+
+void export_call(Emitter *emitter, const IrOp *op)
+{
+    Library *library = emitter->unit->library;
+    const Callee *callee = map_get_pointer(&library->callees, op->attributes.callee);
+    Buffer call = {.arena = emitter->arena};
+    buffer_format(&call, "%s(%s", callee->name, emit_values(emitter, op->operands));
+    for (size_t i = 0; i < op->results.count; i++)
+        buffer_format(&call, "%s&%s", i || op->operands.count ? ", " : "",
+                      emit_define(emitter, op->results.items[i], NULL));
+    if (!callee->can_fail) {
+        emit_line(emitter, "%s);", buffer_text(&call));
+        return;
+    }
+    const char *code = emit_fresh_name(emitter, "error");
+    emit_line(emitter, "int %s = %s);", code, buffer_text(&call));
+    emit_line(emitter, "if (%s) return %s;", code, code);
+    library->can_fail = true;
+}
+
+/* Exported functions that call the same function share its text. */
+void export_print_callee(Unit *unit, const IrFunction *function)
+{
+    Library *library = unit->library;
+    Buffer out = {.arena = unit->arena};
+    Emitter emitter = export_emitter(unit, function, &out);
+    IrValues parameters = function->body->parameters;
+    IrValues results = function->body->yields;
+    for (size_t i = 0; i < parameters.count; i++)
+        buffer_format(&out, "%s%s %s", i ? ", " : "", emit_type(unit, parameters.items[i]->type),
+                      emit_name(&emitter, parameters.items[i]));
+    for (size_t i = 0; i < results.count; i++)
+        buffer_format(&out, "%s%s *result%zu", out.length ? ", " : "",
+                      emit_type(unit, results.items[i]->type), i);
+    buffer_append_text(&out, out.length ? ")\n{\n" : "void)\n{\n");
+    library->can_fail = false;
+    emit_ops(&emitter, function->body);
+    for (size_t i = 0; i < results.count; i++)
+        emit_line(&emitter, "*result%zu = %s;", i, emit_value(&emitter, results.items[i]));
+    buffer_append_text(&out, library->can_fail ? "    return 0;\n}\n\n" : "}\n\n");
+
+    Callee callee = {map_get(&unit->kernel_names, out.bytes, out.length), library->can_fail};
+    if (!callee.name) {
+        callee.name = arena_format(
+            unit->arena, "%s__%s_%zu", library->prefix,
+            export_identifier(unit->arena, function->name ? function->name : "function"), ++unit->name_count);
+        map_put(unit->arena, &unit->kernel_names, out.bytes, out.length, callee.name);
+        buffer_format(&unit->functions, "static %s %s(%s", callee.can_fail ? "int" : "void", callee.name,
+                      export_mark_unused(unit->arena, buffer_text(&out)));
+    }
+    map_put_pointer(unit->arena, &library->callees, function,
+                    arena_copy(unit->arena, &callee, sizeof callee));
+}

@@ -1,0 +1,17 @@
+/* A C library from exported modules (`ir/export.h`): a header, and one file of C99 that needs no runtime.
+ *
+ * The emitter is the one that prints programs. Where `Unit.library` is set it comes here for counted values,
+ * calls, checks and the C forms that are not standard. */
+#ifndef FABER_EMIT_EXPORT_EXPORT_H
+#define FABER_EMIT_EXPORT_EXPORT_H
+
+#include "base/diagnostics.h"
+#include "ir/export.h"
+
+typedef VECTOR(IrModule *) IrModules;
+
+/* `name` is that of both files, without `.h` or `.c`. False if C cannot have these names. */
+bool emit_library(Buffer *header, Buffer *source, const char *name, IrModules modules,
+                  Diagnostics *diagnostics);
+
+#endif

@@ -1,0 +1,84 @@
+/* What the files of this folder share, and what the rest of the emitter calls when it prints a library. */
+#ifndef FABER_EMIT_EXPORT_LIBRARY_H
+#define FABER_EMIT_EXPORT_LIBRARY_H
+
+#include "emit/emitter.h"
+#include "emit/export/export.h"
+
+/* A function that stays a call. One that can fail returns its error code. */
+typedef struct Callee {
+    const char *name;
+    bool can_fail;
+} Callee;
+
+typedef struct Library {
+    const char *name;   /* of its files */
+    const char *prefix; /* of its symbols; a private one has two underscores after it */
+    Buffer support;
+    Map supported;               /* name → itself */
+    VECTOR(const char *) errors; /* the text of each code, from 1 */
+    Map error_codes, callees;
+
+    /* Of the function being printed. */
+    const IrExport *exported;
+    VECTOR(const IrBound *) layout; /* what it reads from its `layout` array, after the total */
+    bool can_fail;
+} Library;
+
+/* names.c */
+
+/* A valid C identifier. Distinct names stay distinct, but for their punctuation. */
+const char *export_identifier(Arena *arena, const char *name);
+bool export_is_reserved(const char *identifier);
+/* Text that can stand inside a C comment. */
+const char *export_comment(Arena *arena, const char *text, size_t length);
+
+/* header.c */
+
+const char *export_function_name(Arena *arena, const Library *library, const IrExport *exported);
+const char *export_port_declaration(Arena *arena, const IrPort *port, const char *name);
+void export_print_header(Buffer *out, const Library *library, IrModules modules);
+
+/* layout.c */
+
+/* An expression for an offset or a stride. */
+const char *export_layout_entry(Emitter *emitter, const IrBound *bound);
+/* Prints NAME_f_workspace and, if there are sizes, the function that fills `layout`. */
+void export_print_layout(Unit *unit, const char *name);
+
+/* support.c: prints a helper function once, and gives its name. */
+const char *export_support(Unit *unit, const char *name);
+
+/* numbers.c */
+
+const char *export_constant(Unit *unit, const IrValue *constant);
+/* The standard C for an elementwise op whose usual form is `form`. */
+const char *export_form(Unit *unit, const IrOp *op, const char *form);
+void export_data(Emitter *emitter, const IrOp *op);
+
+/* calls.c */
+
+int export_error_code(Unit *unit, const char *text);
+void export_check(Emitter *emitter, const IrOp *op);
+void export_call(Emitter *emitter, const IrOp *op);
+void export_print_callee(Unit *unit, const IrFunction *function);
+
+/* storage.c */
+
+/* False if the op is printed as in a program. */
+bool export_memory_op(Emitter *emitter, const IrOp *op);
+void export_copy(Emitter *emitter, const char *destination, const IrValue *value);
+/* A counted result of an `if`, whose arms have been printed but for its copies. */
+void export_join(Emitter *emitter, const IrOp *op, size_t result, Buffer arms[2]);
+/* Before a loop, and at the end of each turn: the counted values that it carries. */
+void export_carry(Emitter *emitter, const IrValue *carried, const IrValue *initial);
+void export_carry_on(Emitter *emitter, const IrRegion *body);
+
+/* tidy.c */
+
+/* An emitter for `function`, which knows the values that need no variable. */
+Emitter export_emitter(Unit *unit, const IrFunction *function, Buffer *out);
+/* Marks each variable that a function's text never reads, as C compilers ask. */
+const char *export_mark_unused(Arena *arena, const char *text);
+
+#endif

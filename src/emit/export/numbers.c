@@ -1,0 +1,179 @@
+/* Constants, arithmetic and embedded data in standard C, for any width of `long` and either byte order. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "emit/export/library.h"
+
+enum { NUMBER_ROOM = 40, LINE_WIDTH = 100 };
+
+/* The fewest digits that read back to the same number. */
+static void spell_real(char *out, double value, bool is_double)
+{
+    if (!isfinite(value)) {
+        snprintf(out, NUMBER_ROOM, "%s", isnan(value) ? "NAN" : value < 0 ? "-INFINITY" : "INFINITY");
+        return;
+    }
+    char digits[NUMBER_ROOM - 4];
+    for (int count = is_double ? 15 : 6; count <= 17; count++) {
+        snprintf(digits, sizeof digits, "%.*g", count, value);
+        if ((is_double ? strtod(digits, NULL) : (double)strtof(digits, NULL)) == value)
+            break;
+    }
+    snprintf(out, NUMBER_ROOM, "%s%s%s", digits, strpbrk(digits, ".e") ? "" : ".0", is_double ? "" : "f");
+}
+
+static void spell_integer(char *out, int64_t value, IrElement element)
+{
+    if (element == IR_U64 || element == IR_U32)
+        snprintf(out, NUMBER_ROOM, "%llu%s", (unsigned long long)value, element == IR_U64 ? "ULL" : "U");
+    else if (value == INT64_MIN)
+        snprintf(out, NUMBER_ROOM, "INT64_MIN");
+    else
+        snprintf(out, NUMBER_ROOM, "%lld", (long long)value);
+}
+
+static const char *narrowed(Unit *unit, IrElement half, const char *value)
+{
+    return arena_format(unit->arena, "%s(%s, %d)", export_support(unit, "to_half"), value,
+                        half == IR_F16 ? 10 : 7);
+}
+
+const char *export_constant(Unit *unit, const IrValue *constant)
+{
+    IrElement element = constant->type->element;
+    char text[NUMBER_ROOM];
+    if (element == IR_BOOL)
+        return constant->integer ? "true" : "false";
+    if (ir_element_is_float(element))
+        spell_real(text, constant->real, element == IR_F64);
+    else
+        spell_integer(text, constant->integer, element);
+    if (ir_element_is_half(element))
+        return narrowed(unit, element, text);
+    return arena_format(unit->arena, text[0] == '-' ? "(%s)" : "%s", text);
+}
+
+static const char *overflow_form(Unit *unit, IrOpcode code, IrElement element)
+{
+    Arena *arena = unit->arena;
+    if (ir_element_size(element) == 8)
+        return arena_format(arena, "%s($0, $1)",
+                            export_support(unit, arena_format(arena, "%s_%s", ir_op_info(code)->name,
+                                                              ir_element_name(element))));
+    const char *wide = ir_element_is_signed(element) ? "int64_t" : "uint64_t";
+    char sign = (char)(code == IR_ADD_OVERFLOWS ? '+' : code == IR_SUBTRACT_OVERFLOWS ? '-' : '*');
+    return arena_format(arena, "(%s)$0 %c $1 != ($T)((%s)$0 %c $1)", wide, sign, wide, sign);
+}
+
+const char *export_form(Unit *unit, const IrOp *op, const char *form)
+{
+    Arena *arena = unit->arena;
+    IrElement from = VECTOR_LAST(&op->operands)->type->element;
+    IrElement to = op->results.items[0]->type->element;
+    if (op->code == IR_ADD_OVERFLOWS || op->code == IR_SUBTRACT_OVERFLOWS ||
+        op->code == IR_MULTIPLY_OVERFLOWS)
+        return overflow_form(unit, op->code, from);
+    if (op->code == IR_CONVERT && ir_element_is_half(to))
+        return narrowed(unit, to, "$0");
+    if (op->code == IR_CONVERT && ir_element_is_half(from))
+        return arena_format(arena, "%s($0)",
+                            export_support(unit, from == IR_F16 ? "f16_to_f32" : "bf16_to_f32"));
+    if ((op->code == IR_MINIMUM || op->code == IR_MAXIMUM) && ir_element_is_float(from))
+        return op->code == IR_MINIMUM ? "$0 < $1 || $0 != $0 ? $0 : $1" : "$0 > $1 || $0 != $0 ? $0 : $1";
+    if (op->code == IR_SHIFT_RIGHT)
+        return "($T)$0 >> $1";
+    /* The runtime's functions and the compiler's built-in ones have the names of those in <math.h>. */
+    if (strncmp(form, "faber_", strlen("faber_")) && strncmp(form, "__builtin_", strlen("__builtin_")))
+        return form;
+    const char *name = strchr(form + 2, '_') + 1;
+    name = op->code == IR_LN ? "log" : arena_text(arena, name, strcspn(name, "_$"));
+    return arena_format(arena, "%s$F%s", name, strchr(form, '('));
+}
+
+static void spell_element(char *out, const char *bytes, IrElement element)
+{
+    union {
+        float f32;
+        double f64;
+        int8_t i8;
+        int16_t i16;
+        int32_t i32;
+        int64_t i64;
+    } as = {.i64 = 0};
+    int size = ir_element_size(element);
+    memcpy(&as, bytes, (size_t)size);
+    if (element == IR_F32 || element == IR_F64) {
+        spell_real(out, element == IR_F32 ? as.f32 : as.f64, element == IR_F64);
+        return;
+    }
+    int64_t value = size == 1 ? (int64_t)as.i8 : size == 2 ? as.i16 : size == 4 ? as.i32 : as.i64;
+    if (size < 8 && !ir_element_is_signed(element))
+        value &= ((int64_t)1 << 8 * size) - 1;
+    spell_integer(out, value, element);
+}
+
+static void print_elements(Buffer *out, const IrOp *op, IrElement element)
+{
+    size_t size = (size_t)ir_element_size(element);
+    size_t line_start = 0;
+    for (size_t offset = 0; offset < op->attributes.length; offset += size) {
+        char text[NUMBER_ROOM];
+        spell_element(text, op->attributes.text + offset, element);
+        bool wraps = !offset || out->length - line_start > LINE_WIDTH;
+        line_start = wraps ? out->length : line_start;
+        buffer_append_text(out, wraps ? "\n    " : " ");
+        buffer_append_text(out, text);
+        buffer_append_char(out, ',');
+    }
+    buffer_append_text(out, op->attributes.length ? "\n" : "0");
+}
+
+/* Gives the expression for the data. Not every compiler takes NAN in an initialiser, so then bits are given.
+ */
+static const char *print_data(Unit *unit, const IrOp *op, const char *c_type)
+{
+    const IrValue *result = op->results.items[0];
+    bool is_small = ir_type_is_small(result->type);
+    const char *name = arena_format(unit->arena, "%s__%s_%zu", unit->library->prefix,
+                                    result->name ? export_identifier(unit->arena, result->name) : "data",
+                                    ++unit->name_count);
+    Buffer *out = &unit->constants;
+    size_t start = out->length;
+    buffer_format(out, "static const %s %s%s", c_type, name, is_small ? " = {{" : "[] = {");
+    size_t first_number = out->length;
+    print_elements(out, op, result->type->element);
+    buffer_append_text(out, is_small ? "}};\n\n" : "};\n\n");
+    if (!strstr(buffer_text(out) + first_number, "NAN"))
+        return name;
+    IrElement bits = result->type->element == IR_F32 ? IR_U32 : IR_U64;
+    long long count = ir_type_count(result->type);
+    out->length = start;
+    buffer_format(out, "static const union { %s bits[%lld]; %s numbers[%lld]; } %s = {{",
+                  ir_element_c_type(bits), count, c_type, is_small ? 1 : count, name);
+    print_elements(out, op, bits);
+    buffer_append_text(out, "}};\n\n");
+    return arena_format(unit->arena, is_small ? "%s.numbers[0]" : "%s.numbers", name);
+}
+
+/* Functions that use the same weights share one copy. */
+void export_data(Emitter *emitter, const IrOp *op)
+{
+    Unit *unit = emitter->unit;
+    const IrValue *result = op->results.items[0];
+    bool is_small = ir_type_is_small(result->type);
+    const char *c_type = is_small ? emit_type(unit, result->type) : ir_element_c_type(result->type->element);
+    Buffer key = {.arena = unit->arena};
+    buffer_format(&key, "%s ", c_type);
+    buffer_append(&key, op->attributes.text, op->attributes.length);
+    const char *data = map_get(&unit->constant_names, key.bytes, key.length);
+    if (!data) {
+        data = print_data(unit, op, c_type);
+        map_put(unit->arena, &unit->constant_names, key.bytes, key.length, data);
+    }
+    if (is_small)
+        emit_define(emitter, result, data);
+    else
+        emitter->values[result->id] = (Spelling){.text = data, .is_elements = true};
+}

@@ -1,0 +1,55 @@
+#include <assert.h>
+#include <string.h>
+
+#include "emit/export/library.h"
+
+typedef struct Support {
+    const char *name, *calls, *text;
+} Support;
+
+static const Support supports[] = {
+#define SUPPORT(name, calls, text) {name, calls, text},
+#include "emit/export/support.def"
+#undef SUPPORT
+};
+
+static const char *c_type_named(const char *element)
+{
+#define X(id, name, bytes, class, c_type) {name, c_type},
+    static const char *const types[][2] = {IR_ELEMENTS(X)};
+#undef X
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(types) && strcmp(types[i][0], element))
+        i++;
+    return types[i][1];
+}
+
+static void print_support(Unit *unit, const Support *support, const char *element)
+{
+    Library *library = unit->library;
+    if (support->calls)
+        export_support(unit, arena_format(unit->arena, "%s%s", support->calls, element));
+    for (const char *at = support->text; *at; at++) {
+        if (*at == '$')
+            buffer_format(&library->support, "%s__", library->prefix);
+        else if (*at == '#' || *at == '@')
+            buffer_append_text(&library->support, *at == '#' ? element : c_type_named(element));
+        else
+            buffer_append_char(&library->support, *at);
+    }
+    buffer_append_char(&library->support, '\n');
+}
+
+const char *export_support(Unit *unit, const char *name)
+{
+    Library *library = unit->library;
+    for (size_t i = 0; i < COUNT_OF(supports) && !map_get_text(&library->supported, name); i++) {
+        size_t length = strlen(supports[i].name);
+        if (strncmp(name, supports[i].name, length))
+            continue;
+        map_put_text(unit->arena, &library->supported, name, "");
+        print_support(unit, &supports[i], name + length);
+    }
+    assert(map_get_text(&library->supported, name));
+    return arena_format(unit->arena, "%s__%s", library->prefix, name);
+}

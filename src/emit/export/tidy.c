@@ -1,0 +1,148 @@
+/* What makes exported C fit to read and to compile with every warning: a value that is used once is written
+ * where it is used, and a variable that is never read says so. */
+#include <ctype.h>
+#include <string.h>
+
+#include "emit/export/library.h"
+
+enum { DEEPEST_EXPRESSION = 3 };
+
+/* Where a value is used. Ops are numbered from the end of their region. */
+typedef struct Use {
+    size_t count;
+    const IrOp *user;
+    size_t statement; /* the number of the op in whose line the user is printed */
+    int depth;
+} Use;
+
+static void count_uses(Use *uses, const IrRegion *region)
+{
+    IR_EACH_OP (op, region) {
+        for (size_t i = 0; i < op->operands.count; i++)
+            uses[op->operands.items[i]->id].count++;
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            count_uses(uses, op->regions[i]);
+    }
+    for (size_t i = 0; i < region->yields.count; i++)
+        uses[region->yields.items[i]->id].count++;
+}
+
+/* Its C form names each operand once, and has the type of its result. */
+static bool is_expression(const IrOp *op)
+{
+    switch (op->code) {
+    case IR_LOAD:
+    case IR_NEGATE:
+    case IR_ADD:
+    case IR_SUBTRACT:
+    case IR_MULTIPLY: return true;
+    case IR_CONVERT: return op->results.items[0]->type->element != IR_BOOL;
+    default:
+        return ir_op_has(op, IR_TRAIT_COSTLY) && ir_element_is_float(op->results.items[0]->type->element);
+    }
+}
+
+static Placing placing_in(const IrOp *op, const IrOp *user)
+{
+    bool is_sum = user->code == IR_ADD || user->code == IR_SUBTRACT;
+    bool is_access = user->code == IR_LOAD || user->code == IR_STORE;
+    bool is_primary = op->code == IR_LOAD || op->code == IR_CONVERT ||
+                      (ir_op_has(op, IR_TRAIT_COSTLY) && op->code != IR_DIVIDE);
+    bool binds_first = is_sum && (op->code == IR_MULTIPLY || op->code == IR_DIVIDE ||
+                                  (op->code != IR_NEGATE && user->operands.items[0] == op->results.items[0]));
+    /* Integer arithmetic that wraps casts its operands, but then it also starts with a cast itself. */
+    return is_access || is_primary || binds_first ? PLACING_BARE : PLACING_BRACKETED;
+}
+
+static void choose_placings(Spelling *values, Use *uses, const IrRegion *region)
+{
+    size_t number = 0;
+    size_t last_write = 0;
+    IR_EACH_OP_BACKWARD (op, region) {
+        Use here = {.user = op, .statement = ++number};
+        const IrValue *result = is_expression(op) ? op->results.items[0] : NULL;
+        const Use *use = result ? &uses[result->id] : NULL;
+        if (use && use->count == 1 && use->user && !result->name && use->depth < DEEPEST_EXPRESSION &&
+            last_write <= use->statement) {
+            values[result->id].placing = placing_in(op, use->user);
+            here.statement = use->statement;
+            here.depth =
+                op->code == IR_LOAD && ir_element_is_float(result->type->element) ? 0 : use->depth + 1;
+        }
+        for (size_t i = 0; (result || op->code == IR_STORE) && i < op->operands.count; i++) {
+            const IrValue *operand = op->operands.items[i];
+            here.count = uses[operand->id].count;
+            if (operand->region == region)
+                uses[operand->id] = here;
+        }
+        if (!result && !ir_op_has(op, IR_TRAIT_ELEMENTWISE))
+            last_write = number;
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            choose_placings(values, uses, op->regions[i]);
+    }
+}
+
+Emitter export_emitter(Unit *unit, const IrFunction *function, Buffer *out)
+{
+    Emitter emitter = {.unit = unit,
+                       .arena = unit->arena,
+                       .out = out,
+                       .values = ARENA_ARRAY(unit->arena, Spelling, function->value_count),
+                       .depth = 1,
+                       .runs = IR_OFTEN};
+    Use *uses = ARENA_ARRAY(unit->arena, Use, function->value_count);
+    count_uses(uses, function->body);
+    choose_placings(emitter.values, uses, function->body);
+    return emitter;
+}
+
+static bool is_word_part(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* The emitter's variables end in `v` and a number. */
+static bool is_variable(const char *word, size_t length)
+{
+    size_t stem = length;
+    while (stem && isdigit((unsigned char)word[stem - 1]))
+        stem--;
+    if (length == strlen("workspace") && !strncmp(word, "workspace", length))
+        return true;
+    return stem && stem < length && word[stem - 1] == 'v' && (stem == 1 || word[stem - 2] == '_');
+}
+
+/* The next variable that a line declares or reads, or NULL. */
+static const char *next_mention(const char *line, const char *at, size_t *length)
+{
+    const char *first = line + strspn(line, " ");
+    for (; *first != '/' && *at && *at != '\n'; at += *length ? *length : 1) {
+        for (*length = 0; is_word_part(at[*length]);)
+            ++*length;
+        bool is_set = at == first && at[*length] != '[';
+        if (!is_set && at[*length] != '(' && is_variable(at, *length))
+            return at;
+    }
+    return NULL;
+}
+
+const char *export_mark_unused(Arena *arena, const char *text)
+{
+    Map mentions = {0};
+    Map repeated = {0};
+    size_t length = 0;
+    for (const char *line = text; *line; line = strchr(line, '\n') + 1)
+        for (const char *at = line; (at = next_mention(line, at, &length)); at += length)
+            map_put(arena, map_get(&mentions, at, length) ? &repeated : &mentions, at, length, at);
+    Buffer out = {.arena = arena};
+    for (const char *line = text, *end; *line; line = end) {
+        end = strchr(line, '\n') + 1;
+        end += *end == '{' ? strlen("{\n") : 0;
+        buffer_append(&out, line, (size_t)(end - line));
+        int indent = line == text ? 4 : (int)strspn(line, " ");
+        for (const char *at = line; (at = next_mention(line, at, &length)); at += length)
+            if (!map_get(&repeated, at, length))
+                buffer_format(&out, "%*s(void)%.*s;\n", indent, "", (int)length, at);
+    }
+    return buffer_text(&out);
+}

@@ -1,0 +1,91 @@
+"""Each program here, exported, compiles cleanly with every C compiler and gives what `faber run` gives."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from export.calls import SANITIZE, STRICT, differences, driver, read_calls, signatures
+from harness import SANITIZED, FaberTest, execute
+
+HERE = Path(__file__).resolve().parent
+# GCC finds most to warn of when it optimises.
+BUILDS = [["gcc", "-O0", *SANITIZE], ["gcc", "-O2"], ["clang", "-O0"], ["tcc"]]
+MATHS = (
+    "acos asin atan atan2 ceil cos cosh erf exp expm1 fabs floor fmod frexp ldexp log log10 log1p lrint pow"
+)
+MATHS += " round sin sincos sinh sqrt tan tanh trunc"
+ALLOWED = {name + width for name in MATHS.split() for width in ("", "f")}
+ALLOWED |= {"memcpy", "memmove", "memset", "__stack_chk_fail", "__memcpy_chk", "__memset_chk"}
+
+
+def random_case(seed):
+    """A case of tests/random_programs, whose unknown size becomes a size parameter."""
+    sys.path.insert(0, str(HERE.parent / "random_programs"))
+    from programs import PREAMBLE, case_text
+
+    text = "\n".join(case_text(seed))
+    text = text.replace(f"fn case{seed}(int unknown)", f"@ public\nfn case{seed}<size unknown>() -> tf64[2]")
+    ending = re.compile(rf"var list<f64> differences.*print {seed}, (.*), differences", re.S)
+    return PREAMBLE, ending.sub(r"return [\1]", text)
+
+
+class AgreementTest(FaberTest):
+    def run_tool(self, *words, stdin=""):
+        return self.succeeds(execute(words, self.folder, stdin=stdin))
+
+    def check_symbols(self, name):
+        for line in self.run_tool("nm", "library.o").splitlines():
+            kind, symbol = line.split()[-2:]
+            if kind == "U":
+                self.assertIn(symbol, ALLOWED)
+            elif not symbol.startswith((".L", "CSWTCH", "$")):
+                self.assertTrue(symbol.startswith(f"{name}_"), line)
+                self.assertIn(kind, "Ttr", "the library has a variable")
+
+    def agrees(self, program, *options, builds=BUILDS):
+        name = program.stem
+        self.succeeds(self.faber("build", "--lib", *options, program, "-o", "."))
+        header = self.folder / f"{name}.h"
+        calls = read_calls(header, self.succeeds(self.faber("run", program)))
+        self.assertEqual({call.function for call in calls}, set(signatures(header.read_text())))
+        source, given = driver(header, calls)
+        self.write("main.c", source)
+        for compiler, *flags in builds[:1] if SANITIZED else builds:
+            with self.subTest(compiler, flags=flags):
+                if not shutil.which(compiler):
+                    self.skipTest(f"{compiler} is not installed")
+                self.run_tool(compiler, *STRICT, *flags, "-c", f"{name}.c", "-o", "library.o")
+                self.run_tool(compiler, *flags, "-O0", "main.c", "library.o", "-lm", "-o", "main")
+                self.assertEqual(list(differences(calls, self.run_tool("./main", stdin=given))), [])
+                if flags == ["-O2"]:
+                    self.check_symbols(name)
+
+    def test_networks(self):
+        self.agrees(HERE / "networks.fab")
+
+    def test_derivatives(self):
+        self.agrees(HERE / "derivatives.fab")
+
+    def test_values(self):
+        self.agrees(HERE / "values.fab")
+
+    def test_values_unfused(self):
+        self.agrees(HERE / "values.fab", "--no-fuse", builds=BUILDS[:1])
+
+    def test_random_programs(self):
+        """EXPORT_SEEDS=FIRST:END tries others."""
+        first, end = map(int, os.environ.get("EXPORT_SEEDS", "0:8").split(":"))
+        for start in range(first, end, 8):
+            cases = {}
+            for seed in range(start, start + 8):
+                preamble, text = random_case(seed)
+                result = self.faber("build", "--lib", self.write("one.fab", preamble + text), "-o", ".")
+                if not re.search("E1105|list of lists", result.stderr):
+                    cases[seed] = text
+            self.assertGreater(len(cases), 3, "too many were refused")
+            calls = "".join(f'print "case{seed}", 0, case{seed}<0>()\n' for seed in cases)
+            program = self.write("random.fab", "\n".join([preamble, *cases.values(), f"main {{\n{calls}}}"]))
+            with self.subTest(start=start):
+                self.agrees(program, builds=BUILDS[::2])

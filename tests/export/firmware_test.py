@@ -1,0 +1,29 @@
+"""examples/firmware, trained on generated digits, gives under emulation what `faber run` gives on the host."""
+
+import shutil
+import unittest
+
+from harness import FABER, ROOT, SANITIZED, FaberTest, execute, first_difference
+
+EXAMPLE = ROOT / "examples/firmware"
+
+
+@unittest.skipUnless(
+    all(map(shutil.which, ["cmake", "arm-none-eabi-gcc", "qemu-system-arm"])), "needs scripts/need firmware"
+)
+@unittest.skipIf(SANITIZED, "training is slow under the sanitizers")
+class FirmwareTest(FaberTest):
+    def test_the_board_agrees_with_the_host(self):
+        self.succeeds(self.faber("run", ROOT / "examples/synthetic_digits.fab", "--", "."))
+        options = [f"-DFABER_EXECUTABLE={FABER}", f"-DDATA={self.folder}"]
+        self.succeeds(execute(["cmake", "-S", EXAMPLE, "-B", "build", *options], self.folder))
+        emulated = execute(["cmake", "--build", "build", "--target", "emulate"], self.folder)
+        printed = self.succeeds(emulated) + emulated.stderr
+        board = printed[printed.index("image 0 ") : printed.index("stack bytes")]
+        host = self.succeeds(self.faber("run", EXAMPLE / "on_host.fab", cwd="build"))
+        self.assertIsNone(first_difference(board, host))
+
+        results = {line.split()[0]: list(map(float, line.split()[1:])) for line in board.splitlines()[100:]}
+        self.assertGreater(results["correct"][0], 70)
+        for truth, estimate in zip(results["truth"], results["estimate"]):
+            self.assertAlmostEqual(truth, estimate, delta=0.05)

@@ -1,0 +1,237 @@
+"""What a C programmer meets: the header, error codes, names, and what cannot be exported."""
+
+import re
+import shutil
+
+from export.calls import SANITIZE, STRICT
+from harness import FABER, ROOT, FaberTest, execute
+
+CHECKS = """
+    #include <assert.h>
+    #include <stdlib.h>
+    #include <string.h>
+    #include "model.h"
+    """
+
+
+class InterfaceTest(FaberTest):
+    def export(self, source):
+        self.succeeds(self.faber("build", "--lib", self.write("model.fab", source), "-o", "."))
+        return (self.folder / "model.h").read_text(encoding="utf-8")
+
+    def passes_in_c(self, body):
+        self.write("main.c", f"{CHECKS}int main(void) {{{body}return 0; }}\n")
+        command = ["cc", *STRICT, *SANITIZE, "main.c", "model.c", "-lm", "-o", "main"]
+        self.succeeds(execute(command, self.folder))
+        self.succeeds(execute(["./main"], self.folder))
+
+    def test_errors_are_codes_and_leave_the_outputs_alone(self):
+        self.export("""
+            @ public
+            fn pick<size N>(tf32[N] x, int i) → f32 {
+                return x[i]
+            }
+
+            @ public
+            fn square<size N>(int n) → int {
+                assert n ≥ 0 else "n is negative"
+                var tf32[N, N, N] cube ← vacua
+                cube[0, 0, n % N] ← 1.0
+                return n * n + cube.argmax()
+            }
+
+            @ public
+            fn root(f64 x) → f64 ⇥ string {
+                if x < 0.0 {
+                    throw "§ is negative"(x)
+                }
+                return x.sqrt()
+            }
+            """)
+        self.passes_in_c("""
+            const float x[] = {1, 2, 3};
+            float picked = -1;
+            int code = model_pick(NULL, 3, x, 3, &picked);
+            assert(code != 0 && picked == -1 && model_pick_workspace(3) == 0);
+            assert(!strncmp(model_error_text(code), "model.fab:3:12: index ", 22));
+            assert(model_pick(NULL, 3, x, -1, &picked) == code && model_pick(NULL, 0, NULL, 0, &picked) == code);
+            assert(model_pick(NULL, 3, x, 2, &picked) == 0 && picked == 3);
+
+            void *workspace = malloc(model_square_workspace(2));
+            int64_t n = 0;
+            assert(model_square(workspace, 2, 3, &n) == 0 && n == 10);
+            assert(strstr(model_error_text(model_square(workspace, 2, -3, &n)), "n is negative"));
+            assert(strstr(model_error_text(model_square(workspace, 2, 4000000000, &n)), "overflow"));
+            assert(model_square_workspace(-1) == SIZE_MAX && model_square_workspace(4000000000) == SIZE_MAX);
+            assert(model_square(workspace, -1, 3, &n) != 0 && model_square(workspace, 4000000000, 3, &n) != 0);
+            free(workspace);
+
+            double root = 0;
+            assert(model_root(NULL, 9, &root) == 0 && root == 3);
+            assert(strstr(model_error_text(model_root(NULL, -9, &root)), "threw") && root == 3);
+            """)
+
+    def test_outputs_may_be_the_inputs_and_subnormals_survive(self):
+        self.export("""
+            @ public
+            fn swap(tf32[200] a, tf32[200] b) → tuple<tf32[200], tf32[200]> {
+                return tuple<tf32[200], tf32[200]>[b, a.reverse(0) / 2.0]
+            }
+            """)
+        self.passes_in_c("""
+            static float a[200] = {0x1p-126f}, b[200] = {5};
+            static double workspace[model_swap_WORKSPACE / sizeof(double)];
+            assert(model_swap(workspace, a, b, a, b) == 0);
+            assert(a[0] == 5 && b[0] == 0 && b[199] != 0 && b[199] == 0x1p-127f);
+            """)
+
+    def test_any_names_become_distinct_c_names(self):
+        names = ["ไม่", "ไม้", "ma", "má", "exp", "_at"]
+        header = self.export(
+            "".join(
+                f"# Ends */ no comment??/\n@ public\nfn {name}<size I>(f32 ไม่, f32 ไม้, f32 double, f32 workspace, f32 result, f32 expf)"
+                f" → f32 {{\n return ไม่ - ไม้ + double * workspace * result * expf.exp() + {i}.0\n}}\n"
+                for i, name in enumerate(names)
+            )
+        )
+        functions = re.findall(r"^int (\w+)\(", header, re.M | re.A)
+        self.assertEqual(len(set(functions)), len(names))
+        self.passes_in_c(
+            "float y;"
+            + "".join(
+                f"{f}(NULL, 1, 30, 10, 2, 5, 10, 0, &y); assert(y == 120 + {i});"
+                for i, f in enumerate(functions)
+            )
+        )
+
+    def test_the_header_documents_shapes_and_works_from_cpp(self):
+        header = self.export("""
+            # Joins two copies.
+            @ public
+            fn double<size N>(tf32[N, 2] new, bool this) → tf32[2 * N, 2] {
+                return new.concat(new, 0)
+            }
+            """)
+        self.assertRegex(
+            header,
+            r"Joins two copies\.\n(.*\n)+.*new_ +in +f32\[N, 2\]\n(.*\n)+.*result +out +f32\[2 \* N, 2\]",
+        )
+        if not shutil.which("clang++"):
+            self.skipTest("there is no C++ compiler")
+        self.write(
+            "main.cpp",
+            '#include "model.h"\nint main() { return model_double(nullptr, 0, nullptr, true, nullptr); }',
+        )
+        self.succeeds(execute(["clang++", *STRICT[1:], "-c", "main.cpp"], self.folder))
+        self.succeeds(execute(["cc", "main.o", "model.c", "-lm", "-o", "main"], self.folder))
+        self.succeeds(execute(["./main"], self.folder))
+
+    def test_loops_stay_loops_and_names_are_kept(self):
+        sources = []
+        for steps in (1000, 9000):
+            self.export(f"""
+                fn decay(tf64[3] start) → f64 {{
+                    var tf64[3] height ← start
+                    for range 0‥{steps} const i {{
+                        height ← height.sin()
+                    }}
+                    return height.sum()
+                }}
+
+                @ public
+                fn slope(tf64[3] start) → tuple<f64, tf64[3]> {{
+                    return decay(start)∇[start]
+                }}
+                """)
+            sources.append((self.folder / "model.c").read_text())
+        self.assertEqual(sources[0].count("\n"), sources[1].count("\n"))
+        self.assertLess(sources[0].count("\n"), 150)
+        self.assertIn("height", sources[0])
+
+    def test_only_the_constants_that_are_used_are_computed(self):
+        self.export("""
+            import from "std:io" io
+
+            const tf32[3] absent ← io.load("absent.npy")
+            const tf32[2] base ← [1.0, 2.0]
+            const _ doubled ← base * 2.0
+            print absent
+
+            @ public
+            fn dot(tf32[2] x) → f32 {
+                return x · doubled
+            }
+            """)
+        self.passes_in_c("float y; assert(!model_dot(NULL, (const float[]){10, 100}, &y) && y == 420);")
+
+    def test_awkward_folders_need_no_c_compiler(self):
+        folder = "a b'{ข}$x"
+        source = self.write(f"{folder}/2-way ข.fab", "@ public\nfn one() → int {\n    return 1\n}\n")
+        self.succeeds(self.faber("build", "--lib", source, "-o", f"{folder}/new/out", CC="absent"))
+        self.succeeds(execute(["cc", *STRICT, "-c", f"{folder}/new/out/2-way ข.c"], self.folder))
+        self.fails(self.faber("build", "--lib", source, "-o", source), "cannot write")
+        self.fails(self.faber("build", "--lib", source.rename(self.folder / 'a"b.fab'), "-o", "."), "E1108")
+        self.fails(self.faber("build", "--lib", "--profile", source, "-o", "."), "together", status=2)
+
+    def test_refusals_give_the_place_and_write_nothing(self):
+        bodies = {
+            "depends on the data": "var tf32[n] x ← vacua\nx[0] ← 1.0\nreturn x.cumsum(0).argmax()",
+            "this `while`": "var list<int> l ← vacua\nwhile l.length() < n {\nl.append(n)\n}\nreturn l[n / 2]",
+            "grow faster": "var tf32[_] x ← [1.0]\nfor range 0‥9 const i {\nx ← x.concat(x, 0)\n}\nreturn x.argmax()",
+            "a map or a set": "var map<int, int> m ← vacua\nm[n] ← 2\nreturn m.length()",
+            "comptime(io.load": 'const ti64[3] x ← io.load("x.npy")\nreturn x[n]',
+        }
+        for phrase, body in bodies.items():
+            with self.subTest(phrase):
+                self.write(
+                    "bad.fab", f'import from "std:io" io\n@ public\nfn f(int n) → int {{\n{body}\n}}\n'
+                )
+                result = self.faber("build", "--lib", "bad.fab", "-o", "out")
+                self.fails(result, phrase)
+                self.assertRegex(result.stderr, r"^bad\.fab:[4-7]:")
+                self.assertFalse((self.folder / "out").exists())
+
+    def test_copies_of_functions_are_limited(self):
+        source = "fn f0(tf32[200] x) → tf32[200] {\nreturn x.cumsum(0)\n}\n"
+        for i in range(1, 40):
+            source += (
+                "@ public\n" * (i == 39)
+                + f"fn f{i}(tf32[200] x) → tf32[200] {{\nreturn f{i - 1}(f{i - 1}(x))\n}}\n"
+            )
+        self.fails(self.faber("build", "--lib", self.write("deep.fab", source), "-o", "."), "E1109")
+
+    def test_the_examples_of_the_explanations(self):
+        page = (ROOT / "docs/errors/export.md").read_text(encoding="utf-8")
+        for code, text in re.findall(r"^## (E\d{4}): (.*?)(?=^## |\Z)", page, re.M | re.S):
+            for number, example in enumerate(re.findall(r"^```faber export\n(.*?)^```", text, re.M | re.S)):
+                with self.subTest(code, example=number):
+                    result = self.faber("build", "--lib", self.write("example.fab", example), "-o", ".")
+                    self.succeeds(result) if number else self.fails(result, code)
+
+    def test_the_cmake_function_follows_changes_to_imports(self):
+        if not shutil.which("cmake"):
+            self.skipTest("cmake is not installed")
+        self.write(
+            "model.fab", 'import from "./part" amount\n@ public\nfn get() → int {\nreturn amount()\n}\n'
+        )
+        self.write(
+            "main.c", '#include "model.h"\nint main(void) { int64_t n; model_get(0, &n); return (int)n; }\n'
+        )
+        self.write(
+            "CMakeLists.txt",
+            """
+            cmake_minimum_required(VERSION 3.18)
+            project(host C)
+            find_package(Faber REQUIRED)
+            faber_add_library(model model.fab)
+            add_executable(host main.c)
+            target_link_libraries(host PRIVATE model)
+            """,
+        )
+        configure = ["cmake", "-B", "build", f"-DFaber_DIR={ROOT / 'cmake'}", f"-DFABER_EXECUTABLE={FABER}"]
+        for amount in (7, 8):
+            self.write("part.fab", f"@ public\nfn amount() → int {{\nreturn {amount}\n}}\n")
+            if amount == 7:
+                self.succeeds(execute(configure, self.folder))
+            self.succeeds(execute(["cmake", "--build", "build"], self.folder))
+            self.assertEqual(execute(["build/host"], self.folder).returncode, amount)
