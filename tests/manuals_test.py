@@ -22,7 +22,7 @@ class ManualsTest(FaberTest):
         self.assertEqual(offers("faber run --a"), [])
         self.assertEqual(offers("faber emit --stage sc"), ["schedule"])
         self.assertEqual(offers("faber cache "), ["clean"])
-        self.assertEqual(offers("faber explain E094"), ["E0940"])
+        self.assertEqual(offers("faber explain E099"), ["E0999"])
 
     @needs("bash")
     def test_bash(self):

@@ -37,8 +37,3 @@ void report_line(Arena *arena, FILE *stream, Message message)
 {
     fprintf(stream, "%s\n", message_text(arena, message));
 }
-
-void report_missing_feature(Compilation *compilation, Message feature)
-{
-    compilation_error(compilation, MESSAGE(MESSAGE_NOT_IN_BUILD, message_text(compilation->arena, feature)));
-}

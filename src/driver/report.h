@@ -13,7 +13,6 @@ ExitStatus report_errors(const Diagnostics *diagnostics);
 ExitStatus report_usage(const Invocation *invocation, Message message);
 
 void report_line(Arena *arena, FILE *stream, Message message);
-void report_missing_feature(Compilation *compilation, Message feature);
 bool report_uses_color(FILE *stream);
 
 #endif

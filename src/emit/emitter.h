@@ -17,7 +17,7 @@ typedef struct Unit {
     Map type_names, constant_names, kernel_names;
     size_t name_count;
     bool is_profiled;
-    DeviceCode *device; /* set while the code that launches kernels is printed */
+    DeviceCode *device;      /* set while the code that launches kernels is printed */
     struct Library *library; /* if not NULL, this is exported C (`export/library.h`) */
 } Unit;
 

@@ -172,6 +172,7 @@ class InterfaceTest(FaberTest):
         self.fails(self.faber("build", "--lib", source, "-o", source), "cannot write")
         self.fails(self.faber("build", "--lib", source.rename(self.folder / 'a"b.fab'), "-o", "."), "E1108")
         self.fails(self.faber("build", "--lib", "--profile", source, "-o", "."), "together", status=2)
+        self.fails(self.faber("build", "--lib", "--backend=cuda", source, "-o", "."), "together", status=2)
 
     def test_refusals_give_the_place_and_write_nothing(self):
         bodies = {

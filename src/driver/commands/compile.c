@@ -123,7 +123,8 @@ ExitStatus command_build(const Invocation *invocation)
         return report_usage(invocation, MESSAGE(MESSAGE_USAGE_NEEDS, invocation->command, "`-o OUT`"));
     const char *backend = invocation->options[OPTION_BACKEND];
     if (invocation->options[OPTION_LIB] && backend && strcmp(backend, "cpu") && strcmp(backend, "auto"))
-        return report_usage(invocation, MESSAGE(MESSAGE_USAGE_CONFLICT, "--lib", arena_format(invocation->arena, "--backend %s", backend)));
+        return report_usage(invocation, MESSAGE(MESSAGE_USAGE_CONFLICT, "--lib",
+                                                arena_format(invocation->arena, "--backend %s", backend)));
     Compilation *compilation = compilation_create(invocation->arena, invocation->options[OPTION_LOCALE]);
     if (!apply_program_options(invocation, compilation))
         return report_errors(&compilation->diagnostics);

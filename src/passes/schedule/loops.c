@@ -89,7 +89,8 @@ Nest nest_plan(IrBuilder *builder, IrShape shape, IrValue *work, bool ends_in_ve
     IrValue *one = ir_index(builder, 1);
     Nest nest = {.shape = shape, .ends_in_vector = ends_in_vector, .chunks = one};
     nest.work = ir_multiply(builder, ir_shape_count(builder, shape), work);
-    if (!shape.rank || builder->module->is_for_device || builder->module->exported || is_below(nest.work, 2 * (int64_t)CHUNK_WORK))
+    if (!shape.rank || builder->module->is_for_device || builder->module->exported ||
+        is_below(nest.work, 2 * (int64_t)CHUNK_WORK))
         return nest;
     /* Chunks take in the vector axis only where there is no other, since an index would need dividing. */
     IrValue *rows = one;
