@@ -12,7 +12,7 @@
 #include "check/query.h"
 #include "check/report.h"
 
-/* More would take the C compiler gigabytes. */
+/* The C compiler needs some forty times this in memory. */
 #define MOST_MEBIBYTES 64
 /* Each item of a list of records or text is a few lines of C. */
 #define MOST_ITEMS 10000

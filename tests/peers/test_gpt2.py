@@ -45,8 +45,9 @@ def test_logits_and_fifty_greedy_tokens(
     generated = found["generated"].tolist()
     # Each token is the likeliest after those before it, which is what greedy decoding gives.
     with torch.no_grad():
-        logits = model(torch.tensor([tokens + generated[:-1]])).logits[0, len(tokens) - 1 :].numpy()
+        logits = model(torch.tensor([tokens + generated])).logits[0, len(tokens) - 1 :].numpy()
     assert len(generated) == 50
-    assert generated == logits.argmax(1).tolist()
+    assert generated == logits[:-1].argmax(1).tolist()
     assert np.abs(found["first_logits"] - logits[0]).max() < 1e-3
+    assert np.abs(found["last_logits"] - logits[-1]).max() < 1e-3
     assert done.stdout == prompt + tokenizer.decode(generated, clean_up_tokenization_spaces=False) + "\n"

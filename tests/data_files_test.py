@@ -1,0 +1,89 @@
+"""What the unit tests of the file readers cannot make: other tools' zip files, a kill, a locale."""
+
+import struct
+import subprocess
+import time
+import zipfile
+from unittest import mock
+
+from harness import FABER, TIME_LIMIT, FaberTest, environment
+
+PROGRAM = """
+import from "std:io" io
+import from "std:make" make
+
+class Note {
+    string text
+}
+
+main args argv {
+    const string path ← argv[1]
+    switch argv[0] {
+        case "show" then print io.load<tf32[_]>(path)
+        case "range" {
+            const tf32[1000000] x ← io.load(path)
+            print x.max() - x.min()
+        }
+        case "note" {
+            io.save(path, Note { text = "only this" })
+            print io.load<Note>(path).text
+        }
+        default {
+            for range 0‥100000 const i {
+                io.save(path, make.full<tf32[1000000]>(i ↦ f32))
+            }
+        }
+    }
+}
+"""
+HEADER = b"{'descr': '<f4', 'fortran_order': False, 'shape': (2,), }\n"
+ELEMENTS = struct.pack("<2f", 1.5, -2)
+NPY = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(HEADER)) + HEADER + ELEMENTS
+
+
+class DataFilesTest(FaberTest):
+    def setUp(self):
+        super().setUp()
+        self.write("a.fab", PROGRAM)
+
+    def run_program(self, *arguments, **settings):
+        return self.faber("run", "a.fab", "--", *arguments, **settings)
+
+    def zipped(self, compression):
+        with zipfile.ZipFile(self.folder / "a.npz", "w", compression) as archive:
+            archive.writestr("x.npy", NPY)
+        return (self.folder / "a.npz").read_bytes()
+
+    def test_zip64_fields(self):
+        for compression in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            with self.subTest(compression), mock.patch.object(zipfile, "ZIP64_LIMIT", 10):
+                self.assertIn(b"PK\x06\x06", self.zipped(compression))
+                self.assertEqual(self.succeeds(self.run_program("show", "a.npz")), "[1.5, -2.0]\n")
+
+    def test_a_wrong_checksum_is_an_error(self):
+        (self.folder / "a.npz").write_bytes(self.zipped(zipfile.ZIP_STORED).replace(ELEMENTS, bytes(8)))
+        self.fails(self.run_program("show", "a.npz"), "a.npz", "CRC")
+
+    def test_metadata_alone_loads_again(self):
+        self.assertEqual(self.succeeds(self.run_program("note", "a.safetensors")), "only this\n")
+
+    def test_the_locale_does_not_change_numbers(self):
+        self.write("a.csv", "1.5\n2.25\n")
+        self.assertEqual(
+            self.succeeds(self.run_program("show", "a.csv", LC_ALL="de_DE.UTF-8")), "[1.5, 2.25]\n"
+        )
+
+    def test_a_save_that_is_killed_leaves_a_whole_file(self):
+        command = [FABER, "run", "a.fab", "--", "save", "a.safetensors"]
+        deadline = time.monotonic() + TIME_LIMIT
+        with subprocess.Popen(command, cwd=self.folder, env=environment()) as saver:
+            for pattern in ("a.safetensors", ".faber-*.tmp"):
+                while (
+                    not any(self.folder.glob(pattern))
+                    and saver.poll() is None
+                    and time.monotonic() < deadline
+                ):
+                    time.sleep(0.0005)
+            self.assertIsNone(saver.poll())
+            saver.kill()
+        self.assertEqual(self.succeeds(self.run_program("range", "a.safetensors")), "0.0\n")
