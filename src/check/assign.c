@@ -39,6 +39,10 @@ bool place_allow_write(Checker *checker, Expression *place, bool allows_const)
                      MESSAGE(core->traits & TRAIT_CONSTANT ? MESSAGE_WRITES_CONSTANT : MESSAGE_NOT_A_PLACE));
         return false;
     }
+    if (slot->is_gathered) {
+        report_error(checker, place->span, MESSAGE(MESSAGE_WRITES_ABSTRACT_FIELD));
+        return false;
+    }
     Function *function = checker->frame->function;
     if (slot->function != function && instance_of(function)->is_closure)
         return refuse_write(checker, MESSAGE_WRITES_CAPTURE, slot, place->span);
@@ -49,7 +53,7 @@ bool place_allow_write(Checker *checker, Expression *place, bool allows_const)
         return refuse_write(checker,
                             slot->kind == SLOT_CONST ? MESSAGE_WRITES_CONST : MESSAGE_WRITES_PARAMETER, slot,
                             place->span);
-    slot->variable.is_mutable = true;
+    slot->variable.is_mutable = slot->is_rewritten = true;
     slot->known = NULL;
     if (core->kind == EXPRESSION_VARIABLE)
         flow_assign(checker, slot, NULL);
@@ -147,10 +151,15 @@ static Expression *assign_variable(Checker *checker, Block *prefix, const TreeEx
 }
 
 static Expression *assign_place(Checker *checker, Block *prefix, const TreeExpression *tree,
-                                Expression *place)
+                                Expression *place, uint32_t first_symbol)
 {
+    /* The value comes first, since computing it may move or resize the place, unless it may need a size from
+     * there. */
+    Expression *value = assigned_value(checker, tree, place->type);
+    if (place->kind == EXPRESSION_SEQUENCE && type_forget(checker, place->type, first_symbol) == place->type)
+        value = prefix_keep(checker, prefix, value);
     place = prefix_split(checker, prefix, place);
-    Expression *value = prefix_split(checker, prefix, assigned_value(checker, tree, place->type));
+    value = prefix_split(checker, prefix, value);
     const Slot *root = place_root(place);
     if (!place_allow_write(checker, place, root && root->kind != SLOT_TEMPORARY))
         return build_error(checker, tree->span);
@@ -165,10 +174,8 @@ static Expression *assign_place(Checker *checker, Block *prefix, const TreeExpre
 static Expression *assign_entry(Checker *checker, Block *prefix, const TreeExpression *tree, Expression *map,
                                 const TreeExpression *written_key)
 {
-    map = prefix_pin(checker, prefix, map);
     const Type *type = map->type->arguments[1].type;
-    Expression *key =
-        prefix_hold(checker, prefix, check_as(checker, written_key, map->type->arguments[0].type));
+    Expression *key = check_as(checker, written_key, map->type->arguments[0].type);
     Expression *value =
         prefix_hold(checker, prefix, coerce(checker, assigned_value(checker, tree, type), type));
     emit_statement(checker, prefix, STATEMENT_EVALUATE, tree->span,
@@ -180,21 +187,23 @@ static Expression *assign_target(Checker *checker, Block *prefix, const TreeExpr
 {
     const TreeExpression *target = tree->assign.target;
     const Entity *entity = target->kind == TREE_NAME ? scope_find(checker, target->name) : NULL;
+    uint32_t first_symbol = checker->sizes->symbol_count;
     if (entity && entity->kind == ENTITY_VARIABLE)
         return assign_variable(checker, prefix, tree, entity->slot);
     if (target->kind == TREE_WILDCARD)
         return prefix_hold(checker, prefix, check_expression(checker, tree->assign.value, NULL));
     if (target->kind != TREE_POSTFIX)
-        return assign_place(checker, prefix, tree, check_expression(checker, target, NULL));
+        return assign_place(checker, prefix, tree, check_expression(checker, target, NULL), first_symbol);
     size_t count = target->postfix.suffixes.count;
     const TreeSuffix *last = &VECTOR_LAST(&target->postfix.suffixes);
     if (last->kind != TREE_SUFFIX_INDEX || last->access != TREE_ACCESS_PLAIN)
-        return assign_place(checker, prefix, tree, postfix_check(checker, target, count, NULL));
-    Expression *whole =
-        prefix_split(checker, prefix, shape_open(checker, postfix_check(checker, target, count - 1, NULL)));
+        return assign_place(checker, prefix, tree, postfix_check(checker, target, count, NULL), first_symbol);
+    Expression *whole = shape_open(checker, postfix_check(checker, target, count - 1, NULL));
     if (type_collection(whole->type) == COLLECTION_MAP && last->arguments.count == 1)
         return assign_entry(checker, prefix, tree, whole, last->arguments.items[0]);
-    return assign_place(checker, prefix, tree, index_check(checker, whole, last, target->span));
+    Block finding = {0};
+    Expression *place = index_check(checker, prefix_split(checker, &finding, whole), last, target->span);
+    return assign_place(checker, prefix, tree, build_sequence(checker, &finding, place), first_symbol);
 }
 
 Expression *assign_check(Checker *checker, const TreeExpression *tree, bool gives_value)

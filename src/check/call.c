@@ -230,7 +230,10 @@ static void match_argument(Checker *checker, Matching *matching, size_t index)
     Expression *value = find_argument(checker, matching, index);
     if (!value)
         return;
-    if (formal->passing == PASSING_LIKE)
+    if (formal->pattern->kind == TYPE_UNION && (expression_core(value)->traits & TRAIT_NARROWED) &&
+        formal_is_mut(formal))
+        value = nullable_restore(checker, value);
+    else if (formal->passing == PASSING_LIKE)
         value = like_value(checker, value, matching->values[formal->like]);
     else if (formal->passing == PASSING_CONSTANT)
         value = constant_value(checker, formal, value);

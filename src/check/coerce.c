@@ -453,6 +453,9 @@ static Expression *coerce_to_union(Checker *checker, Expression *value, const Ty
     if (type->form == FORM_NULLABLE && !(value->traits & TRAIT_NARROWED))
         value = nullable_restore(checker, value);
     const Type *found = value->type;
+    if (found->form == FORM_NULLABLE && type->form == FORM_NULLABLE && found->has_blanks &&
+        !has_same_leaves(checker, found, type) && type_same_outline(type_present(found), type_present(type)))
+        return union_map(checker, value, type, coerce_arm, type);
     if (found == type ||
         (found->kind == TYPE_UNION && found->form == type->form && found->declaration == type->declaration &&
          (type->declaration || has_same_leaves(checker, found, type))))

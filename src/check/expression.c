@@ -70,6 +70,10 @@ static Expression *read_variable(Checker *checker, Slot *slot, Span span)
         return report_error(checker, span, MESSAGE(MESSAGE_NOT_ASSIGNED, slot->variable.name));
     Expression *value = build_variable(checker, slot, span);
     const Type *narrowed = flow_type(checker, slot);
+    /* A call, or a later turn of a loop, can undo a test in ways that are not followed. */
+    bool may_be_stale =
+        slot->variable.is_mutable && (slot->is_global || frame->loop_depth > slot->loop_depth);
+    Block prefix = {0};
     while (value->type != narrowed && value->type->kind == TYPE_UNION) {
         size_t member = value->type->form == FORM_NULLABLE;
         while (value->type->form != FORM_NULLABLE && member < value->type->member_count &&
@@ -77,10 +81,13 @@ static Expression *read_variable(Checker *checker, Slot *slot, Span span)
             member++;
         if (member == value->type->member_count)
             break;
+        if (may_be_stale)
+            emit_trap_if(checker, &prefix, build_not(checker, build_holds(checker, value, member)), span,
+                         MESSAGE(MESSAGE_CHANGED_SINCE_TEST, slot->variable.name));
         value = build_member(checker, value, member, span);
         value->traits = TRAIT_NARROWED;
     }
-    return value;
+    return build_sequence(checker, &prefix, value);
 }
 
 Expression *entity_value(Checker *checker, Entity *entity, Span span)

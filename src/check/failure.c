@@ -55,8 +55,18 @@ Expression *failure_route(Checker *checker, Expression *value, const Type *failu
     const Frame *frame = checker->frame;
     if (!failure || failure->has_error || is_error(value))
         return value;
+    bool is_users = value->kind == EXPRESSION_CALL_VALUE ||
+                    (value->kind == EXPRESSION_CALL && span_is_user(value->call.function->span));
+    /* A generic function of the library fails as the function that it was given does. */
+    if (is_users && in_library(checker) && !frame->handler && !frame->function->failure &&
+        frame->context == instance_of(frame->function))
+        frame->function->failure = failure;
     if (frame->handler)
         VECTOR_PUSH(checker->arena, &frame->handler->sites, (FailureSite){.type = failure, .call = value});
+    else if (is_users && frame->function->failure && !frame->global && !failure_is_taken(checker, failure))
+        return report_error(checker, value->span,
+                            MESSAGE(MESSAGE_FAILURES_DIFFER, spell_type(checker, failure),
+                                    spell_type(checker, frame->function->failure)));
     else if (!failure_is_taken(checker, failure))
         redirect(checker, value, failure, NULL);
     else if (failure != frame->function->failure)

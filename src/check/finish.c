@@ -23,6 +23,7 @@ typedef struct Usage {
     VECTOR(Outside *) outside;
     VECTOR(Expression *) references; /* its calls and its closures */
     Map seen;                        /* by Expression */
+    Map receivers;                   /* by a closure that is written as an argument: the Function called */
     Span span;
     bool has_grown;
 } Usage;
@@ -108,9 +109,12 @@ static void visit_expression(void *context, const Expression *expression)
     const Function *callee = referenced(expression);
     for (size_t i = 0; expression->kind == EXPRESSION_CALL && i < callee->size_parameters.count; i++)
         use_size(usage, expression->call.sizes[i]);
-    for (size_t i = 0; i < expression->operands.count; i++)
+    for (size_t i = 0; i < expression->operands.count; i++) {
         if (callee->parameters.items[i].is_written)
             write_place(usage, expression->operands.items[i]);
+        if (expression->operands.items[i]->kind == EXPRESSION_CLOSURE)
+            map_put_pointer(usage->checker->arena, &usage->receivers, expression->operands.items[i], callee);
+    }
 }
 
 static void visit_statement(void *context, const Statement *statement)
@@ -183,6 +187,34 @@ static void spread_usage(Usage *usages, size_t count)
             }
             has_grown |= usage->has_grown;
         }
+    }
+}
+
+/* A function value carries copies of the top-level variables that its callees read, so these must not change
+ * while it lives. One that is written as an argument is taken to live for that call. */
+static void check_copies(Checker *checker, const Usage *usages, const Expression *closure,
+                         const Function *receiver)
+{
+    const Usage *own = &usages[closure->closure->id];
+    for (size_t i = 0; i < own->references.count; i++) {
+        const Usage *callee = &usages[referenced(own->references.items[i])->id];
+        for (size_t j = 0; !instance_of(callee->function)->is_closure && j < callee->outside.count; j++) {
+            const Variable *variable = callee->outside.items[j]->variable;
+            const Outside *during = receiver ? map_get_pointer(&usages[receiver->id].found, variable) : NULL;
+            if (!callee->outside.items[j]->is_written &&
+                (receiver ? during && during->is_written : slot_of(variable)->is_rewritten))
+                report_error(checker, closure->span,
+                             MESSAGE(MESSAGE_READS_THROUGH_VALUE, callee->function->name, variable->name));
+        }
+    }
+}
+
+static void check_closures(Checker *checker, const Usage *usages, const Usage *usage)
+{
+    for (size_t i = 0; i < usage->references.count; i++) {
+        const Expression *reference = usage->references.items[i];
+        if (reference->kind == EXPRESSION_CLOSURE && span_is_user(reference->span))
+            check_copies(checker, usages, reference, map_get_pointer(&usage->receivers, reference));
     }
 }
 
@@ -275,6 +307,8 @@ void finish_program(Checker *checker)
     }
     spread_usage(usages, count);
     check_order(checker, usages, program->entry);
+    for (size_t i = 0; i < count; i++)
+        check_closures(checker, usages, &usages[i]);
     for (size_t i = 0; i < count; i++)
         extend_signature(checker, &usages[i]);
     for (size_t i = 0; i < count; i++)

@@ -34,6 +34,7 @@ static double fold_real(Intrinsic id, double left, double right, double otherwis
     case INTRINSIC_SUBTRACT: return left - right;
     case INTRINSIC_MULTIPLY: return left * right;
     case INTRINSIC_DIVIDE: return left / right;
+    case INTRINSIC_REMAINDER: return fmod(left, right);
     default: return otherwise;
     }
 }

@@ -199,9 +199,9 @@ void check_match(Checker *checker, const TreeStatement *tree)
     Matching matching = {tree, ARENA_ARRAY(checker->arena, Expression *, count), count, 1, NULL};
     for (size_t i = 0; i < count; i++) {
         Expression *subject = check_expression(checker, tree->match.subjects.items[i], NULL);
-        subject = prefix_split(checker, frame->block, subject);
-        if (subject->traits & TRAIT_NARROWED)
+        if (expression_core(subject)->traits & TRAIT_NARROWED)
             subject = nullable_restore(checker, subject);
+        subject = prefix_split(checker, frame->block, subject);
         matching.subjects[i] = coerce_settled(checker, subject->kind == EXPRESSION_VARIABLE
                                                            ? subject
                                                            : prefix_hold(checker, frame->block, subject));

@@ -215,7 +215,8 @@ static Expression *check_is(Checker *checker, Expression *left, const TreeLink *
     if (link->type) {
         Expression *payload = NULL;
         left = prefix_pin(checker, &prefix,
-                          left->traits & TRAIT_NARROWED ? left : nullable_restore(checker, left));
+                          expression_core(left)->traits & TRAIT_NARROWED ? left
+                                                                         : nullable_restore(checker, left));
         test = equality_holds(checker, left, link->type, &payload);
     } else {
         test = operator_apply(checker, TREE_EQUAL, link->span, left,
@@ -266,7 +267,8 @@ Expression *operator_check_binary(Checker *checker, const TreeExpression *tree, 
     Block prefix = {0};
     Expression *value = check_expression(checker, tree->binary.first, hint);
     for (size_t i = 0; i < tree->binary.links.count; i++) {
-        value = prefix_split(checker, &prefix, value);
+        if (i || !(expression_core(value)->traits & TRAIT_NARROWED))
+            value = prefix_split(checker, &prefix, value);
         if (i && i % CHAIN_LENGTH == 0)
             value = prefix_hold(checker, &prefix, value);
         value = check_link(checker, value, &links[i], hint);

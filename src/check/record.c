@@ -305,7 +305,10 @@ Expression *record_field(Checker *checker, Expression *value, TreeName name, Spa
     if (type->form == FORM_INTERFACE && type->member_count &&
         map_get_text(&type->declaration->field_positions, name.name->text)) {
         const Type *field = field_arm(checker, build_member(checker, value, 0, span), &name)->type;
-        return union_map(checker, value, field, field_arm, &name);
+        Expression *copy = union_map(checker, value, field, field_arm, &name);
+        if (!is_error(copy))
+            place_root(expression_core(copy))->is_gathered = true;
+        return copy;
     }
     if (type->kind == TYPE_UNION && type->declaration)
         return report_error(checker, name.span,

@@ -86,7 +86,10 @@ static bool resolve_size(Checker *checker, const TreeType *tree, const Size **si
     Expression *value = argument_value(checker, tree);
     if (is_error(value))
         return checker->frame->is_pattern;
+    bool was_size = checker->frame->is_size;
+    checker->frame->is_size = true;
     *size = size_of(checker, value);
+    checker->frame->is_size = was_size;
     if (*size)
         return true;
     if (value->type->kind != TYPE_INTEGER) {

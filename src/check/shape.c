@@ -5,6 +5,7 @@
 #include "check/expression.h"
 #include "check/named.h"
 #include "check/report.h"
+#include "check/scope.h"
 #include "check/size.h"
 #include "check/type_table.h"
 
@@ -45,7 +46,12 @@ const Size *size_of(Checker *checker, const Expression *value)
         return size_add(sizes, left, right);
     if (id == INTRINSIC_SUBTRACT)
         return size_subtract(sizes, left, right);
-    return id == INTRINSIC_MULTIPLY ? size_multiply(sizes, left, right) : size_divide(sizes, left, right);
+    if (id == INTRINSIC_MULTIPLY)
+        return size_multiply(sizes, left, right);
+    /* `/` on sizes rounds down and on values towards zero, and a run-time integer may be negative. */
+    bool may_differ = right && (left->is_run_time || right->is_run_time) && !checker->frame->is_size &&
+                      !in_library(checker);
+    return may_differ ? NULL : size_divide(sizes, left, right);
 }
 
 /* A run-time size is named by its source, if that is short. */
