@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/precision.h"
 #include "devices/backend.h"
 #include "devices/nvrtc.h"
 #include "driver/choices.h"
@@ -63,7 +64,9 @@ static bool emit_code(Compilation *compilation, const Program *program, LowerOpt
     IrModule *for_device =
         for_cpu || !with_cpu ? compilation_lower(compilation, program, lower, passes) : NULL;
     if (for_device)
-        *emitted = emit_device_code(for_device, for_cpu, (DeviceOptions){takes_small(program)});
+        *emitted = emit_device_code(
+            for_device, for_cpu,
+            (DeviceOptions){takes_small(program), program_has_f64_tensors(compilation->arena, program)});
     return for_device != NULL;
 }
 

@@ -8,6 +8,7 @@
 
 typedef struct DeviceOptions {
     bool takes_small; /* tiny kernels go to the device too, though the host would be quicker */
+    bool takes_f64;   /* otherwise the host runs each kernel that uses `f64` */
 } DeviceOptions;
 
 typedef struct DeviceProgram {

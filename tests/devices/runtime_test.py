@@ -95,6 +95,10 @@ class ChoiceTest(DeviceTest):
             result = self.faber("run", "--backend", backend, "a.fab", "--", "20000000", **stand_in(backend))
             self.fails(result, "a.fab:4:", "out of device memory", "80000000")
 
+    def test_the_training_example_needs_no_f64(self) -> None:
+        source = self.succeeds(self.faber("emit", "--target", "metal", ROOT / "examples/fashion_mnist.fab"))
+        self.assertIn("a_slab", source)
+
     def test_metal_refuses_f64(self) -> None:
         self.write("a.fab", DOUBLING.replace("tf32", "tf64"))
         self.fails(self.faber("run", "--backend", "metal", "a.fab"), "E1001", "a.fab:4:")

@@ -186,6 +186,9 @@ const char *printer_finish(Printer *printer, const IrOp *op)
 {
     DeviceCode *code = printer->host->unit->device;
     size_t count = printer->tensors.count;
+    for (size_t i = 0; i < count; i++)
+        printer->uses_f64 |= printer->tensors.items[i].element == IR_F64;
+    printer->has_failed |= printer->uses_f64 && !code->options.takes_f64;
     if (printer->has_failed || !count || count > MOST_TENSORS || count + printer->scalars.count > MOST_WORDS)
         return NULL;
     Buffer launch = {.arena = printer->arena};
