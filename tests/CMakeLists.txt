@@ -42,3 +42,8 @@ if(tests)
   set_tests_properties(${tests} PROPERTIES TIMEOUT 1200 ENVIRONMENT
     "FABER=${CMAKE_BINARY_DIR}/faber;FABER_CACHE=${CMAKE_BINARY_DIR}/cache;FABER_SANITIZED=$<BOOL:${FABER_SANITIZE}>;PYTHONDONTWRITEBYTECODE=1")
 endif()
+
+# PoCL's LLVM replaces ASan's signal stack, so sanitized programs load no vendor's compiler.
+if(tests AND FABER_SANITIZE)
+  set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT FABER_OPENCL_LIBRARY=/absent.so FABER_NVRTC_LIBRARY=/absent.so)
+endif()
