@@ -87,7 +87,7 @@ class Type:
             if isinstance(name, str) and name in self.names:
                 return name
             raise self._mismatch(f"{value!r} is not one of {', '.join(map(repr, self.names))}")
-        if self.kind in ("list", "tuple") and not isinstance(value, str | bytes | Mapping):
+        if self.kind in ("list", "tuple") and not isinstance(value, str | Mapping):
             try:
                 iterator = iter(value)
             except TypeError:
@@ -114,6 +114,8 @@ class Type:
         if dtype.kind == "b":
             return bool(plain)
         if dtype.kind == "f":
+            if isinstance(plain, int) and abs(plain) > sys.float_info.max:
+                raise self._mismatch("the number does not fit")
             return float(plain)
         if not numpy.iinfo(dtype).min <= plain <= numpy.iinfo(dtype).max:
             raise self._mismatch(f"{plain} does not fit")

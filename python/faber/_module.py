@@ -41,7 +41,7 @@ class Module:
             raise CompileError(self.__refusals[name])
         raise AttributeError(
             f"{self.__path} exports no function `{name}`: a function is exported if it is marked `@ public` "
-            f"and has no type parameter. It exports {', '.join(self.__names) or 'none'}."
+            f"and its parameters' types and ranks are all written. It exports {', '.join(self.__names) or 'none'}."
         )
 
     def __repr__(self) -> str:

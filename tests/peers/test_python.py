@@ -147,6 +147,7 @@ def test_other_forms_of_array(m):
         assert m.total(form) == 12.0
     assert m.at(x[::2], np.int32(1)) == m.at(i=torch.tensor(1), x=x[::2]) == 2.0
     assert m.total(np.zeros(0)) == 0.0
+    assert m.echo({**EVERYTHING, "rows": [b"ab", range(2)]})["rows"] == [[97, 98], [0, 1]]
 
 
 def test_lists_of_records(m):
@@ -225,6 +226,7 @@ def test_many_sizes_need_few_compilations(m, monkeypatch):
         ("huge", -1, "-1 does not fit"),
         ("middle", 1.0, "its type is float"),
         ("flag", 1, "its type is int"),
+        pytest.param("single", 10**400, "does not fit", id="too-large-a-float"),
         ("single", "1", "its type is str"),
         ("mode", "test", "not one of 'train', 'eval'"),
         ("rows", [3], "`value.rows[…]`"),
