@@ -87,6 +87,18 @@ static void add_ports(Exporter *exporter, IrPort port, const Type *type, Span sp
     VECTOR_PUSH(arena, &exporter->exported->ports, port);
 }
 
+/* An `int` parameter that the signature uses as a size is also a size parameter of that name. C passes it
+ * once. */
+static const Variable *size_twin(const Function *function, const Variable *parameter)
+{
+    for (size_t i = 0; i < function->size_parameters.count; i++) {
+        const Variable *size = function->size_parameters.items[i];
+        if (size != parameter && size->type == parameter->type && !strcmp(size->name, parameter->name))
+            return size;
+    }
+    return NULL;
+}
+
 /* The entry gives the written parameters first, so that the ports and the results have one order. */
 static void add_signature(Exporter *exporter)
 {
@@ -101,6 +113,8 @@ static void add_signature(Exporter *exporter)
     for (size_t i = 0; i < function->parameters.count; i++) {
         Parameter parameter = function->parameters.items[i];
         const Variable *variable = parameter.variable;
+        if (size_twin(function, variable))
+            continue;
         add_ports(exporter,
                   (IrPort){.name = variable->name, .is_input = true, .is_output = parameter.is_written},
                   variable->type, variable->span);
@@ -206,8 +220,9 @@ static void bind_inputs(Exporter *exporter, Body *body, IrValues inputs)
         size_t sizes = function->size_parameters.count;
         if (i >= sizes && i < sizes + function->captures.count)
             continue;
-        IrValues leaves = {0};
-        for (size_t count = layout_count(body->lowering, formals.items[i]->type); count--; next++)
+        const Variable *twin = size_twin(function, formals.items[i]);
+        IrValues leaves = twin ? variable_get(body, twin) : IR_NO_VALUES;
+        for (size_t count = twin ? 0 : layout_count(body->lowering, formals.items[i]->type); count--; next++)
             VECTOR_PUSH(body->arena, &leaves,
                         shaped_input(body, inputs.items[next], exporter->parameters.items[next]));
         variable_set(body, formals.items[i], leaves);

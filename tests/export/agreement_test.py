@@ -71,6 +71,9 @@ class AgreementTest(FaberTest):
     def test_values(self):
         self.agrees(HERE / "values.fab")
 
+    def test_library(self):
+        self.agrees(HERE / "library.fab")
+
     def test_values_unfused(self):
         self.agrees(HERE / "values.fab", "--no-fuse", builds=BUILDS[:1])
 

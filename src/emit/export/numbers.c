@@ -67,11 +67,49 @@ static const char *overflow_form(Unit *unit, IrOpcode code, IrElement element)
     return arena_format(arena, "(%s)$0 %c $1 != ($T)((%s)$0 %c $1)", wide, sign, wide, sign);
 }
 
+static bool is_extreme(const IrValue *value, bool greatest)
+{
+    IrElement element = value->type->element;
+    int bits = element == IR_BOOL ? 1 : 8 * ir_element_size(element) - ir_element_is_signed(element);
+    uint64_t ones = UINT64_MAX >> (64 - bits);
+    uint64_t extreme = greatest ? ones : ir_element_is_signed(element) ? ~ones : 0;
+    return ir_is_constant(value) && (uint64_t)value->integer == extreme;
+}
+
+/* The result of an integer op that C compilers would warn of, or NULL: a comparison that the type decides, or
+ * what stands behind a check that always fails. */
+static const char *foregone_form(const IrOp *op)
+{
+    const IrValue *left = op->operands.items[0];
+    const IrValue *right = VECTOR_LAST(&op->operands);
+    switch (op->code) {
+    case IR_LESS: return left == right || is_extreme(left, true) || is_extreme(right, false) ? "false" : NULL;
+    case IR_LESS_EQUAL:
+        return left == right || is_extreme(left, false) || is_extreme(right, true) ? "true" : NULL;
+    case IR_EQUAL: return left == right ? "true" : NULL;
+    case IR_NOT_EQUAL: return left == right ? "false" : NULL;
+    case IR_DIVIDE:
+    case IR_REMAINDER: return ir_is_number(right, 0) ? "0" : NULL;
+    case IR_SHIFT_LEFT:
+    case IR_SHIFT_RIGHT:
+        return ir_is_constant(right) &&
+                       (uint64_t)right->integer / 8 >= (uint64_t)ir_element_size(left->type->element)
+                   ? "0"
+                   : NULL;
+    default: return NULL;
+    }
+}
+
 const char *export_form(Unit *unit, const IrOp *op, const char *form)
 {
     Arena *arena = unit->arena;
     IrElement from = VECTOR_LAST(&op->operands)->type->element;
     IrElement to = op->results.items[0]->type->element;
+    if (!ir_element_is_float(from) && foregone_form(op))
+        return foregone_form(op);
+    if ((op->code == IR_ABS || op->code == IR_SIGN) && !ir_element_is_float(from) &&
+        !ir_element_is_signed(from))
+        return op->code == IR_ABS ? "$0" : "$0 != 0";
     if (op->code == IR_ADD_OVERFLOWS || op->code == IR_SUBTRACT_OVERFLOWS ||
         op->code == IR_MULTIPLY_OVERFLOWS)
         return overflow_form(unit, op->code, from);
