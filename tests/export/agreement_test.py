@@ -79,7 +79,7 @@ class AgreementTest(FaberTest):
 
     def test_random_programs(self):
         """EXPORT_SEEDS=FIRST:END tries others."""
-        first, end = map(int, os.environ.get("EXPORT_SEEDS", "0:8").split(":"))
+        first, end = map(int, os.environ.get("EXPORT_SEEDS", "56:64").split(":"))
         for start in range(first, end, 8):
             cases = {}
             for seed in range(start, start + 8):

@@ -128,12 +128,17 @@ static const char *next_mention(const char *line, const char *at, size_t *length
 
 const char *export_mark_unused(Arena *arena, const char *text)
 {
-    Map mentions = {0};
-    Map repeated = {0};
+    Map declarations = {0};
+    Map read = {0};
     size_t length = 0;
-    for (const char *line = text; *line; line = strchr(line, '\n') + 1)
-        for (const char *at = line; (at = next_mention(line, at, &length)); at += length)
-            map_put(arena, map_get(&mentions, at, length) ? &repeated : &mentions, at, length, at);
+    for (const char *line = text; *line; line = strchr(line, '\n') + 1) {
+        for (const char *at = line; (at = next_mention(line, at, &length)); at += length) {
+            const char *declaration = map_get(&declarations, at, length);
+            /* A store reads a pointer, but not an array. */
+            if (!declaration || declaration[length] != '[' || at != line + strspn(line, " "))
+                map_put(arena, declaration ? &read : &declarations, at, length, at);
+        }
+    }
     Buffer out = {.arena = arena};
     for (const char *line = text, *end; *line; line = end) {
         end = strchr(line, '\n') + 1;
@@ -141,7 +146,7 @@ const char *export_mark_unused(Arena *arena, const char *text)
         buffer_append(&out, line, (size_t)(end - line));
         int indent = line == text ? 4 : (int)strspn(line, " ");
         for (const char *at = line; (at = next_mention(line, at, &length)); at += length)
-            if (!map_get(&repeated, at, length))
+            if (map_get(&declarations, at, length) == at && !map_get(&read, at, length))
                 buffer_format(&out, "%*s(void)%.*s;\n", indent, "", (int)length, at);
     }
     return buffer_text(&out);
