@@ -148,6 +148,35 @@ class InterfaceTest(FaberTest):
         self.assertLess(sources[0].count("\n"), 150)
         self.assertIn("height", sources[0])
 
+    def test_recomputing_shrinks_the_workspace(self):
+        source = """
+            {}
+            fn hundred(tf64[100] start) → tf64[100] {{
+                var tf64[100] x ← start
+                for range 0‥100 const i {{
+                    x ← x.sin() * x.sum().cos()
+                }}
+                return x
+            }}
+
+            fn whole(tf64[100] start) → f64 {{
+                var tf64[100] x ← start
+                for range 0‥100 const i {{
+                    x ← hundred(x)
+                }}
+                return x.sum()
+            }}
+
+            @ public
+            fn slope(tf64[100] start) → tuple<f64, tf64[100]> {{
+                return whole(start)∇[start]
+            }}
+            """
+        headers = [self.export(source.format(annotation)) for annotation in ("", "@ recompute { }")]
+        stored, recomputed = (int(re.findall(r"_WORKSPACE (\d+)", header)[0]) for header in headers)
+        self.assertGreater(stored, 10_000 * 800)
+        self.assertLess(recomputed, stored / 20)
+
     def test_only_the_constants_that_are_used_are_computed(self):
         self.export("""
             import from "std:io" io
