@@ -35,7 +35,7 @@ static const char *const flags[] = {
     "-Wl,--gc-sections",
 #endif
 #ifdef FABER_SANITIZE
-    "-O1",
+    "-O0", /* a third of the time of -O1, which is most of the time of the tests */
     "-g1",
     "-fsanitize=address,undefined",
     "-fno-sanitize-recover=all",

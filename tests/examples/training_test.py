@@ -6,11 +6,12 @@ import struct
 import unittest
 from pathlib import Path
 
-from harness import ROOT, FaberTest
+from harness import ROOT, SANITIZED, FaberTest
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 TRAINER = ROOT / "examples/fashion_mnist.fab"
 FIRST_NETWORK = Path(__file__).with_name("first_network.fab")
+SLOW = unittest.skipIf(SANITIZED, "ten epochs are slow under the sanitizers")
 SHAPES = {"w0": [784, 128], "b0": [128], "w1": [128, 10], "b1": [10]}
 
 
@@ -28,6 +29,7 @@ class TrainingTest(FaberTest):
     def generate(self):
         self.succeeds(self.faber("run", ROOT / "examples/synthetic_digits.fab", "--", "."))
 
+    @SLOW
     def test_learns_generated_digits_with_the_same_bits_at_any_thread_count(self):
         self.generate()
         for threads in ("1", "2", "7"):
@@ -40,10 +42,12 @@ class TrainingTest(FaberTest):
         self.assertEqual(len({path.read_bytes() for path in self.folder.glob("*.safetensors")}), 1)
 
     @unittest.skipUnless(FASHION_MNIST.is_dir(), "dataset-fashion-mnist is not installed")
+    @SLOW
     def test_reaches_85_percent_on_fashion_mnist(self):
         epochs = epochs_in(self.succeeds(self.faber("run", TRAINER, "--", FASHION_MNIST, "net.safetensors")))
         self.assertGreaterEqual(epochs[-1][1], 85)
 
+    @SLOW
     def test_plots_its_loss(self):
         self.generate()
         self.succeeds(self.faber("run", TRAINER, "--", ".", "net.safetensors", "loss.svg"))
