@@ -4,6 +4,16 @@
 
 #include "base/vector.h"
 
+enum { COUNT_INTERVAL = 64 };
+
+static uint32_t count_characters(const char *text, uint32_t start, uint32_t end)
+{
+    uint32_t count = 0;
+    for (uint32_t i = start; i < end; i++)
+        count += ((unsigned char)text[i] & 0xC0) != 0x80;
+    return count;
+}
+
 Source *source_create(Arena *arena, const char *path, const char *text, size_t length, bool is_library)
 {
     if (length >= 3 && !memcmp(text, "\xEF\xBB\xBF", 3)) {
@@ -16,14 +26,26 @@ Source *source_create(Arena *arena, const char *path, const char *text, size_t l
         if (text[i] == '\n')
             VECTOR_PUSH(arena, &starts, i + 1);
 
+    uint32_t *counts = ARENA_ARRAY(arena, uint32_t, length / COUNT_INTERVAL + 1);
+    for (uint32_t i = 1; i <= length / COUNT_INTERVAL; i++)
+        counts[i] = counts[i - 1] + count_characters(text, (i - 1) * COUNT_INTERVAL, i * COUNT_INTERVAL);
+
     Source *source = ARENA_NEW(arena, Source);
     *source = (Source){.path = arena_text(arena, path, strlen(path)),
                        .text = arena_text(arena, text, length),
                        .length = (uint32_t)length,
                        .is_library = is_library,
+                       .character_counts = counts,
                        .line_starts = starts.items,
                        .line_count = (uint32_t)starts.count};
     return source;
+}
+
+static uint32_t characters_before(const Source *source, uint32_t offset)
+{
+    offset = offset < source->length ? offset : source->length;
+    return source->character_counts[offset / COUNT_INTERVAL] +
+           count_characters(source->text, offset - offset % COUNT_INTERVAL, offset);
 }
 
 Position source_position(const Source *source, uint32_t offset)
@@ -37,10 +59,8 @@ Position source_position(const Source *source, uint32_t offset)
         else
             high = middle;
     }
-    Position position = {low + 1, 1};
-    for (uint32_t i = source->line_starts[low]; i < offset && i < source->length; i++)
-        position.column += ((unsigned char)source->text[i] & 0xC0) != 0x80;
-    return position;
+    return (Position){low + 1, 1 + characters_before(source, offset) -
+                                   characters_before(source, source->line_starts[low])};
 }
 
 Span span_join(Span first, Span last)

@@ -12,6 +12,8 @@ typedef struct Source {
     const char *text; /* NUL-terminated, without a BOM */
     uint32_t length;
     bool is_library; /* part of `std/`: errors inside it are reported at the user's call */
+    const uint32_t
+        *character_counts; /* before every 64th byte, so that a column in a long line is quick to find */
     const uint32_t *line_starts;
     uint32_t line_count;
 } Source;
