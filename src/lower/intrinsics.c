@@ -10,16 +10,13 @@
 #include "lower/sizes.h"
 
 /* The intrinsics that are the elementwise op of the same name. */
+/* clang-format off */
 #define SAME_AS_OP(X) \
-    X(ADD) \
-    X(SUBTRACT) \
-    X(MULTIPLY) \
-    X(DIVIDE) \
-    X(REMAINDER) \
-    X(MAXIMUM) X(MINIMUM) X(NEGATE) X(ABS) X(SIGN) X(POWER) X(ATAN2) X(SCALE) X(FLOOR) X(CEILING) X(ROUND) \
-        X(TRUNCATE) X(SQRT) X(EXP) X(EXPM1) X(LN) X(LOG1P) X(LOG10) X(SIN) X(COS) X(TAN) X(ASIN) X(ACOS) \
-            X(SINH) X(COSH) X(TANH) X(ERF) X(AND) X(OR) X(XOR) X(SHIFT_LEFT) X(SHIFT_RIGHT) X(EQUAL) \
-                X(NOT_EQUAL) X(LESS) X(LESS_EQUAL)
+    X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAXIMUM) X(MINIMUM) X(NEGATE) X(ABS) X(SIGN) \
+    X(POWER) X(ATAN2) X(SCALE) X(FLOOR) X(CEILING) X(ROUND) X(TRUNCATE) X(SQRT) X(EXP) X(EXPM1) X(LN) \
+    X(LOG1P) X(LOG10) X(SIN) X(COS) X(TAN) X(ASIN) X(ACOS) X(SINH) X(COSH) X(TANH) X(ERF) X(AND) X(OR) \
+    X(XOR) X(SHIFT_LEFT) X(SHIFT_RIGHT) X(EQUAL) X(NOT_EQUAL) X(LESS) X(LESS_EQUAL)
+/* clang-format on */
 
 static int first_axis(const Expression *expression)
 {

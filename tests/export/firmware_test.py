@@ -2,6 +2,7 @@
 
 import shutil
 import unittest
+from pathlib import Path
 
 from harness import FABER, ROOT, SANITIZED, FaberTest, execute, first_difference
 
@@ -27,3 +28,14 @@ class FirmwareTest(FaberTest):
         self.assertGreater(results["correct"][0], 70)
         for truth, estimate in zip(results["truth"], results["estimate"]):
             self.assertAlmostEqual(truth, estimate, delta=0.05)
+        if shutil.which("clang-tidy"):
+            self.lint()
+
+    def lint(self):
+        folders = {path.parent for path in self.folder.glob("build/**/*.h")}
+        library = execute(["arm-none-eabi-gcc", "-print-file-name=libc.a"]).stdout.strip()
+        system = Path(library).resolve().parent.parent / "include"
+        flags = ["--target=arm-none-eabi", "-mcpu=cortex-m4", "-isystem", system]
+        flags += [f"-I{folder}" for folder in folders]
+        linted = execute(["clang-tidy", "--quiet", *EXAMPLE.glob("*.c"), "--", *flags])
+        self.assertEqual(linted.returncode, 0, linted.stdout)
