@@ -58,6 +58,8 @@ def execute(
     )
     # Decoded here because text mode would turn "\r\n" into "\n".
     output, errors = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
+    # The stand-in devices switch contexts at barriers, and ASan remarks on that whether or not anything is wrong.
+    errors = re.sub(r"==\d+==WARNING: ASan doesn't fully support makecontext.*\n", "", errors)
     return subprocess.CompletedProcess(done.args, done.returncode, output, errors)
 
 
