@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import FABER, ROOT, Result, execute, first_difference
+from harness import FABER, ROOT, SANITIZED, Result, execute, first_difference
 
 OUTCOMES = (".expected", ".stdout", ".error")
 MARK = re.compile(r"# error (E\d{4}) *(.*?) *(?=# error E|$)")
@@ -40,7 +40,8 @@ def failure(result: Result, reason: str) -> Failure:
 
 def runs(program: Path, status: int) -> Iterator[Result]:
     yield faber("run", program, status=status)
-    yield faber("run", "--no-fuse", program, status=status)
+    if not SANITIZED:  # there, compiling the C is most of the time of the tests
+        yield faber("run", "--no-fuse", program, status=status)
 
 
 def expect_numbers(program: Path, expected: str) -> None:

@@ -12,6 +12,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from harness import SANITIZED
+
 HERE = Path(__file__).resolve().parent
 RUNTIME = HERE.parent.parent / "runtime"
 KERNELS = RUNTIME / "kernels"
@@ -30,6 +32,7 @@ def needs(*tools):
     return unittest.skipUnless(all(map(shutil.which, tools)), f"needs {' and '.join(tools)}")
 
 
+@unittest.skipIf(SANITIZED, "these build their own programs, without the sanitizers")
 class Variants(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
