@@ -55,9 +55,7 @@ void branches_end(Checker *checker, Branches *branches)
     flow_merge(checker, &branches->join);
     checker->frame->block = branches->outer;
     if (branches->is_taken && !checker->frame->is_reachable)
-        emit_statement(
-            checker, branches->outer, STATEMENT_TRAP, (Span){0},
-            build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), (Span){0}));
+        emit_trap(checker, branches->outer, (Span){0}, MESSAGE(MESSAGE_NO_CASE_FITS));
 }
 
 /* Gives NULL for a `comptime` condition that is true, and sets `is_skipped` for one that is false. */

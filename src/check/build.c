@@ -273,11 +273,24 @@ Statement *emit_assign(Checker *checker, Block *block, Expression *place, Expres
     return statement;
 }
 
+void emit_check_sizes(Checker *checker, Block *block, Expression *left, Expression *right, Span span,
+                      Message what)
+{
+    Statement *check = emit_statement(checker, block, STATEMENT_CHECK_SIZES, span, left);
+    check->end = right;
+    check->message = message_text(checker->arena, what);
+}
+
+void emit_trap(Checker *checker, Block *block, Span span, Message message)
+{
+    emit_statement(checker, block, STATEMENT_TRAP, span,
+                   build_text(checker, message_text(checker->arena, message), span));
+}
+
 Statement *emit_trap_if(Checker *checker, Block *block, Expression *condition, Span span, Message message)
 {
     Statement *test = emit_statement(checker, block, STATEMENT_IF, span, condition);
-    Expression *text = build_text(checker, message_text(checker->arena, message), span);
-    emit_statement(checker, &test->body, STATEMENT_TRAP, span, text);
+    emit_trap(checker, &test->body, span, message);
     return test;
 }
 

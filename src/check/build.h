@@ -61,6 +61,9 @@ Statement *emit_statement(Checker *checker, Block *block, StatementKind kind, Sp
 Statement *emit_declare(Checker *checker, Block *block, Variable *variable, Expression *value);
 Statement *emit_assign(Checker *checker, Block *block, Expression *place, Expression *value);
 Statement *emit_trap_if(Checker *checker, Block *block, Expression *condition, Span span, Message message);
+void emit_trap(Checker *checker, Block *block, Span span, Message message);
+void emit_check_sizes(Checker *checker, Block *block, Expression *left, Expression *right, Span span,
+                      Message what);
 void emit_block(Checker *checker, Block *block, const Block *statements);
 /* Declares a temporary that can be assigned to. `value` may be NULL. */
 Expression *emit_temporary(Checker *checker, Block *block, const Type *type, Expression *value, Span span);

@@ -447,10 +447,9 @@ static bool expand_spread(Checker *checker, Block *prefix, Call *call, size_t co
     }
     size_t taken = count > values.count ? count - values.count : 0;
     if (list->type->kind == TYPE_LIST) {
-        Statement *check =
-            emit_statement(checker, prefix, STATEMENT_CHECK_SIZES, tree->span, build_length(checker, list));
-        check->end = build_integer(checker, (int64_t)taken, tree->span);
-        check->message = message_text(checker->arena, MESSAGE(MESSAGE_CHECKING_SPREAD));
+        emit_check_sizes(checker, prefix, build_length(checker, list),
+                         build_integer(checker, (int64_t)taken, tree->span), tree->span,
+                         MESSAGE(MESSAGE_CHECKING_SPREAD));
     }
     for (size_t i = 0; i < (list->type->element ? taken : list->type->member_count); i++)
         VECTOR_PUSH(

@@ -69,10 +69,9 @@ Expression *index_by_list(Checker *checker, Expression *tensor, Expression *posi
         if (!allows_index_count(checker, tensor->type, count, position->span))
             return build_error(checker, span);
     } else {
-        Statement *check =
-            emit_statement(checker, &prefix, STATEMENT_CHECK_SIZES, span, build_length(checker, position));
-        check->end = build_integer(checker, (int64_t)count, span);
-        check->message = message_text(checker->arena, MESSAGE(MESSAGE_CHECKING_INDEX_COUNT));
+        emit_check_sizes(checker, &prefix, build_length(checker, position),
+                         build_integer(checker, (int64_t)count, span), span,
+                         MESSAGE(MESSAGE_CHECKING_INDEX_COUNT));
     }
     for (size_t i = 0; i < count; i++) {
         subscripts[i].start = coerce_index(

@@ -18,7 +18,6 @@ enum { COMBINATION_LIMIT = 4096 };
 /* Each subject has a few *states*: its variants, its members, or `true` and `false`. The last state of a
  * subject that has too many values to list stands for all of them. */
 typedef struct Matching {
-    const TreeStatement *tree;
     Expression **subjects;
     size_t subject_count, combination_count;
     bool *is_covered; /* for each combination of states; NULL if there are too many */
@@ -196,7 +195,7 @@ void check_match(Checker *checker, const TreeStatement *tree)
 {
     Frame *frame = checker->frame;
     size_t count = tree->match.subjects.count;
-    Matching matching = {tree, ARENA_ARRAY(checker->arena, Expression *, count), count, 1, NULL};
+    Matching matching = {ARENA_ARRAY(checker->arena, Expression *, count), count, 1, NULL};
     for (size_t i = 0; i < count; i++) {
         Expression *subject = check_expression(checker, tree->match.subjects.items[i], NULL);
         if (expression_core(subject)->traits & TRAIT_NARROWED)
@@ -219,9 +218,7 @@ void check_match(Checker *checker, const TreeStatement *tree)
         report_error(checker, tree->match.subjects.items[0]->span,
                      MESSAGE(MESSAGE_CASE_IS_MISSING, uncovered));
     if (!branches.has_last_resort && (!uncovered || tree->match.is_exhaustive)) {
-        emit_statement(
-            checker, frame->block, STATEMENT_TRAP, tree->span,
-            build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), tree->span));
+        emit_trap(checker, frame->block, tree->span, MESSAGE(MESSAGE_NO_CASE_FITS));
         frame->is_reachable = false;
     }
     branches_end(checker, &branches);

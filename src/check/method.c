@@ -220,9 +220,7 @@ bool method_finish_dispatchers(Checker *checker)
             continue;
         function->body.count -= function->body.count > 0;
         build_dispatcher(checker, instance);
-        emit_statement(
-            checker, &function->body, STATEMENT_TRAP, function->span,
-            build_text(checker, message_text(checker->arena, MESSAGE(MESSAGE_NO_CASE_FITS)), function->span));
+        emit_trap(checker, &function->body, function->span, MESSAGE(MESSAGE_NO_CASE_FITS));
         has_grown = true;
     }
     return has_grown;

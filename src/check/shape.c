@@ -79,10 +79,8 @@ void size_emit_check(Checker *checker, Block *prefix, const Size *left, const Si
 {
     if (left == right)
         return;
-    Statement *check =
-        emit_statement(checker, prefix, STATEMENT_CHECK_SIZES, span, build_size(checker, left, span));
-    check->end = build_size(checker, right, span);
-    check->message = message_text(checker->arena, what);
+    emit_check_sizes(checker, prefix, build_size(checker, left, span), build_size(checker, right, span), span,
+                     what);
 }
 
 const Size *size_better(const Size *left, const Size *right)
@@ -213,10 +211,8 @@ static void open_leaves(Checker *checker, Opening *opening, Expression *value, c
             emit_declare(checker, opening->prefix, symbol->variable, size);
             continue;
         }
-        Statement *check =
-            emit_statement(checker, &opening->checks, STATEMENT_CHECK_SIZES, value->span, size);
-        check->end = build_size(checker, wanted->sizes[i], value->span);
-        check->message = message_text(checker->arena, MESSAGE(MESSAGE_FIELD_SIZES_DIFFER));
+        emit_check_sizes(checker, &opening->checks, size, build_size(checker, wanted->sizes[i], value->span),
+                         value->span, MESSAGE(MESSAGE_FIELD_SIZES_DIFFER));
     }
     if (type->kind == TYPE_RECORD && opening->depth++ < TREE_NESTING_LIMIT) {
         named_resolve_members(checker, type);
@@ -281,10 +277,9 @@ static bool shape_of_computed(Checker *checker, Block *prefix, Expression *list,
     }
     Span span = list->span;
     list = prefix_hold(checker, prefix, list);
-    Statement *check =
-        emit_statement(checker, prefix, STATEMENT_CHECK_SIZES, span, build_length(checker, list));
-    check->end = build_integer(checker, (int64_t)shape->rank, span);
-    check->message = message_text(checker->arena, MESSAGE(MESSAGE_SHAPE_LENGTH_DIFFERS));
+    emit_check_sizes(checker, prefix, build_length(checker, list),
+                     build_integer(checker, (int64_t)shape->rank, span), span,
+                     MESSAGE(MESSAGE_SHAPE_LENGTH_DIFFERS));
     for (size_t i = 0; i < shape->rank; i++) {
         Expression *item = coerce_index(
             checker, build_element(checker, list, build_integer(checker, (int64_t)i, span), span));
