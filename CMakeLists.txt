@@ -7,6 +7,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 string(COMPARE EQUAL "${CMAKE_BUILD_TYPE}" Debug is_debug)
 option(FABER_SANITIZE "Use ASan and UBSan in the compiler, the runtime and compiled programs" OFF)
+option(FABER_FUZZ "With clang and FABER_SANITIZE: build the targets of tests/fuzz for libFuzzer" OFF)
 option(FABER_WERROR "Treat warnings as errors" ${is_debug})
 
 set(CMAKE_C_STANDARD 11)
@@ -30,6 +31,9 @@ if(FABER_SANITIZE)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer -g1)
   add_link_options(${sanitizers})
   add_compile_definitions(FABER_SANITIZE)
+endif()
+if(FABER_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # Dependencies are static archives: compiled programs link them too, and their users install nothing.

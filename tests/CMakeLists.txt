@@ -1,5 +1,6 @@
 # `cmake --build BUILD --target unit_tests` builds what CTest needs beyond `faber`.
 add_custom_target(unit_tests)
+add_subdirectory(fuzz)
 
 find_library(CMOCKA cmocka)
 find_program(PYTHON python3)

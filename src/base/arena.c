@@ -6,6 +6,15 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* Under ASan each allocation is fenced off from the next, as malloc's are. */
+#ifdef FABER_SANITIZE
+#include <sanitizer/asan_interface.h>
+enum { FENCE = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)(bytes), (void)(size))
+enum { FENCE = 0 };
+#endif
+
 enum { CHUNK_SIZE = 256 * 1024, LARGE_CHUNK_SIZE = 32 * 1024 * 1024, SMALL_CHUNK_COUNT = 32, ALIGNMENT = 16 };
 
 typedef struct Chunk {
@@ -66,18 +75,19 @@ static void ask_for_huge_pages(char *bytes, size_t size)
 #endif
 }
 
-void *arena_allocate(Arena *arena, size_t size)
+void *arena_allocate(Arena *arena, size_t wanted)
 {
-    size = size ? (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT;
     /* A large request gets its own chunk, so the rest of the current one is not wasted. */
-    if (size > CHUNK_SIZE / 4)
-        return add_chunk(arena, size);
+    if (wanted > CHUNK_SIZE / 4)
+        return add_chunk(arena, wanted);
+    size_t size = (wanted ? (wanted + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT) + FENCE;
     if (size > arena->remaining) {
         arena->remaining = ++arena->chunk_count > SMALL_CHUNK_COUNT ? LARGE_CHUNK_SIZE : CHUNK_SIZE;
         arena->next = add_chunk(arena, arena->remaining);
         ask_for_huge_pages(arena->next, arena->remaining);
     }
-    void *memory = arena->next;
+    char *memory = arena->next;
+    ASAN_POISON_MEMORY_REGION(memory + wanted, size - wanted);
     arena->next += size;
     arena->remaining -= size;
     return memory;

@@ -1,0 +1,40 @@
+/* What the targets that read text share. */
+#ifndef FABER_TESTS_COMPILER_SUPPORT_H
+#define FABER_TESTS_COMPILER_SUPPORT_H
+
+#include <assert.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "base/render.h"
+#include "driver/compilation.h"
+#include "fuzz.h"
+
+/* Whatever the input held, its errors print as text and as valid JSON. */
+static inline void expect_printable(const Diagnostics *diagnostics)
+{
+    Buffer text = {.arena = diagnostics->arena};
+    render_text(&text, diagnostics, false);
+    assert((text.length > 0) == (diagnostics->errors.count > 0));
+    assert(!memchr(buffer_text(&text), '\x1b', text.length));
+    Buffer json = {.arena = diagnostics->arena};
+    render_json(&json, diagnostics);
+    json_t *parsed = json_loadb(buffer_text(&json), json.length, JSON_ALLOW_NUL, NULL);
+    assert(json_is_array(parsed));
+    json_decref(parsed);
+}
+
+/* Reading the locales would take most of a small input's time, so one vocabulary serves many inputs. */
+static inline Vocabulary *shared_vocabulary(void)
+{
+    enum { MOST_NAMES = 8000 };
+    static Compilation *owner;
+    if (owner && vocabulary_name_count(packages_vocabulary(&owner->packages)) > MOST_NAMES) {
+        arena_destroy(owner->arena);
+        owner = NULL;
+    }
+    owner = owner ? owner : compilation_create(arena_create(), NULL);
+    return packages_vocabulary(&owner->packages);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* Source, through every stage, to C and to a device's kernels. What `check` accepts must be emitted.
+ *
+ * The bytes after a form feed are a second file, which the first can import as "./other". */
+#include "compiler_support.h"
+#include "driver/devices.h"
+#include "emit/export/export.h"
+
+#define FOLDER "/absent/"
+
+static void export_public_functions(Compilation *compilation, const Program *program)
+{
+    IrModules modules = {0};
+    for (size_t i = 0; i < program->functions.count; i++) {
+        const Function *function = program->functions.items[i];
+        LowerOptions options = {.exported = function};
+        IrModule *module =
+            function->is_public ? compilation_lower(compilation, program, options, (PassOptions){0}) : NULL;
+        if (module)
+            VECTOR_PUSH(compilation->arena, &modules, module);
+    }
+    Buffer header = {.arena = compilation->arena};
+    Buffer source = {.arena = compilation->arena};
+    if (modules.count && !compilation_failed(compilation))
+        emit_library(&header, &source, "library", modules, &compilation->diagnostics);
+}
+
+/* One of the ways out, since all of them would take three times as long. */
+static void emit(Compilation *compilation, const Program *program, size_t choice)
+{
+    enum { CHOICES = 8, UNFUSED = 0, FOR_DEVICE = 1 };
+    LowerOptions lower = {.tests = program->tests.count > 0};
+    PassOptions passes = {.no_fuse = choice % CHOICES == UNFUSED};
+    if (choice % CHOICES == FOR_DEVICE) {
+        backend_emit_kernels(compilation, program, passes, "opencl");
+        return;
+    }
+    const char *code = compilation_emit(compilation, program, lower, passes);
+    assert(code);
+    export_public_functions(compilation, program);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    Arena *arena = arena_create();
+    Compilation *compilation = compilation_create(arena, NULL);
+    compilation->packages.vocabulary = shared_vocabulary();
+    const char *text = arena_text(arena, (const char *)data, size);
+    const char *other = memchr(text, '\f', size);
+    size_t first_size = other ? (size_t)(other - text) : size;
+    inputs_provide(&compilation->inputs, FOLDER "main.fab", (Bytes){text, first_size});
+    if (other)
+        inputs_provide(&compilation->inputs, FOLDER "other.fab", (Bytes){other + 1, size - first_size - 1});
+
+    const Program *program = compilation_check(compilation, FOLDER "main.fab");
+    if (program && compilation_find_late_errors(compilation, program))
+        emit(compilation, program, size);
+    else
+        assert(compilation_failed(compilation));
+    expect_printable(&compilation->diagnostics);
+    arena_destroy(arena);
+    return 0;
+}
