@@ -5,6 +5,8 @@ SANITIZE ?= OFF
 WERROR ?= $(if $(filter Debug,$(TYPE)),ON,OFF)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= /usr/local
+# Not every shell expands the ~ of PREFIX=~/.local.
+prefix = $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(subst ^~,,^$(PREFIX)),$(PREFIX))
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all python test demo bench gpu-bundle gpu-check lint install clean
@@ -47,7 +49,9 @@ lint:
 
 install: all
 	@cmake --build $(BUILD) --target manuals
-	@cmake --install $(BUILD) --prefix '$(PREFIX)'
+	@mkdir -p '$(DESTDIR)$(prefix)/bin' 2>/dev/null && test -w '$(DESTDIR)$(prefix)/bin' || { \
+		echo 'You cannot write to $(DESTDIR)$(prefix). Run this as root, or add PREFIX=~/.local' >&2; exit 1; }
+	@cmake --install $(BUILD) --prefix '$(prefix)'
 
 clean:
 	rm -rf $(BUILD)
