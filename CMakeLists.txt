@@ -62,6 +62,8 @@ file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER compiler_sources EXCLUDE REGEX "/src/driver/main\\.c$")
 add_library(faber_compiler STATIC ${compiler_sources})
 target_include_directories(faber_compiler PUBLIC src)
+# Tracing comparisons finds the marks of binary files, but would only slow the fuzzing of source.
+target_compile_options(faber_compiler PRIVATE $<$<BOOL:${FABER_FUZZ}>:-fno-sanitize-coverage=trace-cmp>)
 target_compile_definitions(faber_compiler PUBLIC FABER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(faber_compiler PUBLIC faber_embedded faber_runtime ${archives} "${ARCHIVE_xxhash}" Threads::Threads m)
 

@@ -1,19 +1,16 @@
-/* format.c: the table of formats, and what loading and saving share. */
+/* format.c: what loading and saving share. */
 #include "formats/format.h"
 
 #include "values/decimal.h"
 #include "values/pool.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-/* In the order in which they are tried. A safetensors file starts with a length, which can look like
- * another's mark, but none of those has its brace. Text has no mark at all. */
-static const Format *const formats[] = {
-    &faber_npy_format, &faber_safetensors_format, &faber_npz_format,
-    &faber_idx_format, &faber_csv_format,         &faber_tsv_format,
-};
+#define ADDRESS_OF(name) &(name),
+static const Format *const formats[] = {EACH_FORMAT(ADDRESS_OF)};
 
 enum { FORMAT_COUNT = sizeof formats / sizeof formats[0] };
 
@@ -38,6 +35,22 @@ const Format *faber_format_of_path(const FaberText *path, bool *gzipped)
         if (ends_with(path->bytes, size, formats[i]->extension))
             return formats[i];
     return NULL;
+}
+
+NameList faber_format_choices(bool is_saving)
+{
+    const char *names[FORMAT_COUNT];
+    int count = 0;
+    for (int i = 0; i < FORMAT_COUNT; i++)
+        if (!is_saving || formats[i]->write)
+            names[count++] = is_saving ? formats[i]->extension : formats[i]->name;
+    NameList list = {""};
+    for (int i = 0; i < count; i++) {
+        size_t used = strlen(list.text);
+        const char *separator = i + 1 == count ? " or " : ", ";
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", i ? separator : "", names[i]);
+    }
+    return list;
 }
 
 static void release_item(const DataFile *file, const void *item)

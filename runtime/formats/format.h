@@ -81,8 +81,19 @@ struct DataFile {
     void *fetched;      /* the tensor or text that waits to be taken */
 };
 
-extern const Format faber_npy_format, faber_npz_format, faber_safetensors_format, faber_idx_format,
-    faber_csv_format, faber_tsv_format;
+/* The table of formats, in the order in which they are tried. A safetensors file starts with a length, which
+ * can look like another's mark, but none of those has its brace. Text has no mark at all. */
+#define EACH_FORMAT(ROW) \
+    ROW(faber_npy_format) \
+    ROW(faber_safetensors_format) \
+    ROW(faber_npz_format) \
+    ROW(faber_idx_format) \
+    ROW(faber_csv_format) \
+    ROW(faber_tsv_format)
+
+#define DECLARE_FORMAT(name) extern const Format name;
+EACH_FORMAT(DECLARE_FORMAT)
+#undef DECLARE_FORMAT
 
 /* The reader of formats whose `items` are Stored arrays. */
 extern const Reader faber_array_reader;
@@ -90,6 +101,8 @@ extern const Reader faber_array_reader;
 /* NULL if there is none. An extension may be followed by `.gz`. */
 const Format *faber_format_of_bytes(const uint8_t *head, int64_t size);
 const Format *faber_format_of_path(const FaberText *path, bool *gzipped);
+/* "a, b or c": the names of the formats, or the extensions of those that can be saved. */
+NameList faber_format_choices(bool is_saving);
 
 FaberFile *faber_data_file_new(FaberText *path, bool is_saving);
 DataFile *faber_data_file(const FaberFile *handle);

@@ -34,7 +34,7 @@ static const Format *recognise(DataFile *file, const uint8_t *head, int64_t size
         faber_problem_set(&file->problem, "it is damaged or of another kind: it lacks the mark of %s files",
                           named->name);
     else
-        faber_problem_set(&file->problem, "it is not an npy, npz, safetensors, IDX, CSV or TSV file");
+        faber_problem_set(&file->problem, "its format is not %s", faber_format_choices(false).text);
     return NULL;
 }
 

@@ -44,7 +44,7 @@ bool faber_file_save(FaberFile *file)
     bool gzipped = false;
     data->format = faber_format_of_path(data->path, &gzipped);
     if (!data->format || !data->format->write)
-        return FAIL(&data->problem, "the name must end in .safetensors, .npz, .npy, .csv or .tsv");
+        return FAIL(&data->problem, "the name must end in %s", faber_format_choices(true).text);
     if (data->problem.cause[0])
         return false;
     Output output;

@@ -24,17 +24,18 @@ static inline void expect_printable(const Diagnostics *diagnostics)
     json_decref(parsed);
 }
 
-/* Reading the locales would take most of a small input's time, so one vocabulary serves many inputs. */
-static inline Vocabulary *shared_vocabulary(void)
+/* Reading the locales and parsing `std/` would take most of a small input's time, so many inputs share them.
+ */
+static inline Compilation *shared_compilation(void)
 {
     enum { MOST_NAMES = 8000 };
-    static Compilation *owner;
-    if (owner && vocabulary_name_count(packages_vocabulary(&owner->packages)) > MOST_NAMES) {
-        arena_destroy(owner->arena);
-        owner = NULL;
+    static Compilation *shared;
+    if (shared && vocabulary_name_count(packages_vocabulary(&shared->packages)) > MOST_NAMES) {
+        arena_destroy(shared->arena);
+        shared = NULL;
     }
-    owner = owner ? owner : compilation_create(arena_create(), NULL);
-    return packages_vocabulary(&owner->packages);
+    shared = shared ? shared : compilation_create(arena_create(), NULL);
+    return shared;
 }
 
 #endif

@@ -12,7 +12,7 @@ static bool parses(Arena *arena, Vocabulary *vocabulary, const Source *source)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Arena *arena = arena_create();
-    Vocabulary *vocabulary = shared_vocabulary();
+    Vocabulary *vocabulary = packages_vocabulary(&shared_compilation()->packages);
     size_t locale_count = vocabulary_locale_count(vocabulary);
     size_t locale = size / 2 % (2 * locale_count);
     FormatOptions options = {

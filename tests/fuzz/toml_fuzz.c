@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Arena *arena = arena_create();
     Compilation *compilation = compilation_create(arena, NULL);
-    compilation->packages.vocabulary = shared_vocabulary();
+    compilation->packages.vocabulary = packages_vocabulary(&shared_compilation()->packages);
     inputs_provide(&compilation->inputs, FOLDER "/" MANIFEST_NAME,
                    (Bytes){arena_text(arena, (const char *)data, size), size});
     const Package *package = package_at(&compilation->packages, FOLDER);

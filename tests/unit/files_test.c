@@ -208,7 +208,8 @@ TEST(a_failed_save_leaves_the_old_file)
     assert_int_equal(glob(".faber*", 0, NULL, &litter), GLOB_NOMATCH);
     ASSERT_CONTAINS(save("absent/a.npy", "", tensor_of(FABER_U8, LIST(1), zeros)),
                     "its folder does not exist");
-    ASSERT_CONTAINS(save("a.bin", "", tensor_of(FABER_U8, LIST(1), zeros)), "must end in .safetensors");
+    ASSERT_CONTAINS(save("a.bin", "", tensor_of(FABER_U8, LIST(1), zeros)),
+                    "must end in .npy, .safetensors, .npz, .csv or .tsv");
 }
 
 TEST(a_save_keeps_links_and_permissions)
