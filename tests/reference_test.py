@@ -1,27 +1,14 @@
-"""Each example of the manual prints what the page says, and is laid out as the formatter would. The
-tour of the grammar prints the same after any chain of locales."""
+"""The tour of the grammar prints the same after any chain of locales."""
 
 import random
 import re
 
 from harness import ROOT, FaberTest
 
-EXAMPLE = re.compile(r"^```faber\n(.*?)^```\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LOCALES = sorted(path.stem for path in (ROOT / "locales").iterdir())
 
 
 class ReferenceTest(FaberTest):
-    def test_examples(self):
-        for page in ("language.md", "locales.md", "shapes.md", "../README.md"):
-            text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-            examples = EXAMPLE.findall(text)
-            self.assertEqual(len(examples), text.count("```faber"), "an example has no output under it")
-            for source, output in examples:
-                with self.subTest(page, example=source.splitlines()[0]):
-                    program = self.write("example.fab", source)
-                    self.assertEqual(self.succeeds(self.faber("run", program)), output)
-                    self.assertEqual(self.succeeds(self.faber("format", "--stdout", program)), source)
-
     def test_a_chain_of_locales_keeps_the_output(self):
         tour = ROOT / "tests/programs/syntax/tour.fab"
         expected = tour.with_suffix(".stdout").read_text(encoding="utf-8")

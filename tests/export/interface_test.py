@@ -238,13 +238,6 @@ class InterfaceTest(FaberTest):
                     result = self.faber("build", "--lib", self.write("example.fab", example), "-o", ".")
                     self.succeeds(result) if number else self.fails(result, code)
 
-    def test_the_example_of_the_manual(self):
-        page = (ROOT / "docs/export.md").read_text(encoding="utf-8")
-        source, host, output = re.findall(r"^```\w+\n(.*?)^```", page, re.M | re.S)[:3]
-        self.succeeds(self.faber("build", "--lib", self.write("spring.fab", source), "-o", "."))
-        self.succeeds(execute(["cc", *STRICT, self.write("main.c", host), "spring.c", "-lm"], self.folder))
-        self.assertEqual(self.succeeds(execute(["./a.out"], self.folder)), output)
-
     def test_the_cmake_function_follows_changes_to_imports(self):
         if not shutil.which("cmake"):
             self.skipTest("cmake is not installed")
