@@ -44,6 +44,13 @@ def environment(settings: Settings | None = None) -> dict[str, str]:
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
+def capped(command: Sequence[str | Path], seconds: int, megabytes: int) -> list[str | Path]:
+    """The command under caps on each process's CPU time and memory. ASan needs more of both, and no cap on addresses."""
+    memory = "" if SANITIZED else f"ulimit -v {megabytes * 1024};"
+    time = seconds * (10 if SANITIZED else 1)
+    return ["sh", "-c", f'ulimit -c 0; ulimit -S -t {time}; {memory} exec "$@"', "sh", *command]
+
+
 def execute(
     command: Sequence[str | Path], cwd: Path | None = None, settings: Settings | None = None, stdin: str = ""
 ) -> Result:
@@ -51,7 +58,7 @@ def execute(
         command,
         cwd=cwd,
         env=environment(settings),
-        input=stdin.encode(),
+        input=stdin.encode(errors="surrogateescape"),
         capture_output=True,
         timeout=TIME_LIMIT,
         check=False,

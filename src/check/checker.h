@@ -11,6 +11,8 @@
 enum {
     INSTANCE_DEPTH_LIMIT = 64,
     INSTANCE_COUNT_LIMIT = 10000,
+    TYPE_WEIGHT_LIMIT = 100000,
+    ANCESTOR_LIMIT = 256,
     RECURSION_LIMIT = 1200, /* our own, over nested expressions, blocks and declarations together */
     CHAIN_LENGTH = 16,      /* a flat chain is cut into pieces of this length */
 };
@@ -308,6 +310,7 @@ struct Checker {
     SizeTable *sizes;
     Frame *frame;
     size_t recursion;
+    bool has_given_up; /* at RECURSION_LIMIT, which everything nearby would go on to reach, slowly */
 
     Map types;
     VECTOR(Type *) type_list;

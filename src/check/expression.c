@@ -247,9 +247,7 @@ Expression *check_expression(Checker *checker, const TreeExpression *tree, const
     Expression *value = shape_open(checker, check_kind(checker, tree, hint));
     recursion_leave(checker);
     note_value(checker, tree->span, value->type);
-    if (value->type->depth > TREE_NESTING_LIMIT)
-        return report_error(checker, tree->span, MESSAGE(MESSAGE_TYPE_TOO_DEEP));
-    return value;
+    return type_is_within_limits(checker, value->type, tree->span) ? value : build_error(checker, tree->span);
 }
 
 Expression *check_as(Checker *checker, const TreeExpression *tree, const Type *type)

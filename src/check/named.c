@@ -112,6 +112,10 @@ static Declaration *find_parent(Checker *checker, const Declaration *child, cons
         return NULL;
     }
     named_prepare(checker, entity->declaration);
+    if (child->ancestors.count + entity->declaration->ancestors.count >= ANCESTOR_LIMIT) {
+        report_error(checker, tree->span, MESSAGE(MESSAGE_TOO_MANY_ANCESTORS, child->name.name->text));
+        return NULL;
+    }
     return entity->declaration;
 }
 
@@ -200,7 +204,7 @@ const Type *named_ancestor(Checker *checker, const Type *type, const Declaration
 
 void named_enter(Checker *checker, Frame *frame, const Type *type, Declaration *origin)
 {
-    const Type *written = named_ancestor(checker, type, origin);
+    const Type *written = origin->generics.count ? named_ancestor(checker, type, origin) : NULL;
     frame_enter(checker, frame, origin->module, origin->space);
     frame->is_pattern = type->is_pending;
     if (!origin->generics.count)

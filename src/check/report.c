@@ -48,7 +48,7 @@ static void publish(Checker *checker, Diagnostic *diagnostic)
     for (Instance *at = checker->frame ? checker->frame->context : NULL; at; at = at->caller)
         if (!at->first_error)
             at->first_error = diagnostic;
-    if (!is_new || is_repeat(checker, diagnostic->span, diagnostic->code))
+    if (!is_new || checker->has_given_up || is_repeat(checker, diagnostic->span, diagnostic->code))
         return;
     VECTOR_PUSH(checker->diagnostics->arena, &checker->diagnostics->errors, diagnostic);
     checker->last_error = diagnostic;
@@ -150,10 +150,20 @@ void report_suggestion(Checker *checker, const Suggestion *suggestion)
         report_help(checker, MESSAGE(MESSAGE_NEAR_NAME, suggestion->best));
 }
 
+bool type_is_within_limits(Checker *checker, const Type *type, Span span)
+{
+    if (type->depth <= TREE_NESTING_LIMIT && type->weight <= TYPE_WEIGHT_LIMIT)
+        return true;
+    report_error(checker, span,
+                 MESSAGE(type->depth > TREE_NESTING_LIMIT ? MESSAGE_TYPE_TOO_DEEP : MESSAGE_TYPE_TOO_LARGE));
+    return false;
+}
+
 bool recursion_enter(Checker *checker, Span span)
 {
-    if (checker->recursion >= RECURSION_LIMIT) {
+    if (checker->recursion >= RECURSION_LIMIT || checker->has_given_up) {
         report_error(checker, span, MESSAGE(MESSAGE_CHECK_TOO_DEEP));
+        checker->has_given_up = true;
         return false;
     }
     checker->recursion++;

@@ -28,6 +28,9 @@ typedef struct Suggestion {
 void suggestion_offer(Suggestion *suggestion, const char *candidate);
 void report_suggestion(Checker *checker, const Suggestion *suggestion);
 
+/* Reports a type that is too deep or too large to walk. */
+bool type_is_within_limits(Checker *checker, const Type *type, Span span);
+
 /* Guards our own stack. If it gives true, call recursion_leave afterwards. */
 bool recursion_enter(Checker *checker, Span span);
 void recursion_leave(Checker *checker);

@@ -48,6 +48,7 @@ static void summarize(Type *type)
 {
     type->is_pending = type->kind == TYPE_PENDING || type->rank == RANK_UNKNOWN;
     type->has_error = type->form == FORM_ERROR;
+    type->weight = 1;
     for (size_t i = 0; i < type_part_count(type); i++) {
         const Type *part = type_part(type, i);
         if (!part)
@@ -56,6 +57,7 @@ static void summarize(Type *type)
         type->has_blanks |= part->has_blanks;
         type->is_pending |= part->is_pending;
         type->has_error |= part->has_error;
+        type->weight += part->weight > TYPE_WEIGHT_LIMIT ? TYPE_WEIGHT_LIMIT : part->weight;
         if (part->depth >= type->depth)
             type->depth = part->depth + 1;
     }

@@ -86,6 +86,7 @@ struct Type {
     bool is_pending;  /* it is or holds a TYPE_PENDING */
     bool has_error;   /* it is or holds FORM_ERROR */
     size_t depth;     /* how deeply it nests as written */
+    size_t weight;    /* how many types it is written with, counting repeats: what a walk over it costs */
 };
 
 /* Visits the symbols of every size that `type` is written with. */

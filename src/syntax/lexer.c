@@ -227,6 +227,16 @@ static uint32_t end_of_word(const Lexer *lexer, uint32_t at)
     }
 }
 
+static TokenKind lex_word(Lexer *lexer, uint32_t start)
+{
+    lexer->at = end_of_word(lexer, lexer->at);
+    if (lexer->at - start > NAME_SIZE_LIMIT) {
+        report(lexer, start, lexer->at, MESSAGE(MESSAGE_SYNTAX_NAME_TOO_LONG));
+        return TOKEN_INVALID;
+    }
+    return lexer->text[start] == '_' && lexer->at == start + 1 ? TOKEN_WILDCARD : TOKEN_WORD;
+}
+
 /* Takes in any letters too, so that `12abc` is one malformed number. */
 static TokenKind lex_number(Lexer *lexer)
 {
@@ -338,10 +348,8 @@ static TokenKind lex_token(Lexer *lexer)
     char first = lexer->text[start];
     if (is_digit(first))
         return lex_number(lexer);
-    if (is_ascii_word_part(first)) {
-        lexer->at = end_of_word(lexer, start);
-        return first == '_' && lexer->at == start + 1 ? TOKEN_WILDCARD : TOKEN_WORD;
-    }
+    if (is_ascii_word_part(first))
+        return lex_word(lexer, start);
     const Symbol *symbol = longest_symbol(lexer);
     if (symbol) {
         uint32_t bytes_end = first == '|' && symbol->kind == TOKEN_UNION ? end_of_bytes(lexer) : 0;
@@ -363,10 +371,8 @@ static TokenKind lex_token(Lexer *lexer)
     }
     int32_t point;
     lexer->at += decode(lexer, start, &point);
-    if (point > 0 && is_letter(point)) {
-        lexer->at = end_of_word(lexer, lexer->at);
-        return TOKEN_WORD;
-    }
+    if (point > 0 && is_letter(point))
+        return lex_word(lexer, start);
     report_character(lexer, start);
     return TOKEN_INVALID;
 }

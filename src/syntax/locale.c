@@ -107,7 +107,7 @@ static Entry *intern(Vocabulary *vocabulary, Slice text)
     if (entry)
         return entry;
     Arena *arena = vocabulary->arena;
-    Slice folded = normalize(arena, text, UTF8PROC_COMPAT);
+    Slice folded = text.length > NAME_SIZE_LIMIT ? text : normalize(arena, text, UTF8PROC_COMPAT);
     bool is_folded = folded.bytes == text.bytes; /* and so in NFC too */
     Slice composed = is_folded ? text : normalize(arena, text, 0);
     if (composed.bytes != text.bytes) {

@@ -83,6 +83,8 @@ typedef struct MethodName {
 } MethodName;
 
 #define METHOD_NAME_LIMIT 6
+/* In bytes. Normalising takes time that grows with the square of a run of marks. */
+#define NAME_SIZE_LIMIT 4096
 
 /* Finds the built-in methods that `name` spells in `locale`, then in English, then in Latin (failing those,
  * in any locale), and gives their count. There can be several (`divide` is both `divida` and, in Latin,
