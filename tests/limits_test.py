@@ -1,6 +1,10 @@
-"""Past a limit comes a diagnostic, and up to it the right answer: never a crash or a hang."""
+"""Up to a limit comes the right answer, and past it a diagnostic, under caps on CPU time and memory."""
 
-from harness import FaberTest
+from harness import FABER, FaberTest, capped, execute
+
+
+def lines(count, line):
+    return "".join(line(i) + "\n" for i in range(count))
 
 
 def wrapped(opener, inner, closer, depth):
@@ -14,7 +18,8 @@ class LimitsTest(FaberTest):
 
     def stops(self, command, program, *phrases):
         self.write("p.fab", program)
-        result = self.faber(command, "p.fab")
+        seconds, megabytes = (60, 4000) if command == "run" else (10, 1500)
+        result = execute(capped([FABER, command, "p.fab"], seconds, megabytes), self.folder)
         self.fails(result, "p.fab:", *phrases)
         self.assertNotIn("internal error", result.stderr)
         self.assertLess(len(result.stderr), 20_000)
@@ -55,6 +60,68 @@ class LimitsTest(FaberTest):
         self.stops(
             "check", "fn f<T>(T x) → int { return f([x]) + f(tuple<T, T>[x, x]) }\nmain { print f(1) }"
         )
+
+    def test_depth_of_instantiation(self):
+        def chain(depth):
+            steps = lines(depth - 1, lambda i: f"fn f{i + 1}<T>(T x) → T {{ return f{i}(x) }}")
+            return f"fn f0<T>(T x) → T {{ return x }}\n{steps}main {{ print f{depth - 1}(7) }}"
+
+        self.prints(chain(64), "7")
+        self.stops("check", chain(65), "64")
+
+    def test_count_of_instances(self):
+        def tree(depth):
+            start = "class A<T> { T x }\nclass B<T> { T x }\nfn f0<T>(T x) { }\n"
+            call = "fn f{1}<T>(T x) {{\nf{0}(A<T> {{ x = x }})\nf{0}(B<T> {{ x = x }})\n}}"
+            return start + lines(depth, lambda i: call.format(i, i + 1)) + f"main {{ f{depth}(1) }}"
+
+        self.write("p.fab", tree(12))  # 8,191 instances
+        self.succeeds(self.faber("check", "p.fab"))
+        self.stops("check", tree(13), "10,000")
+        self.stops("check", tree(40), "10,000")
+
+    def test_types_that_double_at_each_level(self):
+        for form in ("tuple<A{0}, A{0}>", "(A{0}, A{0}) → A{0}"):
+            with self.subTest(form):
+                aliases = lines(60, lambda i, form=form: f"type A{i + 1} = {form.format(i)}")
+                use = "fn f<T>(A60 x, T y) → A60 { return x }\nfn g(A60 x) → A59 { return f(x, 1) }"
+                self.stops("check", "type A0 = int\n" + aliases + use, "100,000 parts")
+
+    def test_long_chains_of_declarations(self):
+        def classes(count, form):
+            steps = lines(count, lambda i: form.format(i, i + 1))
+            return f"class C0 {{ int x = 1 }}\n{steps}main {{ print (C{count} {{}}).x }}"
+
+        heir = "class C{1} extends C{0} {{ int x{1} = 2 }}"
+        self.prints(classes(256, heir), "1")
+        self.stops("check", classes(2000, heir), "256 ancestors")
+        self.stops("check", classes(5000, "class C{1} {{ C{0} x = C{0} {{}} }}"), "nests too deeply")
+
+    def test_long_names(self):
+        self.prints(f"main {{ let {'a' * 4096} ← 1\nprint {'a' * 4096} }}", "1")
+        for name in ("a" * 4097, "a" + "\u0301\u0323" * 200_000):
+            self.stops("check", f"main {{ let {name} ← 1 }}", "4096 bytes")
+
+    def test_matches_with_many_combinations(self):
+        def single(cases):
+            variants = ", ".join(f"e{i}" for i in range(5000))
+            arms = lines(cases, lambda i: f"case e{i} then return {i}")
+            return f"enum E {{ {variants} }}\nfn f(E e) → int {{ match all e {{\n{arms}}} }}"
+
+        def many(patterns):
+            arms = "".join(f"case {', '.join(row)} then pass\n" for row in patterns)
+            return f"fn f(bool b) {{ match all {', '.join('b' * 60)} {{\n{arms}}} }}"
+
+        def row(**given):
+            return [given.get(f"at{i}", "_") for i in range(60)]
+
+        for program in (single(5000), many([row(at59="true"), row(at59="false")])):
+            self.write("p.fab", program)
+            self.succeeds(self.faber("check", "p.fab"))
+        self.stops("check", single(4999), "no case takes `e4999`")
+        self.stops("check", many([row(at0="false"), row(at59="false")]), "`true, false, ", "false, true`")
+        tangled = [row(**{f"at{i}": "true", "at59": value}) for i in range(59) for value in ("true", "false")]
+        self.stops("check", many([*tangled, ["false"] * 59 + ["_"]]), "too many combinations")
 
     def test_sizes_that_grow_with_each_call(self):
         self.write(

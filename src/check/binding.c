@@ -15,6 +15,7 @@
 #include "check/scope.h"
 #include "check/shape.h"
 #include "check/size.h"
+#include "check/tensor_literal.h"
 #include "check/type_table.h"
 
 void binding_name_size(Checker *checker, Slot *slot)

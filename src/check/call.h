@@ -1,4 +1,4 @@
-/* Calls: matching arguments to parameters, and inferring type and size arguments. */
+/* Calls of declared functions, primitives and function values. */
 #ifndef FABER_CHECK_CALL_H
 #define FABER_CHECK_CALL_H
 
@@ -34,6 +34,13 @@ bool call_has_arguments(Checker *checker, const Call *call, const char *name, si
                         bool has_receiver);
 /* Checks the written arguments for their own mistakes, and gives an error expression. */
 Expression *call_abandon(Checker *checker, const Call *call);
+
+/* Replaces a last argument `spread xs`, if there is one, by as many items as bring the count to `count`.
+ * False after an error. */
+bool call_expand_spread(Checker *checker, Block *prefix, Call *call, size_t count);
+/* `prefix`, then the call `node`, with its `failure` (or NULL) routed and its `_` sizes named. */
+Expression *call_finish(Checker *checker, const Call *call, const Block *prefix, Expression *node,
+                        const Type *failure);
 
 static inline size_t call_argument_count(const Call *call)
 {

@@ -5,13 +5,14 @@
 #include "check/build.h"
 #include "check/closure.h"
 #include "check/convert.h"
-#include "check/index.h"
 #include "check/named.h"
 #include "check/report.h"
 #include "check/shape.h"
 #include "check/size.h"
 #include "check/tensor.h"
+#include "check/tensor_literal.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 Wide wide_value(const Expression *integer)
 {
@@ -149,12 +150,6 @@ bool type_accepts(Checker *checker, const Type *type, const Type *found)
     return descends(checker, found, type);
 }
 
-void suggest_null_test(Checker *checker)
-{
-    report_help(checker, MESSAGE(MESSAGE_HANDLE_NULL, spell_keyword(checker, KEYWORD_COALESCE),
-                                 spell_keyword(checker, KEYWORD_IS), spell_keyword(checker, KEYWORD_NULL)));
-}
-
 static Expression *report_sizes(Checker *checker, const Expression *value, const Fit *fit)
 {
     const Mismatch *at = &fit->mismatch;
@@ -262,87 +257,6 @@ static Expression *coerce_items(Checker *checker, const Expression *literal, con
     return result;
 }
 
-Shape literal_shape(Checker *checker, const Expression *list)
-{
-    Shape shape = {0};
-    for (; list && list->kind == EXPRESSION_LIST && shape.rank < RANK_LIMIT;
-         list = list->operands.count ? list->operands.items[0] : NULL)
-        shape.sizes[shape.rank++] = size_constant(checker->sizes, (int64_t)list->operands.count);
-    Shape rest = list ? type_shape(list->type) : (Shape){0};
-    for (size_t i = 0; i < rest.rank && shape.rank < RANK_LIMIT; i++)
-        shape.sizes[shape.rank++] = rest.sizes[i];
-    return shape;
-}
-
-/* Appends the elements of `item`, which is along axis `axis` and those after it. */
-static bool gather_elements(Checker *checker, Expression *item, const Type *type, size_t axis,
-                            Expressions *elements)
-{
-    if (axis == type->rank) {
-        item = coerce(checker, item, type->element);
-        VECTOR_PUSH(checker->arena, elements, item);
-        return !is_error(item);
-    }
-    int64_t count = 0;
-    size_is_constant(type->sizes[axis], &count);
-    if (item->kind != EXPRESSION_LIST || item->operands.count != (size_t)count) {
-        if (!is_error(item))
-            report_error(checker, item->span, MESSAGE(MESSAGE_RAGGED_LITERAL, spell_number(checker, count)));
-        return false;
-    }
-    for (size_t i = 0; i < item->operands.count; i++)
-        if (!gather_elements(checker, item->operands.items[i], type, axis + 1, elements))
-            return false;
-    return true;
-}
-
-static bool has_tensor_rows(const Expression *list)
-{
-    for (size_t i = 0; list->kind == EXPRESSION_LIST && i < list->operands.count; i++)
-        if (has_tensor_rows(list->operands.items[i]))
-            return true;
-    return list->type->kind == TYPE_TENSOR && list->type->rank;
-}
-
-static Expression *stack_rows(Checker *checker, const Expression *list, const Type *type)
-{
-    Block prefix = {0};
-    Shape shape = {.rank = type->rank - 1};
-    for (size_t i = 0; i < shape.rank; i++)
-        shape.sizes[i] = type->sizes[i + 1];
-    const Type *row_type = type_shaped(checker, type->element, &shape);
-    Expression **rows = ARENA_ARRAY(checker->arena, Expression *, list->operands.count);
-    for (size_t i = 0; i < list->operands.count; i++) {
-        rows[i] = prefix_hold(checker, &prefix, coerce(checker, list->operands.items[i], row_type));
-        if (is_error(rows[i]))
-            return rows[i];
-    }
-    Expression *result =
-        emit_temporary(checker, &prefix, type, build_zero(checker, type, list->span), list->span);
-    for (size_t i = 0; i < list->operands.count; i++)
-        emit_assign(checker, &prefix,
-                    index_row(checker, result, build_integer(checker, (int64_t)i, list->span)), rows[i]);
-    return build_sequence(checker, &prefix, result);
-}
-
-static Expression *build_tensor(Checker *checker, Expression *list, const Type *type)
-{
-    if (type->has_blanks)
-        return report_error(checker, list->span, MESSAGE(MESSAGE_TYPE_NOT_WHOLE, spell_type(checker, type)));
-    if (has_tensor_rows(list))
-        return stack_rows(checker, list, type);
-    Expression *tensor = build_node(checker, EXPRESSION_TENSOR, type, list->span, NULL, 0);
-    if (!gather_elements(checker, list, type, 0, &tensor->operands))
-        return build_error(checker, list->span);
-    return tensor->operands.count ? tensor : build_zero(checker, type, list->span);
-}
-
-Expression *literal_as_tensor(Checker *checker, Expression *list, TypeForm form, const Type *element)
-{
-    Shape shape = literal_shape(checker, list);
-    return build_tensor(checker, list, type_tensor(checker, form, element, &shape));
-}
-
 static Expression *coerce_list(Checker *checker, Expression *list, const Type *type)
 {
     if (type->kind == TYPE_LIST || (type->form == FORM_TUPLE && type->member_count == list->operands.count))
@@ -360,70 +274,13 @@ static Expression *coerce_list(Checker *checker, Expression *list, const Type *t
         shape.sizes[shape.rank] = type->sizes[shape.rank];
         shape.rank++;
     }
-    Expression *tensor = build_tensor(checker, list, type_tensor(checker, type->form, type->element, &shape));
+    Expression *tensor =
+        literal_build_tensor(checker, list, type_tensor(checker, type->form, type->element, &shape));
     if (is_error(tensor) || shape.rank == type->rank)
         return coerce(checker, tensor, type);
     report_mismatch(checker, tensor, type);
     report_help(checker, MESSAGE(MESSAGE_CONVERT_IT, spell_type(checker, type)));
     return build_error(checker, list->span);
-}
-
-Expression *nullable_restore(Checker *checker, Expression *value)
-{
-    Expression *core = expression_core(value);
-    if (core->traits & TRAIT_NARROWED)
-        return build_variable(checker, place_root(core), value->span);
-    if (!(core->traits & TRAIT_ELEMENT))
-        return value;
-    Block prefix = {0};
-    core = build_copy(checker, prefix_split(checker, &prefix, value), value->span);
-    core->traits = 0;
-    Expression *tensor = prefix_pin(checker, &prefix, core->operands.items[0]);
-    core->operands = (Expressions){0};
-    VECTOR_PUSH(checker->arena, &core->operands, tensor);
-    core = prefix_pin(checker, &prefix, core);
-    Expression *is_inside = build_boolean(checker, true, value->span);
-    for (size_t i = 0; i < tensor->type->rank; i++) {
-        Expression *size = build_size(checker, tensor->type->sizes[i], value->span);
-        is_inside = build_and(checker, is_inside,
-                              build_comparison(checker, INTRINSIC_LESS, core->subscripts[i].start, size));
-    }
-    const Type *type = type_nullable(checker, core->type);
-    Expression *result = build_conditional(checker, is_inside, build_union(checker, type, 1, core),
-                                           build_zero(checker, type, value->span));
-    result->span = value->span;
-    return build_sequence(checker, &prefix, result);
-}
-
-Expression *nullable_assert(Checker *checker, Expression *value, Span span)
-{
-    if (value->type->form != FORM_NULLABLE)
-        return value;
-    Block prefix = {0};
-    value = prefix_pin(checker, &prefix, value);
-    emit_trap_if(checker, &prefix, build_holds(checker, value, 0), span,
-                 MESSAGE(MESSAGE_VALUE_IS_NULL, spell_keyword(checker, KEYWORD_NULL)));
-    return build_sequence(checker, &prefix, build_member(checker, value, 1, value->span));
-}
-
-Expression *union_map(Checker *checker, Expression *value, const Type *type, UnionArm *arm,
-                      const void *context)
-{
-    Block prefix = {0};
-    Span span = value->span;
-    value = prefix_hold(checker, &prefix, value);
-    Expression *result = emit_temporary(checker, &prefix, type, NULL, span);
-    named_resolve_members(checker, value->type);
-    for (size_t i = 0; i < value->type->member_count; i++) {
-        Expression *mapped = arm(checker, build_member(checker, value, i, span), context);
-        if (is_error(mapped))
-            return mapped;
-        emit_assign(
-            checker,
-            &emit_statement(checker, &prefix, STATEMENT_IF, span, build_holds(checker, value, i))->body,
-            result, mapped);
-    }
-    return build_sequence(checker, &prefix, result);
 }
 
 static Expression *coerce_arm(Checker *checker, Expression *payload, const void *type)

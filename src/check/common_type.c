@@ -1,4 +1,5 @@
-/* The one type that several values share: the arms of a conditional, the items of a list. */
+#include "check/common_type.h"
+
 #include "check/build.h"
 #include "check/coerce.h"
 #include "check/shape.h"
@@ -22,17 +23,10 @@ static const Type *blur(Checker *checker, const Type *left, const Type *right)
     return type_rebuild(checker, left, parts, sizes);
 }
 
-static const Type *innermost(const Type *type)
-{
-    while (type->kind == TYPE_LIST)
-        type = type->element;
-    return type;
-}
-
 static bool literal_reaches(const Type *literal, const Type *type)
 {
-    const Type *own = innermost(literal);
-    const Type *other = type_element(innermost(type));
+    const Type *own = type_innermost(literal);
+    const Type *other = type_innermost(type);
     return (literal->kind == TYPE_LIST) == (type->element != NULL) &&
            (other->kind == TYPE_FLOAT || other->kind == own->kind);
 }
@@ -71,11 +65,12 @@ const Type *type_common(Checker *checker, Expression *const *values, size_t coun
         if (common && is_empty && common->kind == TYPE_LIST)
             continue;
         if (common && !allows_choice && literal_reaches(type, type_present(common))) {
-            if (!is_fixed && innermost(type) == checker->common.widths[TREE_U64] &&
-                innermost(common)->kind == TYPE_INTEGER)
+            if (!is_fixed && type_innermost(type) == checker->common.widths[TREE_U64] &&
+                type_innermost(common)->kind == TYPE_INTEGER)
                 common = type;
         } else if (common && !is_fixed && !allows_choice &&
-                   (literal_reaches(type_present(common), type) || innermost(common)->form == FORM_NEVER)) {
+                   (literal_reaches(type_present(common), type) ||
+                    type_innermost(common)->form == FORM_NEVER)) {
             common = common->form == FORM_NULLABLE ? type_nullable(checker, type) : type;
         } else {
             common = join(checker, common, type, allows_choice);

@@ -10,6 +10,7 @@
 #include "check/scope.h"
 #include "check/shape.h"
 #include "check/tensor.h"
+#include "check/tensor_literal.h"
 #include "check/type_table.h"
 
 Expression *convert_elements(Checker *checker, Expression *value, const Type *element, Span span)

@@ -5,6 +5,7 @@
 #include "check/build.h"
 #include "check/call.h"
 #include "check/coerce.h"
+#include "check/common_type.h"
 #include "check/named.h"
 #include "check/record.h"
 #include "check/report.h"
@@ -12,6 +13,7 @@
 #include "check/scope.h"
 #include "check/tensor.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 static Expression *after_evaluating(Checker *checker, Expression *value, bool answer, Span span)
 {

@@ -7,6 +7,7 @@
 #include "check/call.h"
 #include "check/closure.h"
 #include "check/coerce.h"
+#include "check/common_type.h"
 #include "check/flow.h"
 #include "check/literal.h"
 #include "check/noting.h"

@@ -2,6 +2,7 @@
 
 #include "check/build.h"
 #include "check/coerce.h"
+#include "check/common_type.h"
 #include "check/expression.h"
 #include "check/flow.h"
 #include "check/literal.h"

@@ -3,6 +3,7 @@
 #include "check/binding.h"
 #include "check/build.h"
 #include "check/coerce.h"
+#include "check/common_type.h"
 #include "check/expression.h"
 #include "check/flow.h"
 #include "check/instance.h"

@@ -12,6 +12,7 @@
 #include "check/size.h"
 #include "check/tensor.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 Expression *index_slice(Checker *checker, Expression *tensor, const Subscript *subscripts, Span span)
 {

@@ -6,6 +6,7 @@
 #include "check/report.h"
 #include "check/shape.h"
 #include "check/size.h"
+#include "check/tensor_literal.h"
 #include "check/type_table.h"
 
 Inference inference_start(Checker *checker, const Declaration *declaration)

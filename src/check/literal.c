@@ -3,6 +3,7 @@
 #include "check/build.h"
 #include "check/call.h"
 #include "check/coerce.h"
+#include "check/common_type.h"
 #include "check/convert.h"
 #include "check/expression.h"
 #include "check/named.h"
@@ -12,6 +13,7 @@
 #include "check/scope.h"
 #include "check/tensor.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 static Expression *check_number(Checker *checker, const TreeExpression *tree)
 {

@@ -15,6 +15,7 @@
 #include "check/scope.h"
 #include "check/tensor_method.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 static bool lists_word(const char *words, const char *word)
 {

@@ -7,11 +7,13 @@
 #include "check/expression.h"
 #include "check/flow.h"
 #include "check/method.h"
+#include "check/product.h"
 #include "check/report.h"
 #include "check/resolve.h"
 #include "check/shape.h"
 #include "check/tensor.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 Expression *operator_operand(Checker *checker, Expression *value)
 {

@@ -18,6 +18,7 @@
 #include "check/shape.h"
 #include "check/size.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 /* The suffixes that are left, and the statements that those before them need. */
 typedef struct Chain {

@@ -11,6 +11,7 @@
 #include "check/index.h"
 #include "check/named.h"
 #include "check/operator.h"
+#include "check/product.h"
 #include "check/query.h"
 #include "check/report.h"
 #include "check/resolve.h"
@@ -18,6 +19,7 @@
 #include "check/shape.h"
 #include "check/size.h"
 #include "check/tensor.h"
+#include "check/tensor_literal.h"
 #include "check/type_table.h"
 
 enum { PRIMITIVE_ARGUMENT_LIMIT = 12 };

@@ -11,6 +11,7 @@
 #include "check/scope.h"
 #include "check/shape.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 static const TreeField *field_tree(const Type *type, size_t field)
 {

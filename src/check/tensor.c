@@ -7,7 +7,9 @@
 #include "check/scope.h"
 #include "check/shape.h"
 #include "check/size.h"
+#include "check/tensor_literal.h"
 #include "check/type_table.h"
+#include "check/union.h"
 
 enum { OPERAND_LIMIT = 3 };
 
@@ -85,7 +87,7 @@ static bool is_transpose_of(const Shape *left, const Shape *right)
            left->sizes[rank - 2] == right->sizes[right->rank - 1];
 }
 
-static void explain_sizes(Checker *checker, const Expression *left, const Expression *right,
+void tensor_explain_sizes(Checker *checker, const Expression *left, const Expression *right,
                           const Size *left_size, const Size *right_size)
 {
     shape_explain(checker, left);
@@ -105,7 +107,7 @@ static void report_broadcast(Checker *checker, const Expression *left, const Exp
                  MESSAGE(MESSAGE_CANNOT_BROADCAST, spell_shape(checker, shape), spell_shape(checker, &other),
                          spell_number(checker, (int64_t)axis), spell_size(checker, left_size),
                          spell_size(checker, right_size)));
-    explain_sizes(checker, left, right, left_size, right_size);
+    tensor_explain_sizes(checker, left, right, left_size, right_size);
     if (is_transpose_of(shape, &other))
         report_help(checker, MESSAGE(MESSAGE_TRANSPOSE_ONE));
     else if (shape->rank + other.rank == 3 && shape->sizes[0] == other.sizes[0])
@@ -135,7 +137,7 @@ static bool broadcast_operands(Checker *checker, Block *prefix, Expression **ope
             report_error(checker, span,
                          MESSAGE(MESSAGE_STRETCHES_BOTH, spell_shape(checker, &before),
                                  spell_shape(checker, &other), spell_shape(checker, shape)));
-            explain_sizes(checker, first, operands[i], NULL, NULL);
+            tensor_explain_sizes(checker, first, operands[i], NULL, NULL);
             report_help(checker, MESSAGE(MESSAGE_GIVE_EQUAL_RANKS));
             return false;
         }
@@ -153,7 +155,7 @@ static void report_mixed(Checker *checker, const char *name, const Expression *l
     report_error(checker, span,
                  MESSAGE(MESSAGE_MIXED_ELEMENTS, name, spell_type(checker, left->type),
                          spell_type(checker, right->type)));
-    explain_sizes(checker, left, right, NULL, NULL);
+    tensor_explain_sizes(checker, left, right, NULL, NULL);
     /* An integer goes to the float's type, and a scalar to the tensor's. */
     bool converts_left = a->kind != b->kind ? a->kind < b->kind : left->type == a && right->type != b;
     const Expression *converted = converts_left ? left : right;
@@ -164,8 +166,7 @@ static void report_mixed(Checker *checker, const char *name, const Expression *l
                                  spell_type(checker, target)));
 }
 
-/* Gives two operands one element type: a literal takes the other's, and a scalar widens beside a scalar. */
-static bool unite_elements(Checker *checker, Expression **left, Expression **right, const char *name,
+bool tensor_unite_elements(Checker *checker, Expression **left, Expression **right, const char *name,
                            Span span)
 {
     const Type *a = type_element((*left)->type);
@@ -205,7 +206,7 @@ static bool rule_allows(Rule rule, const Type *element)
     }
 }
 
-static Expression *report_operands(Checker *checker, const char *name, Span span, Expression *const *operands,
+Expression *tensor_report_operands(Checker *checker, const char *name, Span span, Expression *const *operands,
                                    size_t count)
 {
     const Type *first = operands[count > 2]->type;
@@ -218,8 +219,7 @@ static Expression *report_operands(Checker *checker, const char *name, Span span
     return error;
 }
 
-/* A list literal beside a tensor is a tensor, and a tensor of rank 0 is a scalar. */
-static bool prepare_operands(Checker *checker, Rule rule, Expression **operands, size_t count)
+bool tensor_prepare_operands(Checker *checker, Rule rule, Expression **operands, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const Type *other = operands[i == count - 1 && i ? i - 1 : count - 1]->type;
@@ -255,25 +255,25 @@ Expression *tensor_elementwise(Checker *checker, Intrinsic id, const char *name,
 {
     Rule rule = intrinsic_row(id)->rule;
     Expression *operands[OPERAND_LIMIT] = {given[0], given[count > 1], given[count - 1]};
-    if (!prepare_operands(checker, rule, operands, count))
+    if (!tensor_prepare_operands(checker, rule, operands, count))
         return build_error(checker, span);
     TypeForm form = FORM_PLAIN;
     bool is_valid = common_form(operands, count, &form) || in_library(checker);
     for (size_t i = 0; i < count; i++)
         is_valid &= type_is_shaped(operands[i]->type);
     if (!is_valid)
-        return report_operands(checker, name, span, operands, count);
+        return tensor_report_operands(checker, name, span, operands, count);
     if (rule == RULE_SELECT && type_element(operands[0]->type)->kind != TYPE_BOOL)
-        return report_operands(checker, name, span, operands, 1);
+        return tensor_report_operands(checker, name, span, operands, 1);
     Expression **last = &operands[count - 1];
     if (rule == RULE_SHIFT && !is_literal(operands[0]) && !is_literal(*last) &&
         (*last)->type->kind == TYPE_INTEGER && type_element(operands[0]->type)->kind == TYPE_INTEGER)
         *last = convert_elements(checker, *last, type_element(operands[0]->type), span);
-    if (count > 1 && !unite_elements(checker, last - 1, last, name, span))
+    if (count > 1 && !tensor_unite_elements(checker, last - 1, last, name, span))
         return build_error(checker, span);
     const Type *element = type_element((*last)->type);
     if (!rule_allows(rule, element))
-        return report_operands(checker, name, span, operands, count);
+        return tensor_report_operands(checker, name, span, operands, count);
     Expression *folded = fold_elementwise(checker, id, span, operands, count);
     if (folded)
         return folded;
@@ -319,7 +319,7 @@ Expression *tensor_broadcast(Checker *checker, Expression *value, const Shape *s
     return build_sequence(checker, &prefix, tensor_stretch(checker, value, shape));
 }
 
-static Expression *reshape_unchecked(Checker *checker, Expression *value, const Shape *shape, Span span)
+Expression *tensor_reshape_unchecked(Checker *checker, Expression *value, const Shape *shape, Span span)
 {
     const Type *type = shape_result(checker, type_element(value->type), shape, span);
     value = tensor_unwrap(checker, value);
@@ -358,147 +358,5 @@ Expression *tensor_reshape(Checker *checker, Expression *value, Shape shape, Spa
         size_emit_check(checker, &prefix, count, wanted, span,
                         MESSAGE(MESSAGE_CHECKING_RESHAPE, spell_shape(checker, &own), written));
     }
-    return build_sequence(checker, &prefix, reshape_unchecked(checker, value, &shape, span));
-}
-
-static bool prepare_product(Checker *checker, Expression **operands, const char *name, Span span)
-{
-    if (!prepare_operands(checker, RULE_MATMUL, operands, 2))
-        return false;
-    for (size_t i = 0; i < 2; i++) {
-        if (operands[i]->type->kind != TYPE_TENSOR || !type_is_number(operands[i]->type->element)) {
-            report_operands(checker, name, span, operands, 2);
-            if (type_is_number(operands[i]->type))
-                report_help(checker, MESSAGE(MESSAGE_USE_INSTEAD, "*"));
-            return false;
-        }
-    }
-    return unite_elements(checker, &operands[0], &operands[1], name, span);
-}
-
-static void report_inner_sizes(Checker *checker, Expression *const *operands, Span span)
-{
-    Shape left = type_shape(operands[0]->type);
-    Shape right = type_shape(operands[1]->type);
-    size_t right_axis = right.rank > 1 ? right.rank - 2 : 0;
-    const Size *columns = left.sizes[left.rank - 1];
-    const Size *rows = right.sizes[right_axis];
-    report_error(checker, span,
-                 MESSAGE(MESSAGE_INNER_SIZES_DIFFER, spell_shape(checker, &left),
-                         spell_shape(checker, &right), spell_number(checker, (int64_t)left.rank - 1),
-                         spell_size(checker, columns), spell_number(checker, (int64_t)right_axis),
-                         spell_size(checker, rows)));
-    explain_sizes(checker, operands[0], operands[1], columns, rows);
-    if (right.rank > 1 && right.sizes[right.rank - 1] == columns)
-        report_help(checker, MESSAGE(MESSAGE_TRANSPOSE_RIGHT));
-    else if (left.rank > 1 && left.sizes[left.rank - 2] == rows)
-        report_help(checker, MESSAGE(MESSAGE_TRANSPOSE_LEFT));
-    else if (left.rank > 1 && right.rank > 1 && left.sizes[left.rank - 2] == right.sizes[right.rank - 1])
-        report_help(checker, MESSAGE(MESSAGE_SWAP_OPERANDS));
-}
-
-static Shape with_matrix(Shape batch, const Size *rows, const Size *columns)
-{
-    batch.sizes[batch.rank++] = rows;
-    batch.sizes[batch.rank++] = columns;
-    return batch;
-}
-
-static Shape batch_of(Shape shape)
-{
-    shape.rank = shape.rank > 2 ? shape.rank - 2 : 0;
-    return shape;
-}
-
-Expression *tensor_matmul(Checker *checker, Expression *left, Expression *right, const char *name, Span span)
-{
-    Expression *operands[] = {left, right};
-    if (!prepare_product(checker, operands, name, span))
-        return build_error(checker, span);
-    Block prefix = {0};
-    left = prefix_hold(checker, &prefix, operands[0]);
-    right = prefix_hold(checker, &prefix, operands[1]);
-    Shape a = type_shape(left->type);
-    Shape b = type_shape(right->type);
-    const Size *one = size_constant(checker->sizes, 1);
-    const Size *rows = a.rank > 1 ? a.sizes[a.rank - 2] : one;
-    const Size *columns = b.rank > 1 ? b.sizes[b.rank - 1] : one;
-    const Size *inner = a.sizes[a.rank - 1];
-    const Size *other = b.sizes[b.rank > 1 ? b.rank - 2 : 0];
-    if (!size_may_equal(inner, other)) {
-        report_inner_sizes(checker, operands, span);
-        return build_error(checker, span);
-    }
-    if (inner != other)
-        size_emit_check(
-            checker, &prefix, inner, other, span,
-            MESSAGE(MESSAGE_CHECKING_PRODUCT, spell_shape(checker, &a), spell_shape(checker, &b)));
-    Shape batch = batch_of(a);
-    Shape other_batch = batch_of(b);
-    size_t axis = 0;
-    if (!tensor_broadcast_shape(checker, &prefix, &batch, &other_batch, span, &axis)) {
-        report_error(checker, span,
-                     MESSAGE(MESSAGE_BATCHES_DIFFER, spell_shape(checker, &a), spell_shape(checker, &b),
-                             spell_number(checker, (int64_t)axis)));
-        explain_sizes(checker, operands[0], operands[1], NULL, NULL);
-        return build_error(checker, span);
-    }
-    Shape result = batch;
-    if (a.rank > 1)
-        result.sizes[result.rank++] = rows;
-    if (b.rank > 1)
-        result.sizes[result.rank++] = columns;
-    if (shape_result(checker, left->type->element, &result, span)->has_error)
-        return build_error(checker, span);
-
-    /* A vector is a matrix of one row or column. A stack of matrices times one matrix is one taller product.
-     */
-    if (b.rank == 1)
-        right = reshape_unchecked(checker, right, &(Shape){2, {other, one}}, span);
-    if (b.rank <= 2 && a.rank != 2) {
-        rows = size_multiply(checker->sizes, shape_count(checker, &batch), rows);
-        batch.rank = 0;
-    }
-    if (a.rank == 1 || (b.rank <= 2 && a.rank > 2))
-        left = reshape_unchecked(checker, left, &(Shape){2, {rows, inner}}, span);
-    if (is_error(left))
-        return left;
-    inner = size_better(inner, other);
-    Shape left_shape = with_matrix(batch, rows, inner);
-    Shape right_shape = with_matrix(batch, inner, columns);
-    Shape product_shape = with_matrix(batch, rows, columns);
-    const Type *element = left->type->element;
-    Expression *product = build_intrinsic(
-        checker, INTRINSIC_MATMUL, type_shaped(checker, element, &product_shape), span,
-        OPERANDS(tensor_stretch(checker, left, &left_shape), tensor_stretch(checker, right, &right_shape)));
-    product = reshape_unchecked(checker, product, &result, span);
-    if (result.rank && operands[0]->type->form != FORM_PLAIN && operands[1]->type->form != FORM_PLAIN)
-        product = build_retype(
-            checker, product,
-            type_tensor(checker, result.rank == 1 ? FORM_VECTOR : FORM_MATRIX, element, &result));
-    return build_sequence(checker, &prefix, product);
-}
-
-Expression *tensor_outer(Checker *checker, Expression *left, Expression *right, Span span)
-{
-    Expression *operands[] = {left, right};
-    const char *name = spell_operator(checker, TREE_OUTER);
-    if (!prepare_product(checker, operands, name, span))
-        return build_error(checker, span);
-    const Type *a = operands[0]->type;
-    const Type *b = operands[1]->type;
-    if (a->rank != 1 || b->rank != 1)
-        return report_operands(checker, name, span, operands, 2);
-    const Size *one = size_constant(checker->sizes, 1);
-    Block prefix = {0};
-    left = reshape_unchecked(checker, prefix_hold(checker, &prefix, operands[0]),
-                             &(Shape){2, {a->sizes[0], one}}, span);
-    right = reshape_unchecked(checker, prefix_hold(checker, &prefix, operands[1]),
-                              &(Shape){2, {one, b->sizes[0]}}, span);
-    Expression *product = tensor_elementwise(checker, INTRINSIC_MULTIPLY, name, span, OPERANDS(left, right));
-    if (a->form == FORM_VECTOR && b->form == FORM_VECTOR && !is_error(product))
-        product = build_retype(
-            checker, product,
-            type_tensor(checker, FORM_MATRIX, a->element, &(Shape){2, {a->sizes[0], b->sizes[0]}}));
-    return build_sequence(checker, &prefix, product);
+    return build_sequence(checker, &prefix, tensor_reshape_unchecked(checker, value, &shape, span));
 }

@@ -59,9 +59,21 @@ Expression *tensor_stretch(Checker *checker, Expression *value, const Shape *sha
 Expression *tensor_broadcast(Checker *checker, Expression *value, const Shape *shape, Span span);
 /* One size of `shape` may be NULL. */
 Expression *tensor_reshape(Checker *checker, Expression *value, Shape shape, Span span);
-Expression *tensor_matmul(Checker *checker, Expression *left, Expression *right, const char *name, Span span);
-Expression *tensor_outer(Checker *checker, Expression *left, Expression *right, Span span);
 /* A tensor of rank 0 as a scalar; anything else as it is. */
 Expression *tensor_unwrap(Checker *checker, Expression *value);
+
+/* ---- Steps that products share with elementwise operations. Each `bool` is false after an error. ---- */
+
+/* A list literal beside a tensor is a tensor, and a tensor of rank 0 is a scalar. */
+bool tensor_prepare_operands(Checker *checker, Rule rule, Expression **operands, size_t count);
+/* Gives two operands one element type: a literal takes the other's, and a scalar widens beside a scalar. */
+bool tensor_unite_elements(Checker *checker, Expression **left, Expression **right, const char *name,
+                           Span span);
+Expression *tensor_reshape_unchecked(Checker *checker, Expression *value, const Shape *shape, Span span);
+Expression *tensor_report_operands(Checker *checker, const char *name, Span span, Expression *const *operands,
+                                   size_t count);
+/* Labels the last error with where its operands got their shapes. The sizes may be NULL. */
+void tensor_explain_sizes(Checker *checker, const Expression *left, const Expression *right,
+                          const Size *left_size, const Size *right_size);
 
 #endif

@@ -9,6 +9,7 @@
 #include "check/convert.h"
 #include "check/index.h"
 #include "check/literal.h"
+#include "check/product.h"
 #include "check/report.h"
 #include "check/scope.h"
 #include "check/shape.h"

@@ -3,7 +3,6 @@
 #include "lower/arithmetic.h"
 #include "lower/calls.h"
 #include "lower/checks.h"
-#include "lower/flow.h"
 #include "lower/layout.h"
 #include "lower/lists.h"
 #include "lower/ranges.h"

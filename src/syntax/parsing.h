@@ -202,6 +202,16 @@ TreeExpression *parse_primary(Parser *parser);
 TreeStatements parse_top_level(Parser *parser);
 TreeBlock *parse_block(Parser *parser);
 TreeBlock *parse_do_as_block(Parser *parser);
+/* A block, or `then` and one statement. */
+TreeBlock *parse_body(Parser *parser);
+/* NULL if there is none. */
+TreeCatch *parse_catch(Parser *parser);
+
+/* parse_match.c */
+void parse_match(Parser *parser, TreeStatement *statement, Keyword keyword);
+
+/* parse_test.c */
+void parse_test(Parser *parser, TreeStatement *statement, TreeStatementKind kind);
 
 /* parse_declaration.c: each starts at its keyword and fills `statement`. */
 void parse_binding(Parser *parser, TreeStatement *statement);
