@@ -18,8 +18,8 @@ LAYERS: dict[str, list[str]] = {
     "emit": ["ir"],
     "driver": ["lower", "passes", "emit"],
 }
-# The compiler reads files for `comptime` with the readers of runtime/.
-BORROWED = {("driver", "formats/files.h")}
+# The compiler reads files for `comptime`, and replaces files, as a running program does.
+BORROWED = {("driver", "formats/files.h"), ("driver", "formats/draft.h"), ("driver", "formats/leftovers.h")}
 
 # The runtime's headers through which the driver lists devices and calls NVRTC.
 DEVICE_PROBES = {"devices/backend.h", "devices/nvrtc.h"}

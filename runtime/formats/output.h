@@ -1,18 +1,15 @@
-/* output.h: writing a file so that it is, at every moment, either the old one or the whole new one.
- *
- * Bytes go to a temporary file beside it, which is synced and then renamed. A link is followed, and the old
- * file's permissions are kept. What is not a plain file (a pipe, a terminal) is written directly. */
+/* output.h: a stream of bytes, gzipped or not, that replaces a file in one step (draft.h). */
 #ifndef FABER_FORMATS_OUTPUT_H
 #define FABER_FORMATS_OUTPUT_H
 
+#include "formats/draft.h"
 #include "formats/problem.h"
 
 #include <zlib.h>
 
 typedef struct {
     Problem *problem;
-    char *target, *temporary;
-    int descriptor;
+    Draft draft;
     gzFile writer;
     int64_t position; /* bytes written, before any compression */
 } Output;

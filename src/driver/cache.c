@@ -25,6 +25,7 @@ enum {
     GRACE_SECONDS = 60, /* an entry used this recently may be about to run */
     TOTAL_LOCK = 0,     /* the byte that guards the estimated size */
 };
+#define ENTRIES_FOLDER "faber-entries"
 #define FILE_SIZE_LIMIT ((size_t)1 << 36)
 
 static const char *setting(const char *name)
@@ -50,6 +51,12 @@ uint64_t cache_size_limit(void)
     char *end = NULL;
     uint64_t megabytes = text ? strtoull(text, &end, 10) : 0;
     return (text && !*end && megabytes < UINT32_MAX ? megabytes : DEFAULT_LIMIT_MEGABYTES) << 20;
+}
+
+bool cache_has_folder(Arena *arena, const char *folder)
+{
+    const char *location = cache_location(arena);
+    return location && file_is_same(path_folder(arena, folder), path_join(arena, location, ENTRIES_FOLDER));
 }
 
 /* Whether no other user can swap what is in it for something else. */
@@ -95,7 +102,7 @@ bool cache_open(Arena *arena, Cache *cache)
         return false;
     /* A folder of our own, so that cleaning is safe wherever FABER_CACHE points. */
     const char *real = path_real(arena, location);
-    const char *folder = real ? path_join(arena, real, "faber-entries") : NULL;
+    const char *folder = real ? path_join(arena, real, ENTRIES_FOLDER) : NULL;
     return folder && folder_make(arena, folder, 0700) && is_private(folder) && can_run_from(folder) &&
            open_folder(arena, folder, false, cache);
 }

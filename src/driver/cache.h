@@ -22,6 +22,8 @@ typedef struct Cache {
 /* Where the user's cache belongs, whether or not it exists. NULL if the environment names no place. */
 const char *cache_location(Arena *arena);
 uint64_t cache_size_limit(void);
+/* Whether `folder` is an entry of the user's cache. */
+bool cache_has_folder(Arena *arena, const char *folder);
 
 /* Both give false if the cache cannot be used. */
 bool cache_open(Arena *arena, Cache *cache);

@@ -107,6 +107,12 @@ bool file_exists(const char *path)
     return !access(path, F_OK);
 }
 
+bool file_is_stream(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
 bool file_is_same(const char *path, const char *other)
 {
     struct stat first;

@@ -22,6 +22,8 @@ bool file_create(const char *path, Bytes contents, mode_t mode);
  * and an existing file keeps its permissions unless `is_executable`. */
 bool file_replace(Arena *arena, const char *path, Bytes contents, bool is_executable);
 bool file_exists(const char *path);
+/* A pipe, a device or a socket. */
+bool file_is_stream(const char *path);
 bool file_is_same(const char *path, const char *other);
 
 bool folder_exists(const char *path);

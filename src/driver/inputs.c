@@ -30,7 +30,10 @@ static Input *find_or_read(Inputs *inputs, const char *path)
     if (input)
         return input;
     input = add_input(inputs, path);
-    input->failure = file_read(inputs->arena, path, INPUT_SIZE_LIMIT, &input->contents) ? 0 : errno;
+    if (inputs->refuses_streams && file_is_stream(path))
+        input->failure = ENOTSUP;
+    else if (!file_read(inputs->arena, path, INPUT_SIZE_LIMIT, &input->contents))
+        input->failure = errno;
     return input;
 }
 

@@ -11,6 +11,7 @@ typedef struct Input Input;
 /* Start one as `Inputs inputs = {.arena = arena}`. */
 typedef struct Inputs {
     Arena *arena;
+    bool refuses_streams; /* pipes and devices, which could stall a server or be its own input */
     Map by_path;
     VECTOR(Input *) all;
 } Inputs;

@@ -1,8 +1,8 @@
 /* A document's errors: those of `faber check`. */
 #include <string.h>
 
-#include "driver/cache.h"
 #include "driver/lsp/features.h"
+#include "driver/lsp/library_copy.h"
 
 enum { SEVERITY_ERROR = 1 };
 
@@ -55,17 +55,11 @@ static void add_error(const Request *request, const TreeFile *file, const Diagno
                                          related));
 }
 
-/* The library uses words that a program may not, so the copy that a definition leads to is not judged. */
-static bool is_library_copy(Arena *arena, const char *path)
-{
-    const char *cache = cache_location(arena);
-    return cache && file_is_same(path_simplify(arena, path_join(arena, path, "../../..")), cache);
-}
-
 json_t *lsp_diagnostics(const Request *request)
 {
     json_t *all = json_array();
-    if (is_library_copy(request->arena, request->document->path))
+    /* The library uses words that a program may not. */
+    if (library_copy_is_at(request->arena, request->document->path))
         return all;
     const Analysis *analysis = document_analysis(request->documents, request->document);
     const Diagnostics *diagnostics = &analysis->compilation->diagnostics;

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "driver/cache.h"
-#include "driver/digest.h"
+#include "driver/lsp/library_copy.h"
 
 Document *documents_find(const Documents *documents, const char *uri)
 {
@@ -57,6 +56,7 @@ static Analysis *check(Arena *arena, const Documents *documents, const Document 
 {
     Analysis *analysis = ARENA_NEW(arena, Analysis);
     Compilation *compilation = analysis->compilation = compilation_create(arena, NULL);
+    compilation->inputs.refuses_streams = true;
     for (const Document *open = documents->first; open; open = open->next)
         inputs_provide(&compilation->inputs, open->path, (Bytes){open->source->text, open->source->length});
     inputs_provide(&compilation->inputs, document->path, text);
@@ -86,32 +86,6 @@ const Analysis *document_analysis(const Documents *documents, Document *document
     return document->analysis;
 }
 
-typedef struct LibraryCopy {
-    Arena *arena;
-    const char *name;
-    Bytes text;
-} LibraryCopy;
-
-static bool fill_copy(void *context, const char *folder)
-{
-    const LibraryCopy *copy = context;
-    return file_create(path_join(copy->arena, folder, copy->name), copy->text, 0400);
-}
-
-static const char *library_path(Arena *arena, const Source *source)
-{
-    const char *name = strchr(source->path, ':') + 1;
-    LibraryCopy copy = {
-        arena, arena_format(arena, "%s.fab", path_name(name)), {source->text, source->length}};
-    Cache cache;
-    if (!cache_open(arena, &cache))
-        return NULL;
-    const char *folder =
-        cache_obtain(&cache, DIGEST_TEXTS(arena, "library", source->path, source->text), fill_copy, &copy);
-    cache_close(&cache);
-    return folder ? path_join(arena, folder, copy.name) : NULL;
-}
-
 json_t *documents_location(Arena *arena, const Documents *documents, Span span)
 {
     if (!span.source)
@@ -120,7 +94,7 @@ json_t *documents_location(Arena *arena, const Documents *documents, Span span)
     while (open && strcmp(open->path, span.source->path))
         open = open->next;
     const char *path =
-        span.source->is_library ? library_path(arena, span.source) : path_real(arena, span.source->path);
+        span.source->is_library ? library_copy_path(arena, span.source) : path_real(arena, span.source->path);
     if (!open && !path)
         return NULL;
     return json_pack("{ss so}", "uri", open ? open->uri : protocol_uri(arena, path), "range",

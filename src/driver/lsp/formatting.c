@@ -12,6 +12,7 @@ json_t *lsp_formatting(const Request *request)
     Arena *arena = request->arena;
     const Source *old = request->document->source;
     Compilation *compilation = compilation_create(arena, NULL);
+    compilation->inputs.refuses_streams = true;
     const Package *package = package_around(&compilation->packages, path_folder(arena, old->path));
     FormatOptions options = {.preferred = modules_preferred_locale(&compilation->modules, package)};
     Buffer out = {.arena = arena};

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 #include <utf8proc.h>
 
 #include "base/buffer.h"
@@ -12,44 +11,7 @@
 
 enum { HEADER_LIMIT = 1024, MESSAGE_LIMIT = 1 << 28 };
 
-bool protocol_read(json_t **message)
-{
-    static const char field[] = "Content-Length:";
-    char line[HEADER_LIMIT];
-    long long length = -1;
-    do {
-        if (!fgets(line, sizeof line, stdin))
-            return false;
-        if (!strncasecmp(line, field, strlen(field)))
-            length = strtoll(line + strlen(field), NULL, 10);
-    } while (line[strspn(line, "\r\n")]);
-    if (length < 0 || length > MESSAGE_LIMIT)
-        return false;
-    Arena *arena = arena_create();
-    char *bytes = arena_allocate(arena, (size_t)length + 1);
-    bool is_whole = fread(bytes, 1, (size_t)length, stdin) == (size_t)length;
-    *message = is_whole ? json_loadb(bytes, (size_t)length, JSON_ALLOW_NUL, NULL) : NULL;
-    arena_destroy(arena);
-    return is_whole;
-}
-
-bool protocol_has_input(void)
-{
-    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
-}
-
-void protocol_send(json_t *message)
-{
-    json_object_set_new(message, "jsonrpc", json_string("2.0"));
-    char *text = json_dumps(message, JSON_COMPACT);
-    if (text)
-        printf("Content-Length: %zu\r\n\r\n%s", strlen(text), text);
-    fflush(stdout);
-    free(text);
-    json_decref(message);
-}
-
-json_t *protocol_text(Arena *arena, const char *text, size_t length)
+static Bytes as_utf8(Arena *arena, const char *text, size_t length)
 {
     Buffer out = {.arena = arena};
     for (size_t at = 0; at < length;) {
@@ -62,7 +24,81 @@ json_t *protocol_text(Arena *arena, const char *text, size_t length)
             buffer_append_text(&out, "\xEF\xBF\xBD");
         at += size > 0 ? (size_t)size : 1;
     }
-    return json_stringn(buffer_text(&out), out.length);
+    return (Bytes){buffer_text(&out), out.length};
+}
+
+/* Whether `text` starts with the escape of a surrogate whose second digit is one of `digits`. */
+static bool is_surrogate(const char *text, const char *digits)
+{
+    return text[0] == '\\' && text[1] == 'u' && (text[2] == 'd' || text[2] == 'D') && text[3] &&
+           strchr(digits, text[3]) && isxdigit((unsigned char)text[4]) && isxdigit((unsigned char)text[5]);
+}
+
+static void replace_lone_surrogates(char *json)
+{
+    static const char first[] = "89abAB", second[] = "cdefCDEF", replacement[] = {'f', 'f', 'f', 'd'};
+    enum { ESCAPE_SIZE = 6 };
+    for (char *at = json; (at = strchr(at, '\\')) && at[1]; at += 2) {
+        if (is_surrogate(at, first) && is_surrogate(at + ESCAPE_SIZE, second))
+            at += ESCAPE_SIZE;
+        else if (is_surrogate(at, first) || is_surrogate(at, second))
+            memcpy(at + 2, replacement, sizeof replacement);
+    }
+}
+
+/* An editor's buffer need not be Unicode. If an edit of it were dropped, all later ones would miss. */
+static json_t *parse(Arena *arena, char *bytes, size_t length)
+{
+    replace_lone_surrogates(bytes);
+    Bytes text = as_utf8(arena, bytes, length);
+    return json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
+}
+
+Reading protocol_read(FILE *input, json_t **message)
+{
+    static const char field[] = "Content-Length:";
+    char line[HEADER_LIMIT];
+    long long length = -1;
+    for (bool has_header = false;;) {
+        if (!fgets(line, sizeof line, input))
+            return has_header ? READ_UNFRAMED : READ_END;
+        bool is_blank = !line[strspn(line, "\r\n")];
+        if (is_blank && has_header)
+            break;
+        has_header = !is_blank;
+        if (!strncasecmp(line, field, strlen(field)))
+            length = strtoll(line + strlen(field), NULL, 10);
+    }
+    if (length < 0 || length > MESSAGE_LIMIT)
+        return READ_UNFRAMED;
+    Arena *arena = arena_create();
+    char *bytes = arena_allocate(arena, (size_t)length + 1);
+    bool is_whole = fread(bytes, 1, (size_t)length, input) == (size_t)length;
+    *message = is_whole ? parse(arena, bytes, (size_t)length) : NULL;
+    arena_destroy(arena);
+    return is_whole ? READ_MESSAGE : READ_UNFRAMED;
+}
+
+bool protocol_has_input(FILE *input)
+{
+    return poll(&(struct pollfd){.fd = fileno(input), .events = POLLIN}, 1, 0) > 0;
+}
+
+void protocol_send(FILE *output, json_t *message)
+{
+    json_object_set_new(message, "jsonrpc", json_string("2.0"));
+    char *text = json_dumps(message, JSON_COMPACT);
+    if (text)
+        fprintf(output, "Content-Length: %zu\r\n\r\n%s", strlen(text), text);
+    fflush(output);
+    free(text);
+    json_decref(message);
+}
+
+json_t *protocol_text(Arena *arena, const char *text, size_t length)
+{
+    Bytes valid = as_utf8(arena, text, length);
+    return json_stringn(valid.data, valid.size);
 }
 
 /* The UTF-16 units of the character that this byte starts. */

@@ -6,11 +6,13 @@
 
 #include "base/source.h"
 
-/* False at the end of the input, or if the next message cannot be found. One that is not JSON is NULL. */
-bool protocol_read(json_t **message);
-bool protocol_has_input(void);
+typedef enum Reading { READ_MESSAGE, READ_END, READ_UNFRAMED } Reading;
+
+/* A message that is not JSON is NULL. */
+Reading protocol_read(FILE *input, json_t **message);
+bool protocol_has_input(FILE *input);
 /* Consumes `message`. */
-void protocol_send(json_t *message);
+void protocol_send(FILE *output, json_t *message);
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *protocol_text(Arena *arena, const char *text, size_t length);

@@ -1,8 +1,7 @@
-/* `lsp`: the Language Server Protocol on stdin and stdout, one message at a time. Errors are published only
- * when no message is waiting, so a burst of edits is checked once. */
+#include "driver/lsp/server.h"
+
 #include <string.h>
 
-#include "driver/commands.h"
 #include "driver/lsp/features.h"
 
 enum {
@@ -17,6 +16,7 @@ enum {
 typedef enum Phase { STARTING, SERVING, SHUT_DOWN } Phase;
 
 typedef struct Server {
+    FILE *input, *output;
     Documents documents;
     Phase phase;
 } Server;
@@ -30,20 +30,20 @@ static const struct {
     {"textDocument/formatting", lsp_formatting},
 };
 
-static void send_result(json_t *id, json_t *result)
+static void send_result(const Server *server, json_t *id, json_t *result)
 {
-    protocol_send(json_pack("{sO so?}", "id", id, "result", result));
+    protocol_send(server->output, json_pack("{sO so?}", "id", id, "result", result));
 }
 
-static void send_error(json_t *id, int code, const char *text)
+static void send_error(const Server *server, json_t *id, int code, const char *text)
 {
-    protocol_send(json_pack("{sO? s{si ss}}", "id", id, "error", "code", code, "message", text));
+    protocol_send(server->output, json_pack("{sO? s{si ss}}", "id", id, "error", "code", code, "message", text));
 }
 
 /* `version` may be NULL. */
-static void send_diagnostics(const char *uri, json_t *version, json_t *diagnostics)
+static void send_diagnostics(const Server *server, const char *uri, json_t *version, json_t *diagnostics)
 {
-    protocol_send(json_pack("{ss s{ss so* so}}", "method", "textDocument/publishDiagnostics", "params", "uri",
+    protocol_send(server->output, json_pack("{ss s{ss so* so}}", "method", "textDocument/publishDiagnostics", "params", "uri",
                             uri, "version", version, "diagnostics", diagnostics));
 }
 
@@ -69,21 +69,21 @@ static void answer(Server *server, json_t *id, const char *method, const json_t 
     Document *document = documents_find(&server->documents, uri_in(parameters));
     if (server->phase == STARTING && !strcmp(method, "initialize")) {
         server->phase = SERVING;
-        send_result(id, capabilities());
+        send_result(server, id, capabilities());
     } else if (server->phase == STARTING) {
-        send_error(id, NOT_INITIALIZED, "the first request must be `initialize`");
+        send_error(server, id, NOT_INITIALIZED, "the first request must be `initialize`");
     } else if (server->phase == SHUT_DOWN) {
-        send_error(id, INVALID_REQUEST, "the server has been shut down");
+        send_error(server, id, INVALID_REQUEST, "the server has been shut down");
     } else if (!strcmp(method, "shutdown")) {
         server->phase = SHUT_DOWN;
-        send_result(id, NULL);
+        send_result(server, id, NULL);
     } else if (i == COUNT_OF(questions)) {
-        send_error(id, NO_SUCH_METHOD, "faber does not answer this request");
+        send_error(server, id, NO_SUCH_METHOD, "faber does not answer this request");
     } else if (!document) {
-        send_error(id, INVALID_PARAMETERS, "the document is not open");
+        send_error(server, id, INVALID_PARAMETERS, "the document is not open");
     } else {
         Request request = {arena_create(), &server->documents, document, parameters};
-        send_result(id, questions[i].answer(&request));
+        send_result(server, id, questions[i].answer(&request));
         arena_destroy(request.arena);
     }
 }
@@ -99,6 +99,7 @@ static void apply_change(Documents *documents, const char *uri, json_int_t versi
     const Source *old = document && json_is_object(range) ? document->source : NULL;
     uint32_t start = old ? protocol_offset(old, json_object_get(range, "start")) : 0;
     uint32_t end = old ? protocol_offset(old, json_object_get(range, "end")) : 0;
+    end = end < start ? start : end;
     Buffer new = {.arena = arena_create()};
     if (old)
         buffer_append(&new, old->text, start);
@@ -109,8 +110,9 @@ static void apply_change(Documents *documents, const char *uri, json_int_t versi
     arena_destroy(new.arena);
 }
 
-static void take_notice(Documents *documents, const char *method, const json_t *parameters)
+static void take_notice(Server *server, const char *method, const json_t *parameters)
 {
+    Documents *documents = &server->documents;
     const char *uri = uri_in(parameters);
     const json_t *item = json_object_get(parameters, "textDocument");
     const json_t *changes = json_object_get(parameters, "contentChanges");
@@ -123,21 +125,22 @@ static void take_notice(Documents *documents, const char *method, const json_t *
             apply_change(documents, uri, version, json_array_get(changes, i));
     } else if (is_open && !strcmp(method, "textDocument/didClose")) {
         documents_close(documents, uri);
-        send_diagnostics(uri, NULL, json_array());
+        send_diagnostics(server, uri, NULL, json_array());
     } else if (!strcmp(method, "textDocument/didSave") ||
                !strcmp(method, "workspace/didChangeWatchedFiles")) {
         documents_forget(documents);
     }
 }
 
-static void publish(Documents *documents)
+static void publish(Server *server)
 {
-    for (Document *document = documents->first; document && !protocol_has_input();
+    Documents *documents = &server->documents;
+    for (Document *document = documents->first; document && !protocol_has_input(server->input);
          document = document->next) {
         if (document->is_published)
             continue;
         Request request = {arena_create(), documents, document, NULL};
-        send_diagnostics(document->uri, json_integer(document->version), lsp_diagnostics(&request));
+        send_diagnostics(server, document->uri, json_integer(document->version), lsp_diagnostics(&request));
         document->is_published = true;
         arena_destroy(request.arena);
     }
@@ -150,31 +153,32 @@ static bool handle(Server *server, json_t *message)
     const char *method = json_string_value(json_object_get(message, "method"));
     const json_t *parameters = json_object_get(message, "params");
     if (!message)
-        send_error(NULL, NOT_JSON, "the message is not JSON");
+        send_error(server, NULL, NOT_JSON, "the message is not JSON");
     else if (!method)
-        send_error(id, INVALID_REQUEST, "the message has no method");
+        send_error(server, id, INVALID_REQUEST, "the message has no method");
     else if (!strcmp(method, "exit"))
         return false;
     else if (id)
         answer(server, id, method, parameters);
     else if (server->phase == SERVING)
-        take_notice(&server->documents, method, parameters);
+        take_notice(server, method, parameters);
     return true;
 }
 
-ExitStatus command_lsp(const Invocation *invocation)
+SessionEnd lsp_serve(FILE *input, FILE *output)
 {
-    (void)invocation;
-    setvbuf(stdin, NULL, _IONBF, 0); /* so that `poll` sees all that is waiting */
-    Server server = {0};
+    Server server = {.input = input, .output = output};
+    Reading reading = READ_END;
     json_t *message;
-    for (bool goes_on = true; goes_on && protocol_read(&message);) {
-        goes_on = handle(&server, message);
+    for (bool goes_on = true; goes_on && (reading = protocol_read(input, &message)) == READ_MESSAGE;) {
+        goes_on = handle(&server, message) && !ferror(output);
         json_decref(message);
-        if (server.phase == SERVING)
-            publish(&server.documents);
+        if (goes_on && server.phase == SERVING)
+            publish(&server);
     }
     while (server.documents.first)
         documents_close(&server.documents, server.documents.first->uri);
-    return server.phase == SHUT_DOWN ? EXIT_OK : EXIT_ERROR;
+    if (reading == READ_UNFRAMED)
+        return SESSION_UNFRAMED;
+    return server.phase == SHUT_DOWN ? SESSION_SHUT_DOWN : SESSION_ABANDONED;
 }
