@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -189,7 +191,14 @@ bool faber_draft_commit(Draft *draft)
 {
     if (!draft->target)
         return true;
-    if ((!draft->path && !take_name(draft, 0)) || rename(draft->path, draft->target) != 0)
+    /* Ctrl-C between the two steps would leave the name behind. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool is_in_place = (draft->path || take_name(draft, 0)) && rename(draft->path, draft->target) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!is_in_place)
         return false;
     free(draft->path);
     draft->path = NULL;

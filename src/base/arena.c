@@ -28,7 +28,7 @@ struct Arena {
     size_t remaining, chunk_count;
 };
 
-static void *zeroed_or_exit(size_t size)
+void *zeroed_or_exit(size_t size)
 {
     void *memory = calloc(1, size);
     if (!memory) {

@@ -14,6 +14,9 @@ void arena_destroy(Arena *arena);
 void *arena_allocate(Arena *arena, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *data, size_t size);
 
+/* For a library that frees its own memory: as `calloc`, and it never returns NULL either. */
+void *zeroed_or_exit(size_t size);
+
 /* These give NUL-terminated text. */
 char *arena_text(Arena *arena, const char *text, size_t length);
 char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));

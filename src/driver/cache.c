@@ -2,8 +2,8 @@
  *
  *   KEY/           an entry; the folder's modification time is its last use
  *   KEY/.checksum  a digest of its other files
- *   KEY.XXXXXX/    a draft, which is abandoned if nobody holds the key's lock
- *   lock           one byte of it is locked for each key being written; it holds the estimated total size
+ *   .faber-*.tmp/  an entry that is being written (temporary.h)
+ *   lock           holds the estimated total size; two bytes of it are locked for each key in use
  */
 #include "driver/cache.h"
 
@@ -13,41 +13,40 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "driver/digest.h"
-#include "driver/process.h"
+#include "driver/environment.h"
+#include "driver/trust.h"
 
 enum {
     DEFAULT_LIMIT_MEGABYTES = 1024,
-    GRACE_SECONDS = 60, /* an entry used this recently may be about to run */
+    GRACE_SECONDS = 60, /* for our own entries, and for a disk without locks */
     TOTAL_LOCK = 0,     /* the byte that guards the estimated size */
 };
 #define ENTRIES_FOLDER "faber-entries"
+#define SEAL_NAME ".checksum"
 #define FILE_SIZE_LIMIT ((size_t)1 << 36)
 
-static const char *setting(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
+/* A key's locks. One process at a time writes it, and it is not removed while any uses it. */
+typedef enum KeyLock { WRITING, USING, KEY_LOCK_COUNT } KeyLock;
 
 const char *cache_location(Arena *arena)
 {
-    if (setting("FABER_CACHE"))
-        return setting("FABER_CACHE");
-    if (setting("XDG_CACHE_HOME"))
-        return path_join(arena, setting("XDG_CACHE_HOME"), "faber");
-    if (setting("HOME") && folder_exists(setting("HOME")))
-        return path_join(arena, setting("HOME"), ".cache/faber");
-    return NULL;
+    const char *named = environment_or("FABER_CACHE", NULL);
+    const char *caches = environment_or("XDG_CACHE_HOME", "");
+    const char *home = environment_or("HOME", "");
+    if (named)
+        return named;
+    if (*caches == '/')
+        return path_join(arena, caches, "faber");
+    return folder_exists(home) ? path_join(arena, home, ".cache/faber") : NULL;
 }
 
 uint64_t cache_size_limit(void)
 {
-    const char *text = setting("FABER_CACHE_MEGABYTES");
+    const char *text = environment_or("FABER_CACHE_MEGABYTES", NULL);
     char *end = NULL;
     uint64_t megabytes = text ? strtoull(text, &end, 10) : 0;
     return (text && !*end && megabytes < UINT32_MAX ? megabytes : DEFAULT_LIMIT_MEGABYTES) << 20;
@@ -56,90 +55,72 @@ uint64_t cache_size_limit(void)
 bool cache_has_folder(Arena *arena, const char *folder)
 {
     const char *location = cache_location(arena);
-    return location && file_is_same(path_folder(arena, folder), path_join(arena, location, ENTRIES_FOLDER));
+    return location && path_is_same(path_folder(arena, folder), path_join(arena, location, ENTRIES_FOLDER));
 }
 
-/* Whether no other user can swap what is in it for something else. */
-static bool is_trusted(const char *folder)
+static bool open_lock_file(Cache *cache)
 {
-    struct stat status;
-    if (stat(folder, &status) || (status.st_uid != geteuid() && status.st_uid != 0))
-        return false;
-    bool is_shared = (status.st_mode & S_IWOTH) || ((status.st_mode & S_IWGRP) && status.st_gid != getegid());
-    return !is_shared || (status.st_mode & S_ISVTX);
-}
-
-static bool is_private(const char *folder)
-{
-    struct stat status;
-    if (lstat(folder, &status) || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
-        return false;
-    /* Being readable, as after a copy, does no harm that closing it cannot undo. */
-    return !(status.st_mode & 022) && (!(status.st_mode & 077) || !chmod(folder, 0700));
-}
-
-static bool can_run_from(const char *folder)
-{
-#ifdef ST_NOEXEC
-    struct statvfs disk;
-    if (!statvfs(folder, &disk) && (disk.f_flag & ST_NOEXEC))
-        return false;
-#endif
-    return !access(folder, W_OK | X_OK);
-}
-
-static bool open_folder(Arena *arena, const char *folder, bool is_temporary, Cache *cache)
-{
-    int lock_file = open(path_join(arena, folder, "lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    *cache = (Cache){.arena = arena, .folder = folder, .lock_file = lock_file, .is_temporary = is_temporary};
-    return lock_file >= 0;
+    const char *path = path_join(cache->arena, cache->folder, "lock");
+    int flags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
+    cache->lock_file = open(path, flags, 0600);
+    bool is_damaged = cache->lock_file < 0 && (errno == EISDIR || errno == ELOOP || errno == EACCES);
+    if (is_damaged && folder_remove(cache->arena, path))
+        cache->lock_file = open(path, flags, 0600);
+    return cache->lock_file >= 0;
 }
 
 bool cache_open(Arena *arena, Cache *cache)
 {
     const char *location = cache_location(arena);
-    if (!location || !folder_make(arena, location, 0700) || !is_trusted(location))
+    const char *real = location && folder_make(arena, location, 0700) ? path_real(arena, location) : NULL;
+    if (!real || !trust_is_guarded(arena, real))
         return false;
     /* A folder of our own, so that cleaning is safe wherever FABER_CACHE points. */
-    const char *real = path_real(arena, location);
-    const char *folder = real ? path_join(arena, real, ENTRIES_FOLDER) : NULL;
-    return folder && folder_make(arena, folder, 0700) && is_private(folder) && can_run_from(folder) &&
-           open_folder(arena, folder, false, cache);
+    const char *folder = path_join(arena, real, ENTRIES_FOLDER);
+    *cache = (Cache){.arena = arena, .folder = folder};
+    return folder_make(arena, folder, 0700) && trust_make_private(folder) && trust_can_build_in(folder) &&
+           open_lock_file(cache);
 }
 
 bool cache_open_temporary(Arena *arena, Cache *cache)
 {
-    const char *folder = folder_make_temporary(arena, "faber-");
-    if (!folder)
+    *cache = (Cache){.arena = arena, .is_temporary = true};
+    if (!temporary_open(arena, &cache->temporary))
         return false;
-    bool is_open = open_folder(arena, folder, true, cache);
-    cache->held = interrupts_hold();
-    if (!is_open)
-        cache_close(cache);
-    return is_open;
+    cache->folder = cache->temporary.folder;
+    if (open_lock_file(cache))
+        return true;
+    temporary_close(&cache->temporary);
+    return false;
 }
 
 void cache_close(Cache *cache)
 {
     close(cache->lock_file);
-    if (cache->is_temporary) {
-        folder_remove(cache->arena, cache->folder);
-        interrupts_release(cache->held);
-    }
+    if (cache->is_temporary)
+        temporary_close(&cache->temporary);
 }
 
-/* Locks only save work: on a disk without them, the renames still keep entries whole. */
+/* False if another process has it. On a disk without locks, the renames still keep entries whole. */
 static bool lock(Cache *cache, off_t byte, short type, bool waits)
 {
     struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-    return !fcntl(cache->lock_file, waits ? F_SETLKW : F_SETLK, &range);
+    return !fcntl(cache->lock_file, waits ? F_SETLKW : F_SETLK, &range) ||
+           (errno != EAGAIN && errno != EACCES);
 }
 
-static off_t lock_byte(const char *key)
+static void unlock(Cache *cache, off_t byte)
+{
+    int cause = errno;
+    lock(cache, byte, F_UNLCK, false);
+    errno = cause;
+}
+
+static off_t lock_byte(const char *key, KeyLock which)
 {
     char digits[8] = {0};
     strncpy(digits, key, sizeof digits - 1);
-    return TOTAL_LOCK + 1 + (off_t)strtoul(digits, NULL, 16);
+    return TOTAL_LOCK + 1 + (off_t)strtoul(digits, NULL, 16) * KEY_LOCK_COUNT + which;
 }
 
 /* Covers each file's name, contents and right to run. NULL if one cannot be read. */
@@ -165,8 +146,10 @@ const char *cache_find(Cache *cache, const char *key)
 {
     Arena *arena = cache->arena;
     const char *folder = path_join(arena, cache->folder, key);
+    const char *seal = path_join(arena, folder, SEAL_NAME);
+    lock(cache, lock_byte(key, USING), F_RDLCK, true);
     Bytes sealed;
-    if (!file_read(arena, path_join(arena, folder, ".checksum"), DIGEST_LENGTH, &sealed))
+    if (file_is_stream(seal) || !file_read(arena, seal, DIGEST_LENGTH, &sealed))
         return NULL;
     utimensat(AT_FDCWD, folder, NULL, 0);
     const char *found = checksum(arena, folder);
@@ -200,29 +183,20 @@ static EntryList list_entries(Cache *cache)
     for (size_t i = 0; i < names.count; i++) {
         const char *folder = path_join(cache->arena, cache->folder, names.items[i]);
         struct stat status;
-        if (strlen(names.items[i]) == DIGEST_LENGTH && !stat(folder, &status))
+        if (digest_is_valid(names.items[i]) && !lstat(folder, &status))
             VECTOR_PUSH(cache->arena, &entries,
                         (Entry){names.items[i], status.st_mtime, entry_size(cache->arena, folder)});
     }
     return entries;
 }
 
-/* Removes an entry or a draft, unless another process is writing that key. */
-static bool remove_if_idle(Cache *cache, const char *name)
+static bool remove_if_idle(Cache *cache, const char *key)
 {
-    if (!lock(cache, lock_byte(name), F_WRLCK, false))
+    if (!lock(cache, lock_byte(key, USING), F_WRLCK, false))
         return false;
-    bool is_removed = folder_remove(cache->arena, path_join(cache->arena, cache->folder, name));
-    lock(cache, lock_byte(name), F_UNLCK, false);
+    bool is_removed = folder_remove(cache->arena, path_join(cache->arena, cache->folder, key));
+    unlock(cache, lock_byte(key, USING));
     return is_removed;
-}
-
-static void remove_names_from_length(Cache *cache, size_t least_length)
-{
-    TextList names = folder_names(cache->arena, cache->folder);
-    for (size_t i = 0; i < names.count; i++)
-        if (strlen(names.items[i]) >= least_length)
-            remove_if_idle(cache, names.items[i]);
 }
 
 static int compare_last_use(const void *left, const void *right)
@@ -256,43 +230,37 @@ static void account_for(Cache *cache, uint64_t added)
     lock(cache, TOTAL_LOCK, F_WRLCK, true);
     bool is_known = pread(cache->lock_file, &total, sizeof total, 0) == sizeof total && total <= limit;
     total = is_known && total + added <= limit ? total + added : shrink(cache, limit - limit / 8);
-    if (pwrite(cache->lock_file, &total, sizeof total, 0) != sizeof total)
-        errno = 0; /* the next build measures again */
-    lock(cache, TOTAL_LOCK, F_UNLCK, false);
+    (void)!pwrite(cache->lock_file, &total, sizeof total, 0); /* or else the next build measures again */
+    unlock(cache, TOTAL_LOCK);
 }
 
 static bool seal(Arena *arena, const char *draft)
 {
     const char *digest = checksum(arena, draft);
-    return digest && file_create(path_join(arena, draft, ".checksum"), bytes_of_text(digest), 0600);
+    return digest && file_create(path_join(arena, draft, SEAL_NAME), bytes_of_text(digest), 0600);
 }
 
 static const char *write_entry(Cache *cache, const char *key, CacheFiller *fill, void *context)
 {
     Arena *arena = cache->arena;
     const char *folder = path_join(arena, cache->folder, key);
-    sigset_t held = interrupts_hold();
-    const char *draft = folder_make_unique(arena, arena_format(arena, "%s.", folder));
-    bool is_written = draft && fill(context, draft) && seal(arena, draft) && folder_remove(arena, folder) &&
-                      !rename(draft, folder);
-    int cause = errno;
-    if (draft && !is_written)
-        folder_remove(arena, draft);
-    interrupts_release(held);
-    errno = cause;
+    Temporary draft;
+    if (!temporary_open_in(arena, cache->folder, &draft))
+        return NULL;
+    bool is_written = fill(context, draft.folder) && seal(arena, draft.folder) &&
+                      folder_remove(arena, folder) && !rename(draft.folder, folder);
+    temporary_close(&draft);
     return is_written ? folder : NULL;
 }
 
 static const char *store(Cache *cache, const char *key, bool keeps_intact, CacheFiller *fill, void *context)
 {
-    lock(cache, lock_byte(key), F_WRLCK, true);
+    lock(cache, lock_byte(key, WRITING), F_WRLCK, true);
     const char *found = keeps_intact ? cache_find(cache, key) : NULL;
     const char *written = found ? NULL : write_entry(cache, key, fill, context);
-    lock(cache, lock_byte(key), F_UNLCK, false);
-    if (written) {
-        remove_names_from_length(cache, DIGEST_LENGTH + 1); /* abandoned drafts */
+    unlock(cache, lock_byte(key, WRITING));
+    if (written)
         account_for(cache, entry_size(cache->arena, written));
-    }
     return found ? found : written;
 }
 
@@ -315,7 +283,13 @@ CacheUsage cache_usage(Cache *cache)
     return usage;
 }
 
-void cache_clean(Cache *cache)
+CacheUsage cache_clean(Cache *cache)
 {
-    remove_names_from_length(cache, DIGEST_LENGTH);
+    temporary_sweep(cache->folder);
+    EntryList entries = list_entries(cache);
+    CacheUsage removed = {0};
+    for (size_t i = 0; i < entries.count; i++)
+        if (remove_if_idle(cache, entries.items[i].key))
+            removed = (CacheUsage){removed.entries + 1, removed.bytes + entries.items[i].size};
+    return removed;
 }

@@ -6,17 +6,16 @@
 #ifndef FABER_DRIVER_CACHE_H
 #define FABER_DRIVER_CACHE_H
 
-#include <signal.h>
 #include <stdint.h>
 
-#include "driver/files.h"
+#include "driver/temporary.h"
 
 typedef struct Cache {
     Arena *arena;
     const char *folder; /* absolute */
     int lock_file;
-    bool is_temporary; /* removed on closing; until then, interrupts are held */
-    sigset_t held;
+    bool is_temporary; /* removed on closing */
+    Temporary temporary;
 } Cache;
 
 /* Where the user's cache belongs, whether or not it exists. NULL if the environment names no place. */
@@ -30,7 +29,7 @@ bool cache_open(Arena *arena, Cache *cache);
 bool cache_open_temporary(Arena *arena, Cache *cache);
 void cache_close(Cache *cache);
 
-/* The folder of an intact entry, which now counts as just used; otherwise NULL. */
+/* The folder of an intact entry, or NULL. No other process removes it until we close the cache. */
 const char *cache_find(Cache *cache, const char *key);
 
 /* Writes an entry's files into the empty `folder`; false to give up. */
@@ -47,7 +46,7 @@ typedef struct CacheUsage {
 } CacheUsage;
 
 CacheUsage cache_usage(Cache *cache);
-/* Removes every entry that is not being written. */
-void cache_clean(Cache *cache);
+/* Removes every entry that is not in use, and gives what they held. */
+CacheUsage cache_clean(Cache *cache);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "driver/embedded.h"
+#include "driver/paths.h"
 #include "passes/pipeline.h"
 
 static TextList list_of(Arena *arena, const char *const *words, size_t count)

@@ -2,7 +2,7 @@
 #ifndef FABER_DRIVER_CHOICES_H
 #define FABER_DRIVER_CHOICES_H
 
-#include "driver/files.h"
+#include "driver/text.h"
 
 TextList choices_of_backend(Arena *arena);
 TextList choices_of_target(Arena *arena);

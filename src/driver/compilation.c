@@ -42,7 +42,7 @@ const Program *compilation_check(Compilation *compilation, const char *path)
                             .data = data_files_reader(&compilation->inputs),
                             .notes = compilation->notes};
     const Package *package = modules_package_of(&compilation->modules, root.file);
-    if (package && file_is_same(package->entry, path))
+    if (package && path_is_same(package->entry, path))
         options.device = package->device;
     const Program *program = check_program(compilation->arena, root, &options, &compilation->diagnostics);
     return compilation_failed(compilation) ? NULL : program;

@@ -8,17 +8,12 @@
 #include "devices/nvrtc.h"
 #include "driver/choices.h"
 #include "driver/embedded.h"
+#include "driver/environment.h"
 #include "emit/device.h"
-
-static const char *setting(const char *name)
-{
-    const char *value = getenv(name);
-    return value ? value : "";
-}
 
 Backend backend_choose(Compilation *compilation, const char *option, const Package *package)
 {
-    const char *named = setting("FABER_BACKEND");
+    const char *named = environment_or("FABER_BACKEND", "");
     if (option)
         return (Backend){.name = option};
     if (!*named)
@@ -35,8 +30,8 @@ Backend backend_choose(Compilation *compilation, const char *option, const Packa
 
 const char *backend_settings(Arena *arena)
 {
-    return arena_format(arena, "%s\n%s\n%s", setting("FABER_BACKEND"), setting("FABER_DEVICE_SMALL"),
-                        setting("FABER_NVRTC_LIBRARY"));
+    return arena_format(arena, "%s\n%s\n%s", environment_or("FABER_BACKEND", ""),
+                        environment_or("FABER_DEVICE_SMALL", ""), environment_or("FABER_NVRTC_LIBRARY", ""));
 }
 
 static const char *dialect_source(Arena *arena, const char *name)
@@ -49,7 +44,7 @@ static const char *dialect_source(Arena *arena, const char *name)
 /* A program that declares kernels means them for the device, however small they are. */
 static bool takes_small(const Program *program)
 {
-    const char *wish = setting("FABER_DEVICE_SMALL");
+    const char *wish = environment_or("FABER_DEVICE_SMALL", "");
     bool has_kernels = program->has_device_section;
     for (size_t i = 0; i < program->functions.count; i++)
         has_kernels |= program->functions.items[i]->is_kernel;

@@ -12,6 +12,11 @@ const char *digest_bytes(Arena *arena, Bytes bytes)
                         (unsigned long long)hash.low64);
 }
 
+bool digest_is_valid(const char *text)
+{
+    return strspn(text, "0123456789abcdef") == DIGEST_LENGTH && !text[DIGEST_LENGTH];
+}
+
 const char *digest_texts(Arena *arena, const char *const *texts, size_t count)
 {
     Buffer all = {.arena = arena};

@@ -2,12 +2,13 @@
 #ifndef FABER_DRIVER_DIGEST_H
 #define FABER_DRIVER_DIGEST_H
 
-#include "driver/files.h"
+#include "driver/text.h"
 
 enum { DIGEST_LENGTH = 32 };
 
 /* DIGEST_LENGTH hexadecimal digits. */
 const char *digest_bytes(Arena *arena, Bytes bytes);
+bool digest_is_valid(const char *text);
 
 /* Of several texts, such that moving a boundary between two changes it. */
 const char *digest_texts(Arena *arena, const char *const *texts, size_t count);

@@ -22,13 +22,7 @@ typedef struct Executable {
     const char *key, *path; /* once it is built or found */
 } Executable;
 
-/* `cpu` and `is_standalone` are as for a Toolchain. */
-Executable *executable_open(Compilation *compilation, const char *target, const char *cpu,
-                            bool is_standalone);
-/* The same, for a module that a host loads. */
-Executable *executable_open_module(Compilation *compilation);
-/* Has it built to join an MPI job. False after reporting an error. */
-bool executable_use_mpi(Executable *executable);
+Executable *executable_open(Compilation *compilation, const char *target, ToolchainOptions options);
 /* Its path may not last beyond this. */
 void executable_close(Executable *executable);
 
@@ -42,7 +36,7 @@ bool executable_build(Executable *executable, const char *code);
 /* Closes it and becomes it. Returns only after reporting an error. */
 void executable_start(Executable *executable, TextList arguments);
 
-/* Reports that `toolchain_find` failed. */
-void report_missing_c_compiler(Compilation *compilation);
+/* Closes it, and copies it out of the cache or reports why it cannot. */
+void executable_save(Executable *executable, const char *path);
 
 #endif

@@ -97,7 +97,7 @@ bool inputs_match(Inputs *inputs, Bytes record)
 bool inputs_include(const Inputs *inputs, const char *path)
 {
     for (size_t i = 0; i < inputs->all.count; i++)
-        if (file_is_same(inputs->all.items[i]->path, path))
+        if (path_is_same(inputs->all.items[i]->path, path))
             return true;
     return false;
 }

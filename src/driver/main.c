@@ -1,11 +1,16 @@
 /* The process: runs the command line on a stack deep enough for any program within the limits. */
 #include <errno.h>
+#include <fcntl.h>
+#include <jansson.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "driver/command_line.h"
+#include "driver/interrupts.h"
 #include "driver/report.h"
 
 enum { LARGEST_STACK = 512 << 20, SMALLEST_STACK = 16 << 20, SIGNAL_STACK = 64 << 10 };
@@ -36,6 +41,7 @@ static void say_crashed(int number)
 /* Handlers, unlike ignored signals, do not pass to the program that we become. */
 static void handle_signals(Arena *arena)
 {
+    interrupts_announce();
     /* A limit on file size then fails a write, as a full disk does. */
     if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
         signal(SIGXFSZ, SIG_IGN);
@@ -49,15 +55,26 @@ static void handle_signals(Arena *arena)
 #endif
 }
 
+/* False, with the cause in `errno`, if anything that we printed was lost. */
+static bool finish_output(void)
+{
+    bool has_failed = ferror(stdout);
+    errno = EIO;
+    if (has_failed) /* the cause of that failure is gone, so fail again */
+        putchar('\n');
+    return !fflush(stdout) && !has_failed;
+}
+
 static void *run_job(void *context)
 {
     Job *job = context;
-    pthread_sigmask(SIG_SETMASK, &job->blocked, NULL);
     handle_signals(job->arena);
+    pthread_sigmask(SIG_SETMASK, &job->blocked, NULL);
     job->status = command_line_run(job->arena, job->words);
-    if (fflush(stdout) || ferror(stdout)) {
+    if (!finish_output()) {
+        const char *cause = strerror(errno);
         Compilation *compilation = compilation_create(job->arena, NULL);
-        compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_WRITE, "stdout", strerror(errno)));
+        compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_WRITE, "stdout", cause));
         job->status = report_errors(&compilation->diagnostics);
     }
     return NULL;
@@ -76,8 +93,28 @@ static bool run_on_stack(Job *job, size_t size)
     return is_started;
 }
 
+/* Under `ulimit -v`, most is left for the heap. */
+static size_t affordable_stack(void)
+{
+    struct rlimit limit;
+    size_t size = LARGEST_STACK;
+    while (!getrlimit(RLIMIT_AS, &limit) && size > SMALLEST_STACK && size > limit.rlim_cur / 2)
+        size /= 2;
+    return size;
+}
+
+/* Otherwise a file that we open could take the place of a closed one, and get what we print. */
+static void reserve_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            (void)open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    reserve_standard_descriptors();
+    json_set_alloc_funcs(zeroed_or_exit, free); /* its NULL could pass for an absent value */
     Job job = {.arena = arena_create()};
     for (int i = 1; i < argc; i++)
         VECTOR_PUSH(job.arena, &job.words, argv[i]);
@@ -86,7 +123,7 @@ int main(int argc, char **argv)
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &job.blocked);
-    size_t size = LARGEST_STACK;
+    size_t size = affordable_stack();
     while (size >= SMALLEST_STACK && !run_on_stack(&job, size))
         size /= 4;
     if (size < SMALLEST_STACK)

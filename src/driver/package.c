@@ -1,5 +1,6 @@
 #include "driver/package.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -96,6 +97,17 @@ static const DeviceSection *read_device(Packages *packages, const TomlValue *tab
     return section;
 }
 
+const char *package_default_name(Arena *arena, const char *folder)
+{
+    const char *real = path_real(arena, folder);
+    const char *name = path_name(real ? real : path_simplify(arena, folder));
+    char *plain = arena_format(arena, "%s", *name ? text_as_utf8(arena, name, strlen(name)).data : "package");
+    for (char *at = plain; *at; at++)
+        if (isascii(*at) && !isalnum(*at) && *at != '_')
+            *at = '-';
+    return plain;
+}
+
 /* Keys that we do not know are left alone: published manifests have many for other tools. */
 static Package *interpret(Packages *packages, const char *folder, const TomlValue *root)
 {
@@ -106,7 +118,8 @@ static Package *interpret(Packages *packages, const char *folder, const TomlValu
         expect_kind(packages, root, toml_get(root, "locale") ? "locale" : "reader", TOML_TABLE);
 
     Package *package = ARENA_NEW(arena, Package);
-    package->name = text_or(packages, expect_kind(packages, root, "package", TOML_TABLE), "name", folder);
+    package->name = text_or(packages, expect_kind(packages, root, "package", TOML_TABLE), "name",
+                            package_default_name(arena, folder));
     package->folder = folder;
     package->source_folder = path_join(arena, folder, text_or(packages, paths, "source", "src"));
     package->entry = path_join(arena, package->source_folder, text_or(packages, paths, "entry", "main.fab"));
@@ -141,12 +154,10 @@ const Package *package_at(Packages *packages, const char *folder)
 
 const Package *package_around(Packages *packages, const char *folder)
 {
-    Arena *arena = packages->inputs->arena;
-    for (;;) {
+    for (; folder; folder = path_above(packages->inputs->arena, folder)) {
         const Package *package = package_at(packages, folder);
-        const char *parent = path_tidy(arena, path_join(arena, folder, ".."));
-        if (package || !folder_exists(parent) || file_is_same(parent, folder))
+        if (package)
             return package;
-        folder = parent;
     }
+    return NULL;
 }

@@ -31,6 +31,9 @@ typedef struct Packages {
  */
 Vocabulary *packages_vocabulary(Packages *packages);
 
+/* The folder's name, with nothing in it that an import or TOML would need to escape. */
+const char *package_default_name(Arena *arena, const char *folder);
+
 /* NULL if `folder` has no manifest. A faulty manifest is reported, and gives a package with defaults. */
 const Package *package_at(Packages *packages, const char *folder);
 

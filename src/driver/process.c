@@ -11,43 +11,14 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "driver/interrupts.h"
+#include "driver/process_group.h"
 
 #ifdef __APPLE__
 extern char **environ;
 #endif
 
-enum { POLL_MILLISECONDS = 20, OUTPUT_LIMIT = 1 << 20 };
-
-static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-
-sigset_t interrupts_hold(void)
-{
-    sigset_t signals;
-    sigset_t before;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(interrupts); i++) {
-        struct sigaction action;
-        if (!sigaction(interrupts[i], NULL, &action) && action.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&signals, interrupts[i]);
-    }
-    pthread_sigmask(SIG_BLOCK, &signals, &before);
-    return before;
-}
-
-void interrupts_release(sigset_t held)
-{
-    pthread_sigmask(SIG_SETMASK, &held, NULL);
-}
-
-bool interrupt_is_pending(void)
-{
-    sigset_t pending;
-    sigpending(&pending);
-    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
-        if (sigismember(&pending, interrupts[i]))
-            return true;
-    return false;
-}
+enum { POLL_MILLISECONDS = 20, DYING_MILLISECONDS = 500, OUTPUT_LIMIT = 1 << 20, CANNOT_START = 127 };
 
 static double seconds_now(void)
 {
@@ -77,7 +48,7 @@ static char **environment_with(Arena *arena, TextList settings)
 }
 
 /* Gives 0, or the cause of failure. */
-static int start(Arena *arena, ProcessRequest request, int output, pid_t *child)
+static int start(Arena *arena, ProcessRequest request, pid_t group, int output, pid_t *child)
 {
     char **arguments = ARENA_ARRAY(arena, char *, request.arguments.count + 1);
     memcpy(arguments, request.arguments.items, request.arguments.count * sizeof(char *));
@@ -92,7 +63,8 @@ static int start(Arena *arena, ProcessRequest request, int output, pid_t *child)
     sigset_t none;
     sigemptyset(&none);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setpgroup(&attributes, group);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
     int cause = posix_spawn(child, arguments[0], &actions, &attributes, arguments,
                             environment_with(arena, request.settings));
@@ -101,58 +73,98 @@ static int start(Arena *arena, ProcessRequest request, int output, pid_t *child)
     return cause;
 }
 
-/* Reads until the child closes its output. False if it must be stopped first. */
-static bool collect(int input, double deadline, Buffer *output)
+typedef struct Child {
+    pid_t id;
+    int status; /* as from `waitpid` */
+    int pipe;   /* from its stdout and stderr */
+    bool is_pipe_open;
+    Buffer output;
+} Child;
+
+/* False if nothing came in that time, or nothing more can. */
+static bool read_output(Child *child, int milliseconds)
 {
-    for (;;) {
-        struct pollfd waiting = {.fd = input, .events = POLLIN};
-        if (poll(&waiting, 1, POLL_MILLISECONDS) > 0) {
-            char chunk[4096];
-            ssize_t count = read(input, chunk, sizeof chunk);
-            if (count <= 0)
-                return true;
-            if (output->length > OUTPUT_LIMIT) { /* keep the start, and the end, where an error is */
-                size_t quarter = OUTPUT_LIMIT / 4;
-                memmove(output->bytes + quarter, output->bytes + output->length - quarter, quarter);
-                output->length = 2 * quarter;
-            }
-            buffer_append(output, chunk, (size_t)count);
-        }
+    if (!child->is_pipe_open ||
+        poll(&(struct pollfd){.fd = child->pipe, .events = POLLIN}, 1, milliseconds) <= 0)
+        return false;
+    char chunk[1 << 16];
+    ssize_t count = read(child->pipe, chunk, sizeof chunk);
+    child->is_pipe_open = count > 0;
+    Buffer *output = &child->output;
+    if (output->length > OUTPUT_LIMIT) { /* keep the start, and the end, where an error is */
+        size_t quarter = OUTPUT_LIMIT / 4;
+        memmove(output->bytes + quarter, output->bytes + output->length - quarter, quarter);
+        output->length = 2 * quarter;
+    }
+    if (child->is_pipe_open)
+        buffer_append(output, chunk, (size_t)count);
+    return child->is_pipe_open;
+}
+
+/* False if an interrupt or the deadline comes first. */
+static bool await_end(Child *child, const ProcessGroup *group, double deadline)
+{
+    for (unsigned microseconds = 20;;) {
+        read_output(child, POLL_MILLISECONDS);
+        if (waitpid(child->id, &child->status, WNOHANG))
+            return true;
         if (interrupt_is_pending() || (deadline > 0 && seconds_now() > deadline))
             return false;
+        process_group_follow_suspension(group);
+        if (!child->is_pipe_open) { /* it is about to end, unless it only closed its output */
+            usleep(microseconds);
+            microseconds += microseconds < POLL_MILLISECONDS * 1000 ? microseconds / 2 : 0;
+        }
     }
+}
+
+static ProcessResult supervise(Child *child, const ProcessGroup *group, double time_limit)
+{
+    double started = seconds_now();
+    bool has_ended = await_end(child, group, time_limit > 0 ? started + time_limit : 0);
+    double ended = seconds_now();
+    process_group_kill(group);
+    if (!has_ended) {
+        kill(child->id, SIGKILL); /* it may have left the group */
+        waitpid(child->id, &child->status, 0);
+    }
+    /* Once the pipe has closed, nothing that it started can write another file. */
+    double last_chance = seconds_now() + DYING_MILLISECONDS * 1e-3;
+    while (read_output(child, DYING_MILLISECONDS) && seconds_now() < last_chance)
+        continue;
+    int status = child->status;
+    return (ProcessResult){.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0,
+                           .timed_out = !has_ended && !interrupt_is_pending(),
+                           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                           .status = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+                           .output = buffer_text(&child->output),
+                           .seconds = ended - started};
+}
+
+static ProcessResult run_in_group(Arena *arena, ProcessRequest request, ProcessGroup *group)
+{
+    int ends[2];
+    if (pipe(ends))
+        return (ProcessResult){.status = CANNOT_START, .output = strerror(errno)};
+    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+    Child child = {.pipe = ends[0], .is_pipe_open = true, .output = {.arena = arena}};
+    int cause = start(arena, request, group->leader, ends[1], &child.id);
+    close(ends[1]);
+    if (!cause && !group->leader)
+        group->leader = child.id;
+    ProcessResult result = cause ? (ProcessResult){.status = CANNOT_START, .output = strerror(cause)}
+                                 : supervise(&child, group, request.time_limit);
+    close(ends[0]);
+    return result;
 }
 
 ProcessResult process_run(Arena *arena, ProcessRequest request)
 {
-    int ends[2];
-    if (pipe(ends))
-        return (ProcessResult){.status = 127, .output = strerror(errno)};
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-    signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, no status would reach us */
-    pid_t child;
-    int cause = start(arena, request, ends[1], &child);
-    close(ends[1]);
-    if (cause) {
-        close(ends[0]);
-        return (ProcessResult){.status = 127, .output = strerror(cause)};
-    }
-
-    double started = seconds_now();
-    Buffer output = {.arena = arena};
-    bool finished = collect(ends[0], request.time_limit > 0 ? started + request.time_limit : 0, &output);
-    close(ends[0]);
-    if (!finished)
-        kill(child, SIGKILL);
-    int status = 0;
-    waitpid(child, &status, 0);
-    return (ProcessResult){.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0,
-                           .timed_out = !finished && !interrupt_is_pending(),
-                           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                           .status = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
-                           .output = buffer_text(&output),
-                           .seconds = seconds_now() - started};
+    ProcessGroup group = process_group_open();
+    ProcessResult result = run_in_group(arena, request, &group);
+    process_group_close(&group);
+    return result;
 }
 
 static bool is_executable(const char *path)

@@ -2,8 +2,6 @@
 #ifndef FABER_DRIVER_PROCESS_H
 #define FABER_DRIVER_PROCESS_H
 
-#include <signal.h>
-
 #include "driver/files.h"
 
 typedef struct ProcessRequest {
@@ -21,15 +19,10 @@ typedef struct ProcessResult {
     double seconds;
 } ProcessResult;
 
-/* Its input is empty. It is stopped if we are interrupted while interrupts are held. */
+/* Its input is empty. Neither it nor what it starts outlives the call, or us. */
 ProcessResult process_run(Arena *arena, ProcessRequest request);
 
 /* Searches PATH, unless `name` has a slash. NULL if there is no such executable. */
 const char *process_find(Arena *arena, const char *name);
-
-/* Between these two, Ctrl-C and its kin wait, so that temporary files can be removed first. */
-sigset_t interrupts_hold(void);
-void interrupts_release(sigset_t held);
-bool interrupt_is_pending(void);
 
 #endif

@@ -1,16 +1,15 @@
 #include "driver/report.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/render.h"
+#include "driver/environment.h"
 
 bool report_uses_color(FILE *stream)
 {
-    const char *refusal = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
+    return isatty(fileno(stream)) && !environment_or("NO_COLOR", NULL) &&
+           strcmp(environment_or("TERM", ""), "dumb");
 }
 
 ExitStatus report_errors(const Diagnostics *diagnostics)

@@ -4,14 +4,10 @@
 
 const char *target_by_default(Arena *arena)
 {
-    for (const char *folder = ".";;) {
-        if (file_exists(path_join(arena, folder, MANIFEST_NAME)))
-            return folder;
-        const char *parent = path_join(arena, folder, "..");
-        if (!folder_exists(parent) || file_is_same(parent, folder))
-            return NULL;
-        folder = parent;
-    }
+    const char *folder = ".";
+    while (folder && !file_exists(path_join(arena, folder, MANIFEST_NAME)))
+        folder = path_above(arena, folder);
+    return folder;
 }
 
 const Package *target_package(Compilation *compilation, const char *target)
@@ -62,7 +58,7 @@ static void add_target(Compilation *compilation, const char *target, TextList *s
     const char *folder = package ? package->source_folder : target;
     add_sources(arena, folder, sources);
     const char *tests = package ? path_join(arena, package->folder, "tests") : NULL;
-    if (package && !file_is_same(folder, package->folder) && !file_is_same(folder, tests))
+    if (package && !path_is_same(folder, package->folder) && !path_is_same(folder, tests))
         add_sources(arena, tests, sources);
     if (sources->count == count)
         compilation_error(compilation, MESSAGE(MESSAGE_NO_SOURCE_FILES, folder));

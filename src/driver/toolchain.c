@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +9,8 @@
 #include "driver/cpu.h"
 #include "driver/digest.h"
 #include "driver/embedded.h"
+#include "driver/environment.h"
+#include "driver/temporary.h"
 
 #define RUNTIME_PREFIX "runtime/"
 
@@ -61,10 +62,10 @@ static TextList split_words(Arena *arena, const char *text)
     return words;
 }
 
-bool toolchain_find(Arena *arena, Toolchain *toolchain)
+bool toolchain_find(Arena *arena, ToolchainOptions options, Toolchain *toolchain)
 {
     static const char *const usual[] = {"cc", "gcc", "clang"};
-    const char *setting = getenv("CC") ? getenv("CC") : "";
+    const char *setting = options.uses_mpi ? environment_or("MPICC", "mpicc") : environment_or("CC", "");
     TextList words = split_words(arena, setting);
     const char *path = NULL;
     for (size_t i = 0; !words.count && !path && i < COUNT_OF(usual); i++)
@@ -74,22 +75,10 @@ bool toolchain_find(Arena *arena, Toolchain *toolchain)
     else if (words.count)
         path = process_find(arena, words.items[0]);
 
-    *toolchain = (Toolchain){.arena = arena};
+    *toolchain = (Toolchain){.arena = arena, .options = options};
     for (size_t i = 0; i == 0 || i < words.count; i++)
         VECTOR_PUSH(arena, &toolchain->command, i ? words.items[i] : path);
     return path != NULL;
-}
-
-bool toolchain_use_mpi(Toolchain *toolchain)
-{
-    const char *named = getenv("MPICC");
-    const char *path = process_find(toolchain->arena, named && *named ? named : "mpicc");
-    if (!path)
-        return false;
-    toolchain->uses_mpi = true;
-    toolchain->command = (TextList){0};
-    VECTOR_PUSH(toolchain->arena, &toolchain->command, path);
-    return true;
 }
 
 static TextList copy_command(const Toolchain *toolchain)
@@ -106,15 +95,16 @@ static TextList command_with_flags(const Toolchain *toolchain)
     TextList arguments = copy_command(toolchain);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         VECTOR_PUSH(arena, &arguments, flags[i]);
-    for (size_t i = 0; toolchain->is_module && i < COUNT_OF(module_flags); i++)
+    for (size_t i = 0; toolchain->options.is_module && i < COUNT_OF(module_flags); i++)
         VECTOR_PUSH(arena, &arguments, module_flags[i]);
 #ifdef __x86_64__
     const char *option = "-march";
 #else
     const char *option = "-mcpu";
 #endif
-    VECTOR_PUSH(arena, &arguments,
-                arena_format(arena, "%s=%s", option, toolchain->cpu ? toolchain->cpu : "native"));
+    VECTOR_PUSH(
+        arena, &arguments,
+        arena_format(arena, "%s=%s", option, toolchain->options.cpu ? toolchain->options.cpu : "native"));
     return arguments;
 }
 
@@ -152,16 +142,16 @@ const char *toolchain_identity(const Toolchain *toolchain)
         struct stat status;
         if (!path || stat(path, &status))
             continue;
-        VECTOR_PUSH(
-            arena, &parts,
-            arena_format(arena, "%s %lld %lld %lld %s", path, (long long)status.st_size,
-                         (long long)status.st_mtime, (long long)status.st_ctime,
-                         toolchain->uses_mpi || is_wrapper(path) ? toolchain_version(toolchain) : ""));
+        VECTOR_PUSH(arena, &parts,
+                    arena_format(
+                        arena, "%s %lld %lld %lld %s", path, (long long)status.st_size,
+                        (long long)status.st_mtime, (long long)status.st_ctime,
+                        toolchain->options.uses_mpi || is_wrapper(path) ? toolchain_version(toolchain) : ""));
     }
     VECTOR_PUSH(arena, &parts, embedded_runtime_id);
     VECTOR_PUSH(arena, &parts, cpu_identity(arena));
-    VECTOR_PUSH(arena, &parts, toolchain->is_standalone ? "standalone" : "cached");
-    VECTOR_PUSH(arena, &parts, toolchain->uses_mpi ? "mpi" : "alone");
+    VECTOR_PUSH(arena, &parts, toolchain->options.is_standalone ? "standalone" : "cached");
+    VECTOR_PUSH(arena, &parts, toolchain->options.uses_mpi ? "mpi" : "alone");
     return digest_texts(arena, parts.items, parts.count);
 }
 
@@ -176,39 +166,63 @@ bool toolchain_write_runtime(Arena *arena, const char *folder)
     return true;
 }
 
+/* Not by `-include`: clang pastes that option's path into C as it is. */
+static const char *with_runtime_headers(const Toolchain *toolchain, const char *code)
+{
+    return arena_format(toolchain->arena, "%s%s#line 1\n%s",
+                        toolchain->options.is_standalone ? "#include <cpu_guard.h>\n" : "",
+                        toolchain->options.uses_mpi ? "#include <dist/over_mpi.h>\n" : "", code);
+}
+
 static void add_runtime(const Toolchain *toolchain, const char *runtime, TextList *arguments)
 {
     Arena *arena = toolchain->arena;
     VECTOR_PUSH(arena, arguments, arena_format(arena, "-I%s", runtime));
-    if (toolchain->is_standalone) {
-        VECTOR_PUSH(arena, arguments, "-include");
-        VECTOR_PUSH(arena, arguments, path_join(arena, runtime, "cpu_guard.h"));
-    }
-    if (toolchain->uses_mpi) {
-        VECTOR_PUSH(arena, arguments, "-include");
-        VECTOR_PUSH(arena, arguments, path_join(arena, runtime, "dist/over_mpi.h"));
-    }
     /* The table lists the runtime's archive before those that it needs. */
     for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));)
-        if (!toolchain->is_module && text_ends_with(file->name, ".a"))
+        if (!toolchain->options.is_module && text_ends_with(file->name, ".a"))
             VECTOR_PUSH(arena, arguments, path_join(arena, runtime, path_name(file->name)));
 }
 
-static bool tells_of_full_disk(const char *output)
+static BuildResult disk_failure(int cause)
 {
-    return strstr(output, strerror(ENOSPC)) || strstr(output, strerror(EDQUOT)) ||
-           strstr(output, strerror(EFBIG)) || strstr(output, strsignal(SIGXFSZ));
+    return (BuildResult){BUILD_DISK_FAILED, strerror(cause)};
 }
 
-ProcessResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
-                              const char *folder, const char *name)
+/* Whichever stage of the compiler failed, we learn why only from what its driver says. */
+static BuildResult diagnose(Arena *arena, ProcessResult process)
+{
+    static const int disk_errors[] = {ENOSPC, EDQUOT, EFBIG, EROFS};
+    static const int signals[] = {SIGKILL, SIGTERM, SIGINT, SIGXCPU};
+    static const char *const memory_phrases[] = {"out of memory", "memory exhausted", "cannot allocate",
+                                                 "bad_alloc", "failed to map segment"};
+    for (size_t i = 0; i < COUNT_OF(disk_errors); i++)
+        if (strstr(process.output, strerror(disk_errors[i])))
+            return disk_failure(disk_errors[i]);
+    if (process.signal == SIGXFSZ || strstr(process.output, strsignal(SIGXFSZ)))
+        return disk_failure(EFBIG);
+    for (size_t i = 0; i < COUNT_OF(memory_phrases); i++)
+        if (strcasestr(process.output, memory_phrases[i]))
+            return (BuildResult){BUILD_OUT_OF_MEMORY, process.output};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (process.signal == signals[i] || strstr(process.output, strsignal(signals[i])))
+            return (BuildResult){BUILD_KILLED, arena_format(arena, "%s", strsignal(signals[i]))};
+    if (*process.output)
+        return (BuildResult){BUILD_REFUSED, process.output};
+    return (BuildResult){
+        BUILD_REFUSED, process.signal ? arena_format(arena, "%s", strsignal(process.signal))
+                                      : arena_format(arena, "no executable, exit status %d", process.status)};
+}
+
+/* No name of the user's program reaches the compiler, which may be a careless script. */
+static BuildResult build_in(const Toolchain *toolchain, const char *code, const char *runtime,
+                            const char *scratch, const char *destination)
 {
     Arena *arena = toolchain->arena;
-    const char *scratch = path_join(arena, folder, ".scratch");
     const char *source = path_join(arena, scratch, "program.c");
-    const char *output = path_join(arena, folder, name);
-    if (!folder_make(arena, scratch, 0700) || !file_create(source, bytes_of_text(code), 0600))
-        return (ProcessResult){.status = -1, .output = strerror(errno)};
+    const char *output = path_join(arena, scratch, "program");
+    if (!file_create(source, bytes_of_text(runtime ? with_runtime_headers(toolchain, code) : code), 0600))
+        return disk_failure(errno);
 
     ProcessRequest request = {.arguments = command_with_flags(toolchain)};
     VECTOR_PUSH(arena, &request.arguments, source);
@@ -220,27 +234,31 @@ ProcessResult toolchain_build(const Toolchain *toolchain, const char *code, cons
     VECTOR_PUSH(arena, &request.arguments, output);
     VECTOR_PUSH(arena, &request.settings, arena_format(arena, "TMPDIR=%s", scratch));
     VECTOR_PUSH(arena, &request.settings, "LC_ALL=C");
-    ProcessResult result = process_run(arena, request);
+    ProcessResult process = process_run(arena, request);
+    if (!process.succeeded || access(output, X_OK))
+        return diagnose(arena, process);
+    return rename(output, destination) ? disk_failure(errno) : (BuildResult){BUILD_DONE, ""};
+}
+
+BuildResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
+                            const char *folder, const char *name)
+{
+    Arena *arena = toolchain->arena;
+    const char *scratch = path_join(arena, folder, ".scratch");
+    if (!folder_make(arena, scratch, 0700))
+        return disk_failure(errno);
+    BuildResult result = build_in(toolchain, code, runtime, scratch, path_join(arena, folder, name));
     folder_remove(arena, scratch);
-    result.succeeded = result.succeeded && !access(output, X_OK);
-    if (!result.succeeded && tells_of_full_disk(result.output))
-        return (ProcessResult){.status = -1, .output = strerror(ENOSPC)};
     return result;
 }
 
-const char *toolchain_probe(const Toolchain *toolchain)
+BuildResult toolchain_probe(const Toolchain *toolchain)
 {
-    Arena *arena = toolchain->arena;
-    sigset_t held = interrupts_hold();
-    const char *folder = folder_make_temporary(arena, "faber-");
-    ProcessResult result = {.output = strerror(errno)};
-    if (folder) {
-        result = toolchain_build(toolchain, "int main(void) { return 0; }\n", NULL, folder, "probe");
-        folder_remove(arena, folder);
-    }
-    interrupts_release(held);
-    if (result.succeeded)
-        return NULL;
-    return *result.output ? first_line(arena, result.output)
-                          : arena_format(arena, "no executable, exit status %d", result.status);
+    Temporary temporary;
+    if (!temporary_open(toolchain->arena, &temporary))
+        return disk_failure(errno);
+    BuildResult result =
+        toolchain_build(toolchain, "int main(void) { return 0; }\n", NULL, temporary.folder, "probe");
+    temporary_close(&temporary);
+    return (BuildResult){result.outcome, first_line(toolchain->arena, result.detail)};
 }

@@ -11,7 +11,6 @@
 #include <string.h>
 
 #include "driver/bind/interface.h"
-#include "driver/commands/compile.h"
 #include "driver/digest.h"
 #include "driver/executable.h"
 #include "driver/report.h"
@@ -79,9 +78,9 @@ static void write_module(Compilation *compilation, const Program *program, const
         compilation_emit(compilation, program, (LowerOptions){.hosted = hosted}, (PassOptions){0});
     if (!code)
         return;
-    Executable *module = executable_open_module(compilation);
+    Executable *module = executable_open(compilation, "module", (ToolchainOptions){.is_module = true});
     if (executable_build(module, code))
-        copy_executable(module, output);
+        executable_save(module, output);
     executable_close(module);
 }
 

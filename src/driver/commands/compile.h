@@ -1,17 +1,18 @@
-/* The options that `test` shares with `run`, `build` and `emit`. */
+/* What `run`, `build`, `emit` and `test` share: from their options to a program and its executable. */
 #ifndef FABER_DRIVER_COMMANDS_COMPILE_H
 #define FABER_DRIVER_COMMANDS_COMPILE_H
 
 #include "driver/commands.h"
+#include "driver/devices.h"
 #include "driver/executable.h"
 
-/* Passes `--threads` on to the programs that we start. False after refusing what this build lacks. */
-bool apply_program_options(const Invocation *invocation, Compilation *compilation);
-
+/* Passes `--threads` and `--backend` on to the programs that we start. */
+void apply_program_options(const Invocation *invocation);
 PassOptions pass_options_of(const Invocation *invocation);
-void write_output(Compilation *compilation, const char *path, Bytes contents, bool is_executable);
 
-/* Copies what has been built out of the cache, or reports why it cannot. */
-void copy_executable(const Executable *executable, const char *output);
+/* These are about the one operand. NULL or false after an error. */
+Backend backend_of(const Invocation *invocation, Compilation *compilation);
+const Program *check_target(const Invocation *invocation, Compilation *compilation);
+bool obtain_executable(const Invocation *invocation, Executable *executable);
 
 #endif

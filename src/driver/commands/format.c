@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "driver/process.h"
+#include "driver/outputs.h"
 #include "driver/report.h"
 #include "driver/targets.h"
 
@@ -44,14 +44,10 @@ static bool format_path(const Invocation *invocation, Arena *arena, const char *
             report_line(arena, stderr, MESSAGE(MESSAGE_WOULD_REFORMAT, path));
         return !differs;
     }
-    if (is_piped || invocation->options[OPTION_STDOUT]) {
+    if (is_piped || invocation->options[OPTION_STDOUT])
         fwrite(new.data, 1, new.size, stdout);
-    } else if (differs) {
-        sigset_t held = interrupts_hold();
-        if (!file_replace(arena, path, new, false))
-            compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_WRITE, path, strerror(errno)));
-        interrupts_release(held);
-    }
+    else if (differs)
+        outputs_write(compilation, &(OutputFile){path, new, .replaces_input = true}, 1);
     return report_errors(&compilation->diagnostics) == EXIT_OK;
 }
 

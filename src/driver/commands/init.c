@@ -1,8 +1,7 @@
 /* `init`: a new package that runs and has a test. It never overwrites a file. */
-#include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
+#include "driver/outputs.h"
 #include "driver/report.h"
 #include "syntax/format.h"
 
@@ -38,26 +37,6 @@ static const char main_template[] = "fn energy<size N>(tf32[N] x) → f32 {\n"
                                     "    assert energy(x) ≡ 25.0\n"
                                     "}\n";
 
-/* The folder's name, with nothing in it that an import or TOML would need to escape. */
-static const char *package_name(Arena *arena, const char *folder)
-{
-    const char *real = path_real(arena, folder);
-    const char *name = real && *path_name(real) ? path_name(real) : "package";
-    char *plain = arena_text(arena, name, strlen(name));
-    for (char *at = plain; *at; at++)
-        if (isascii(*at) && !isalnum(*at) && *at != '_')
-            *at = '-';
-    return plain;
-}
-
-static bool write_new(Compilation *compilation, const char *path, const char *text)
-{
-    if (!folder_make(compilation->arena, path_folder(compilation->arena, path), 0777) ||
-        !file_create(path, bytes_of_text(text), 0666))
-        compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_WRITE, path, strerror(errno)));
-    return !compilation_failed(compilation);
-}
-
 static const char *translate_main(Compilation *compilation, const char *locale)
 {
     Arena *arena = compilation->arena;
@@ -80,11 +59,13 @@ ExitStatus command_init(const Invocation *invocation)
     const char *program = translate_main(compilation, locale);
     if (file_exists(manifest))
         compilation_error(compilation, MESSAGE(MESSAGE_WOULD_OVERWRITE, manifest));
-    if (compilation_failed(compilation) || (!file_exists(entry) && !write_new(compilation, entry, program)))
-        return report_errors(&compilation->diagnostics);
-
-    const char *name = package_name(arena, folder);
-    if (write_new(compilation, manifest, arena_format(arena, manifest_template, name, locale)))
+    const char *name = package_default_name(arena, folder);
+    OutputFile files[] = {
+        {manifest, bytes_of_text(arena_format(arena, manifest_template, name, locale)),
+         .makes_folders = true},
+        {entry, bytes_of_text(program), .makes_folders = true},
+    };
+    if (!compilation_failed(compilation) && outputs_write(compilation, files, file_exists(entry) ? 1 : 2))
         report_line(arena, stdout,
                     MESSAGE(MESSAGE_PACKAGE_CREATED, name,
                             strcmp(folder, ".") ? arena_format(arena, " %s", folder) : ""));

@@ -1,10 +1,11 @@
 /* `doctor` and `cache`: the commands about faber itself. */
 #include <string.h>
 
+#include "driver/build_errors.h"
+#include "driver/cache.h"
 #include "driver/choices.h"
 #include "driver/cpu.h"
 #include "driver/devices.h"
-#include "driver/executable.h"
 #include "driver/report.h"
 
 static const char *megabytes(Arena *arena, uint64_t bytes)
@@ -20,16 +21,13 @@ static void print_row(const char *title, const char *text)
 static const char *describe_compiler(Compilation *compilation)
 {
     Toolchain toolchain;
-    if (!toolchain_find(compilation->arena, &toolchain)) {
-        report_missing_c_compiler(compilation);
+    if (!toolchain_find(compilation->arena, (ToolchainOptions){0}, &toolchain)) {
+        build_error_no_compiler(compilation, &toolchain);
         return "none";
     }
-    const char *path = toolchain.command.items[0];
-    const char *reason = toolchain_probe(&toolchain);
-    if (reason)
-        compilation_error_with_help(compilation, MESSAGE(MESSAGE_C_COMPILER_BROKEN, path, reason),
-                                    MESSAGE(MESSAGE_INSTALL_C_COMPILER));
-    return arena_format(compilation->arena, "%s: %s", path, toolchain_version(&toolchain));
+    build_error_of_probe(compilation, &toolchain, toolchain_probe(&toolchain));
+    return arena_format(compilation->arena, "%s: %s", toolchain.command.items[0],
+                        toolchain_version(&toolchain));
 }
 
 static const char *describe_cache(Arena *arena)
@@ -65,19 +63,14 @@ ExitStatus command_cache(const Invocation *invocation)
     if (!invocation->operands.count || strcmp(invocation->operands.items[0], "clean"))
         return report_usage(invocation,
                             MESSAGE(MESSAGE_USAGE_NEEDS, invocation->command, "the word `clean`"));
-    CacheUsage before = {0};
-    CacheUsage after = {0};
+    CacheUsage removed = {0};
     Cache cache;
     if (cache_open(arena, &cache)) {
-        before = cache_usage(&cache);
-        cache_clean(&cache);
-        after = cache_usage(&cache);
+        removed = cache_clean(&cache);
         cache_close(&cache);
     }
-    if (after.entries > before.entries || after.bytes > before.bytes) /* others are building */
-        after = before;
     report_line(arena, stdout,
-                MESSAGE(MESSAGE_CACHE_CLEANED, arena_format(arena, "%zu", before.entries - after.entries),
-                        megabytes(arena, before.bytes - after.bytes)));
+                MESSAGE(MESSAGE_CACHE_CLEANED, arena_format(arena, "%zu", removed.entries),
+                        megabytes(arena, removed.bytes)));
     return EXIT_OK;
 }

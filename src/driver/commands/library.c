@@ -1,10 +1,10 @@
 /* Each exported function goes through the passes as a program of its own, and needs no C compiler. */
 #include "driver/commands/library.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "driver/commands/compile.h"
+#include "driver/outputs.h"
 #include "driver/targets.h"
 #include "emit/export/export.h"
 
@@ -47,20 +47,16 @@ void build_library(const Invocation *invocation, Compilation *compilation, const
         compilation_error_with_help(compilation, MESSAGE(MESSAGE_EXPORT_NOTHING, entry),
                                     MESSAGE(MESSAGE_EXPORT_NOTHING_HELP));
     const Package *package = target_package(compilation, target);
-    const char *name =
-        package && package->name && !strchr(package->name, '/') ? package->name : path_stem(arena, entry);
+    const char *name = package && !strchr(package->name, '/') ? package->name : path_stem(arena, entry);
     Buffer header = {.arena = arena};
     Buffer source = {.arena = arena};
     if (compilation_failed(compilation) ||
         !emit_library(&header, &source, name, modules, &compilation->diagnostics))
         return;
-    if (!folder_make(arena, folder, 0777)) {
-        compilation_error(compilation, MESSAGE(MESSAGE_CANNOT_WRITE, folder, strerror(errno)));
-        return;
-    }
-    write_output(compilation, path_join(arena, folder, arena_format(arena, "%s.h", name)),
-                 bytes_of_text(buffer_text(&header)), false);
-    if (!compilation_failed(compilation))
-        write_output(compilation, path_join(arena, folder, arena_format(arena, "%s.c", name)),
-                     bytes_of_text(buffer_text(&source)), false);
+    const char *stem = arena_format(arena, "%s/%s", folder, name);
+    OutputFile files[] = {
+        {arena_format(arena, "%s.h", stem), bytes_of_text(buffer_text(&header)), .makes_folders = true},
+        {arena_format(arena, "%s.c", stem), bytes_of_text(buffer_text(&source)), .makes_folders = true},
+    };
+    outputs_write(compilation, files, COUNT_OF(files));
 }

@@ -4,8 +4,7 @@
 
 #include "driver/choices.h"
 #include "driver/commands/compile.h"
-#include "driver/devices.h"
-#include "driver/executable.h"
+#include "driver/interrupts.h"
 #include "driver/report.h"
 #include "driver/targets.h"
 
@@ -95,6 +94,8 @@ static void run_test(Runner *runner, const Executable *executable, const Test *t
 {
     enum { RED = 31, GREEN = 32 };
     ProcessResult result = attempt(runner->arena, executable, test, index);
+    if (interrupt_is_pending())
+        return;
     if (!result.succeeded) {
         runner->failed++;
         print_outcome("FAIL", RED, test, NULL);
@@ -128,7 +129,7 @@ static void run_file(Runner *runner, const TestFile *file)
     }
     if (!selects_any)
         return;
-    Executable *executable = executable_open(file->compilation, file->path, NULL, false);
+    Executable *executable = executable_open(file->compilation, file->path, (ToolchainOptions){0});
     if (!runs_any || build_tests(runner, file, executable)) {
         puts(file->path);
         for (size_t i = 0; i < count && !interrupt_is_pending(); i++) {
@@ -148,8 +149,8 @@ ExitStatus command_test(const Invocation *invocation)
 {
     Arena *arena = invocation->arena;
     Compilation *search = compilation_create(arena, NULL);
-    TextList paths = apply_program_options(invocation, search) ? target_files(search, invocation->operands)
-                                                               : (TextList){0};
+    apply_program_options(invocation);
+    TextList paths = target_files(search, invocation->operands);
     if (compilation_failed(search))
         return report_errors(&search->diagnostics);
 

@@ -4,28 +4,11 @@
 #include <poll.h>
 #include <string.h>
 #include <strings.h>
-#include <utf8proc.h>
 
 #include "base/buffer.h"
-#include "driver/files.h"
+#include "driver/text.h"
 
 enum { HEADER_LIMIT = 1024, MESSAGE_LIMIT = 1 << 28 };
-
-static Bytes as_utf8(Arena *arena, const char *text, size_t length)
-{
-    Buffer out = {.arena = arena};
-    for (size_t at = 0; at < length;) {
-        utf8proc_int32_t point;
-        utf8proc_ssize_t size =
-            utf8proc_iterate((const utf8proc_uint8_t *)text + at, (utf8proc_ssize_t)(length - at), &point);
-        if (size > 0)
-            buffer_append(&out, text + at, (size_t)size);
-        else
-            buffer_append_text(&out, "\xEF\xBF\xBD");
-        at += size > 0 ? (size_t)size : 1;
-    }
-    return (Bytes){buffer_text(&out), out.length};
-}
 
 /* Whether `text` starts with the escape of a surrogate whose second digit is one of `digits`. */
 static bool is_surrogate(const char *text, const char *digits)
@@ -50,7 +33,7 @@ static void replace_lone_surrogates(char *json)
 static json_t *parse(Arena *arena, char *bytes, size_t length)
 {
     replace_lone_surrogates(bytes);
-    Bytes text = as_utf8(arena, bytes, length);
+    Bytes text = text_as_utf8(arena, bytes, length);
     return json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
 }
 
@@ -97,7 +80,7 @@ void protocol_send(FILE *output, json_t *message)
 
 json_t *protocol_text(Arena *arena, const char *text, size_t length)
 {
-    Bytes valid = as_utf8(arena, text, length);
+    Bytes valid = text_as_utf8(arena, text, length);
     return json_stringn(valid.data, valid.size);
 }
 

@@ -37,13 +37,15 @@ static void send_result(const Server *server, json_t *id, json_t *result)
 
 static void send_error(const Server *server, json_t *id, int code, const char *text)
 {
-    protocol_send(server->output, json_pack("{sO? s{si ss}}", "id", id, "error", "code", code, "message", text));
+    protocol_send(server->output,
+                  json_pack("{sO? s{si ss}}", "id", id, "error", "code", code, "message", text));
 }
 
 /* `version` may be NULL. */
 static void send_diagnostics(const Server *server, const char *uri, json_t *version, json_t *diagnostics)
 {
-    protocol_send(server->output, json_pack("{ss s{ss so* so}}", "method", "textDocument/publishDiagnostics", "params", "uri",
+    protocol_send(server->output,
+                  json_pack("{ss s{ss so* so}}", "method", "textDocument/publishDiagnostics", "params", "uri",
                             uri, "version", version, "diagnostics", diagnostics));
 }
 
