@@ -75,8 +75,7 @@ static int start(Arena *arena, ProcessRequest request, pid_t group, int output, 
 
 typedef struct Child {
     pid_t id;
-    int status; /* as from `waitpid` */
-    int pipe;   /* from its stdout and stderr */
+    int pipe; /* from its stdout and stderr */
     bool is_pipe_open;
     Buffer output;
 } Child;
@@ -101,12 +100,19 @@ static bool read_output(Child *child, int milliseconds)
     return child->is_pipe_open;
 }
 
+/* It stays unreaped, so its number, which may also be its group's, is still safe to signal. */
+static bool has_exited(const Child *child)
+{
+    siginfo_t ending = {0};
+    return waitid(P_PID, (id_t)child->id, &ending, WEXITED | WNOHANG | WNOWAIT) || ending.si_pid;
+}
+
 /* False if an interrupt or the deadline comes first. */
 static bool await_end(Child *child, const ProcessGroup *group, double deadline)
 {
     for (unsigned microseconds = 20;;) {
         read_output(child, POLL_MILLISECONDS);
-        if (waitpid(child->id, &child->status, WNOHANG))
+        if (has_exited(child))
             return true;
         if (interrupt_is_pending() || (deadline > 0 && seconds_now() > deadline))
             return false;
@@ -124,15 +130,14 @@ static ProcessResult supervise(Child *child, const ProcessGroup *group, double t
     bool has_ended = await_end(child, group, time_limit > 0 ? started + time_limit : 0);
     double ended = seconds_now();
     process_group_kill(group);
-    if (!has_ended) {
+    if (!has_ended)
         kill(child->id, SIGKILL); /* it may have left the group */
-        waitpid(child->id, &child->status, 0);
-    }
+    int status = 0;
+    waitpid(child->id, &status, 0);
     /* Once the pipe has closed, nothing that it started can write another file. */
     double last_chance = seconds_now() + DYING_MILLISECONDS * 1e-3;
     while (read_output(child, DYING_MILLISECONDS) && seconds_now() < last_chance)
         continue;
-    int status = child->status;
     return (ProcessResult){.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0,
                            .timed_out = !has_ended && !interrupt_is_pending(),
                            .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,

@@ -23,7 +23,7 @@ static _Noreturn void lead(const int lifeline[2])
     close(lifeline[1]);
     char byte;
     (void)!read(lifeline[0], &byte, 1);
-    kill(-getpid(), SIGKILL);
+    kill(-getpid(), SIGKILL); /* by number, since it is in our caller's group until its own is made */
     _exit(0);
 }
 

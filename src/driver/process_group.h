@@ -1,7 +1,8 @@
 /* A process group for one child and all that it starts, such as a C compiler's own stages.
  *
  * Its leader is a copy of us that only waits on a pipe. If we die, even by SIGKILL, the pipe closes and the
- * leader kills the group. The terminal's signals do not reach the group, so they are held until it closes. */
+ * leader kills the group. The terminal's signals do not reach the group, so they are held until it closes.
+ * Signal a group only while its leader is unreaped: after that, its number may be another's. */
 #ifndef FABER_DRIVER_PROCESS_GROUP_H
 #define FABER_DRIVER_PROCESS_GROUP_H
 

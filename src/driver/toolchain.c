@@ -189,6 +189,11 @@ static BuildResult disk_failure(int cause)
     return (BuildResult){BUILD_DISK_FAILED, strerror(cause)};
 }
 
+static BuildResult ended_by(Arena *arena, int number)
+{
+    return (BuildResult){BUILD_KILLED, arena_format(arena, "%s", strsignal(number))};
+}
+
 /* Whichever stage of the compiler failed, we learn why only from what its driver says. */
 static BuildResult diagnose(Arena *arena, ProcessResult process)
 {
@@ -206,7 +211,7 @@ static BuildResult diagnose(Arena *arena, ProcessResult process)
             return (BuildResult){BUILD_OUT_OF_MEMORY, process.output};
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         if (process.signal == signals[i] || strstr(process.output, strsignal(signals[i])))
-            return (BuildResult){BUILD_KILLED, arena_format(arena, "%s", strsignal(signals[i]))};
+            return ended_by(arena, signals[i]);
     if (*process.output)
         return (BuildResult){BUILD_REFUSED, process.output};
     return (BuildResult){
@@ -232,7 +237,9 @@ static BuildResult build_in(const Toolchain *toolchain, const char *code, const 
     VECTOR_PUSH(arena, &request.arguments, "-ldl");
     VECTOR_PUSH(arena, &request.arguments, "-o");
     VECTOR_PUSH(arena, &request.arguments, output);
-    VECTOR_PUSH(arena, &request.settings, arena_format(arena, "TMPDIR=%s", scratch));
+    /* clang puts a random digit in place of each `%` in the path of a temporary file. */
+    VECTOR_PUSH(arena, &request.settings,
+                arena_format(arena, "TMPDIR=%s", strchr(scratch, '%') ? "/tmp" : scratch));
     VECTOR_PUSH(arena, &request.settings, "LC_ALL=C");
     ProcessResult process = process_run(arena, request);
     if (!process.succeeded || access(output, X_OK))
@@ -260,5 +267,8 @@ BuildResult toolchain_probe(const Toolchain *toolchain)
     BuildResult result =
         toolchain_build(toolchain, "int main(void) { return 0; }\n", NULL, temporary.folder, "probe");
     temporary_close(&temporary);
+    /* That is how the system ends a stage that is too large to load under a limit on memory. */
+    if (result.outcome == BUILD_REFUSED && strstr(result.detail, strsignal(SIGSEGV)))
+        return ended_by(toolchain->arena, SIGSEGV);
     return (BuildResult){result.outcome, first_line(toolchain->arena, result.detail)};
 }
