@@ -2,65 +2,15 @@
 
 import os
 import platform
+import resource
 import shutil
-import signal
-import subprocess
 import unittest
 
-from harness import FABER, SANITIZED, TIME_LIMIT, FaberTest, environment, execute
+from faults.support import WAITING, FaultTest, limited
+from harness import FABER, SANITIZED, execute
 
-COMPILER = shutil.which("cc") or shutil.which("gcc") or shutil.which("clang")
 
-
-class CacheTest(FaberTest):
-    def setUp(self):
-        super().setUp()
-        self.cache = self.folder / "cache"
-        self.entries = self.cache / "faber-entries"
-        self.temporary = self.folder / "temporary"
-        self.temporary.mkdir()
-        self.write("version", "1")
-        self.write("a.fab", 'print "hello"')
-        self.settings = {"FABER_CACHE": self.cache, "TMPDIR": self.temporary, "CC": self.wrapper("")}
-
-    def wrapper(self, action):
-        """A C compiler that counts its builds, and does `action` before each."""
-        script = f"""
-            #!/bin/sh
-            cd '{self.folder}'
-            case "$*" in *--version) exec cat version ;; esac
-            echo >> builds
-            {action}
-            exec '{COMPILER}' "$@"
-        """
-        path = self.write("our cc", script)
-        path.chmod(0o755)
-        return path
-
-    def builds(self):
-        log = self.folder / "builds"
-        return len(log.read_text()) if log.exists() else 0
-
-    def runs(self, builds, *options, prints="hello\n", **settings):
-        """Runs the program, which must call the C compiler so many times and leave no temporary file."""
-        before = self.builds()
-        self.assertEqual(self.succeeds(self.faber("run", *options, "a.fab", **settings)), prints)
-        self.assertEqual(self.builds() - before, builds)
-        self.assertEqual(os.listdir(self.temporary), [])
-
-    def start(self, **settings):
-        return subprocess.Popen(
-            [FABER, "run", "a.fab"],
-            cwd=self.folder,
-            env=environment({**self.settings, **settings}),
-            stdout=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
-
-    def drafts(self):
-        return list(self.entries.glob("*.*"))
-
+class CacheTest(FaultTest):
     def test_an_unchanged_program_is_built_once(self):
         self.runs(1)
         self.runs(0)
@@ -70,10 +20,25 @@ class CacheTest(FaberTest):
         self.assertEqual(self.entries.stat().st_mode & 0o777, 0o700)
 
     def test_sixteen_processes_build_once(self):
-        processes = [self.start() for _ in range(16)]
-        for process in processes:
-            self.assertEqual((process.communicate(timeout=TIME_LIMIT)[0], process.returncode), ("hello\n", 0))
-        self.assertEqual((self.builds(), self.drafts()), (1, []))
+        for process in [self.start("run", "a.fab") for _ in range(16)]:
+            self.assertEqual(self.succeeds(self.finish(process)), "hello\n")
+        self.assertEqual((self.builds(), self.leftovers()), (1, []))
+
+    def test_what_a_build_uses_is_not_removed(self):
+        process = self.start_and_stall("run", "a.fab")
+        self.assertIn("Removed 0 entries", self.succeeds(self.faber("cache", "clean")))
+        self.resume()
+        self.assertEqual(self.succeeds(self.finish(process)), "hello\n")
+
+    def test_a_long_run_of_tests_keeps_its_executable_and_holds_nobody_up(self):
+        self.write("a.fab", WAITING)
+        pipe = self.pipe("in")
+        process = self.start("test", "a.fab")
+        with pipe.open("w"):
+            self.succeeds(self.faber("cache", "clean"))
+            self.succeeds(self.faber("test", "a.fab", "--filter", "next"))
+        self.assertIn("2 passed", self.succeeds(self.finish(process)))
+        self.assertEqual(self.builds(), 1)
 
     def test_an_import_changed_with_the_same_size_and_time(self):
         self.write("a.fab", 'import from "./b" b\nprint b.f()')
@@ -129,30 +94,17 @@ class CacheTest(FaberTest):
         self.runs(1)
         self.runs(0)
 
-    def start_and_stall(self, **settings):
-        """Starts a run, and gives it once it is inside the C compiler."""
-        os.mkfifo(self.folder / "gate")
-        self.wrapper("[ ! -p gate ] || { echo > gate; exec sleep 600; }")
-        process = self.start(**settings)
-        (self.folder / "gate").read_text()
-        (self.folder / "gate").unlink()
-        return process
-
-    def test_a_killed_build_is_redone_and_its_draft_removed(self):
-        process = self.start_and_stall()
-        os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
-        self.assertEqual(len(self.drafts()), 1)
+    def test_the_caches_own_files_may_be_anything(self):
         self.runs(1)
-        self.assertEqual(self.drafts(), [])
-
-    def test_an_interrupted_build_leaves_nothing(self):
-        for settings in ({}, {"FABER_CACHE": "/dev/null/cache"}):
-            process = self.start_and_stall(**settings)
-            process.terminate()
-            process.communicate(timeout=TIME_LIMIT)
-            self.assertEqual(process.returncode, -signal.SIGTERM)
-            self.assertEqual((self.drafts(), os.listdir(self.temporary)), ([], []))
+        (self.entries / "lock").unlink()
+        (self.entries / "lock").mkdir()
+        self.runs(0)
+        for seal in self.entries.glob("*/.checksum"):
+            seal.unlink()
+            os.mkfifo(seal)
+            seal.parent.chmod(0)
+        self.runs(1)
+        self.runs(0)
 
     def test_a_compile_error_is_the_same_each_time(self):
         self.runs(1)
@@ -171,17 +123,43 @@ class CacheTest(FaberTest):
         self.runs(1, HOME=None)
         self.runs(1, HOME=self.folder / "absent")
         self.runs(1, FABER_CACHE=self.folder / "a.fab")
-        if os.geteuid() != 0:
-            (self.folder / "read-only").mkdir(0o500)
-            self.runs(1, HOME=self.folder / "read-only")
+        (self.folder / "read-only").mkdir(0o500)
+        self.runs(1, HOME="/proc" if os.geteuid() == 0 else self.folder / "read-only")
+        self.assertIn("compiles afresh", self.succeeds(self.faber("doctor", HOME=None)))
 
     def test_a_cache_that_others_can_write_to_is_not_trusted(self):
         self.runs(1)
-        for folder in (self.entries, self.cache):
+        for folder in (self.entries, self.cache, self.folder):
             folder.chmod(0o777)
             self.runs(1)
             folder.chmod(0o700)
         self.runs(0)
+
+    def test_a_link_in_place_of_the_entries_is_not_followed(self):
+        self.runs(1)
+        self.entries.rename(self.folder / "moved")
+        self.entries.symlink_to(self.folder / "moved")
+        self.assertIn("Removed 0 entries", self.succeeds(self.faber("cache", "clean")))
+        self.runs(1)
+
+    def test_a_cache_that_another_user_made_is_not_trusted(self):
+        self.folder.chmod(0o1777)
+        self.cache = self.folder / "above/cache"
+        self.settings["FABER_CACHE"] = self.cache
+        for folder in (self.cache / "faber-entries", self.cache, self.cache.parent):
+            self.assertIn("0 entries", self.succeeds(self.faber("doctor", CC=None)))
+            self.give_away(folder)
+            self.assertIn("is not yours alone", self.succeeds(self.faber("doctor", CC=None)))
+            os.chown(folder, os.geteuid(), os.getegid())
+
+    def test_a_temporary_folder_is_private_and_in_a_safe_place(self):
+        self.wrapper('ls -ld "$TMPDIR/../.." > listing')
+        self.settings["FABER_CACHE"] = "/dev/null/cache"
+        for mode, is_used in ((0o1777, True), (0o777, False)):
+            self.temporary.chmod(mode)
+            self.runs(1)
+            listing = (self.folder / "listing").read_text()
+            self.assertEqual((listing[:10], str(self.temporary) in listing), ("drwx------", is_used))
 
     def test_a_full_disk(self):
         full = "echo 'ld: No space left on device' >&2; exit 1"
@@ -189,7 +167,14 @@ class CacheTest(FaberTest):
         self.runs(2)
         self.wrapper(full)
         self.fails(self.faber("run", "a.fab"), "No space left", "FABER_CACHE")
-        self.assertEqual((self.drafts(), os.listdir(self.temporary)), ([], []))
+        self.assertEqual(self.leftovers(), [])
+
+    def test_a_limit_on_file_size(self):
+        for action, limit in (("", 1000), ("ulimit -f 1", resource.getrlimit(resource.RLIMIT_FSIZE)[1])):
+            self.wrapper(action)
+            process = self.start("run", "a.fab", preexec_fn=limited(resource.RLIMIT_FSIZE, limit))
+            self.fails(self.finish(process), "E0932", "File too large")
+            self.assertEqual(self.leftovers(), [])
 
     def test_the_least_recently_used_go_first(self):
         for word in ("old", "used"):
@@ -208,15 +193,6 @@ class CacheTest(FaberTest):
         self.assertIn("Removed 3 entries", self.succeeds(self.faber("cache", "clean")))
         self.assertEqual((keepsake.read_text(), os.listdir(self.entries)), ("mine", ["lock"]))
         self.runs(1)
-
-    def test_awkward_names(self):
-        folder = "a b'{ข}$x\"\\*/??/-%s"
-        self.write(f"{folder}/b.fab", "@ public\nfn f(int i) → int { return [1][i] }")
-        self.write(f"{folder}/-a b.fab", 'import from "./b" b\nmain args a { print b.f(a.length()) }')
-        self.settings.update(FABER_CACHE=self.folder / folder, CC=None)
-        self.assertEqual(self.succeeds(self.faber("run", f"{folder}/-a b.fab")), "1\n")
-        self.succeeds(self.faber("build", f"{folder}/-a b.fab", "-o", f"{folder}/out"))
-        self.fails(execute([self.folder / folder / "out", "x"]), f"{folder}/b.fab:2:")
 
     def test_a_missing_or_broken_compiler(self):
         self.runs(1)

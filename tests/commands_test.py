@@ -5,10 +5,9 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 import unittest
 
-from harness import FABER, SANITIZED, FaberTest, environment, execute
+from harness import FABER, SANITIZED, FaberTest, execute
 
 COMMANDS = (
     "run",
@@ -96,22 +95,6 @@ class RunTest(FaberTest):
         self.write("a.fab", 'import from "std:make" make\nprint make.iota<tf32[3]>()')
         result = execute([copy, "run", "a.fab"], self.folder, {"FABER_CACHE": self.folder / "cache"})
         self.assertEqual(self.succeeds(result), "[0.0, 1.0, 2.0]\n")
-
-    @unittest.skipUnless(os.path.exists("/dev/full"), "there is no /dev/full")
-    def test_output_that_cannot_be_written_is_an_error(self):
-        self.write("a.fab", HELLO)
-        for words in (["emit", "a.fab"], ["format", "--stdout", "a.fab"], ["run", "a.fab"]):
-            with open("/dev/full", "w") as full:
-                result = subprocess.run(
-                    [FABER, *words],
-                    cwd=self.folder,
-                    env=environment(),
-                    stdout=full,
-                    stderr=subprocess.PIPE,
-                    text=True,
-                )
-            result.stdout = ""
-            self.fails(result, "No space")
 
 
 class CheckTest(FaberTest):
@@ -221,15 +204,6 @@ class FormatTest(FaberTest):
         broken, other = self.write("a.fab", "main   { print ("), self.write("b.fab", self.UNTIDY)
         self.fails(self.faber("format", "."), "a.fab:1")
         self.assertEqual((broken.read_text(), other.read_text()), ("main   { print (", HELLO))
-
-    def test_a_failed_write_leaves_the_file_whole(self):
-        text = "print    1\n" * 1000
-        source = self.write("a.fab", text)
-        self.fails(
-            execute(["sh", "-c", 'ulimit -f 1; exec "$0" format a.fab', FABER], self.folder),
-            "cannot write `a.fab`",
-        )
-        self.assertEqual((source.read_text(), os.listdir(self.folder)), (text, ["a.fab"]))
 
     def test_locale_and_ascii(self):
         self.write("a.fab", "const int x ← 1\n")

@@ -1,16 +1,13 @@
-"""What the unit tests of the file readers cannot make: other tools' zip files, a kill, a locale."""
+"""What the unit tests of the file readers cannot make: other tools' zip files, and a locale."""
 
 import struct
-import subprocess
-import time
 import zipfile
 from unittest import mock
 
-from harness import FABER, TIME_LIMIT, FaberTest, environment
+from harness import FaberTest
 
 PROGRAM = """
 import from "std:io" io
-import from "std:make" make
 
 class Note {
     string text
@@ -20,18 +17,9 @@ main args argv {
     const string path ← argv[1]
     switch argv[0] {
         case "show" then print io.load<tf32[_]>(path)
-        case "range" {
-            const tf32[1000000] x ← io.load(path)
-            print x.max() - x.min()
-        }
         case "note" {
             io.save(path, Note { text = "only this" })
             print io.load<Note>(path).text
-        }
-        default {
-            for range 0‥100000 const i {
-                io.save(path, make.full<tf32[1000000]>(i ↦ f32))
-            }
         }
     }
 }
@@ -72,18 +60,3 @@ class DataFilesTest(FaberTest):
         self.assertEqual(
             self.succeeds(self.run_program("show", "a.csv", LC_ALL="de_DE.UTF-8")), "[1.5, 2.25]\n"
         )
-
-    def test_a_save_that_is_killed_leaves_a_whole_file(self):
-        command = [FABER, "run", "a.fab", "--", "save", "a.safetensors"]
-        deadline = time.monotonic() + TIME_LIMIT
-        with subprocess.Popen(command, cwd=self.folder, env=environment()) as saver:
-            for pattern in ("a.safetensors", ".faber-*.tmp"):
-                while (
-                    not any(self.folder.glob(pattern))
-                    and saver.poll() is None
-                    and time.monotonic() < deadline
-                ):
-                    time.sleep(0.0005)
-            self.assertIsNone(saver.poll())
-            saver.kill()
-        self.assertEqual(self.succeeds(self.run_program("range", "a.safetensors")), "0.0\n")

@@ -2,7 +2,6 @@
 
 import random
 import re
-import unittest
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -196,6 +195,18 @@ class ServerTest(FaberTest):
                     self.client.ask(f"textDocument/{method}", textDocument=document, position=position),
                 )
 
+    def test_text_that_is_not_unicode_is_still_followed(self):
+        opening = (
+            b'{"method": "textDocument/didOpen", "params": {"textDocument": {"uri": "%s", "text": "%s"}}}'
+        )
+        for odd in (b"\xff", b"\\ud800", b"\\uDC00"):
+            self.client.send_bytes(opening % (self.path.as_uri().encode(), b"print '%s', missing" % odd))
+            self.assertEqual(self.client.errors(self.path)[-1]["range"]["start"]["character"], 11)
+
+    def test_a_program_cannot_read_the_servers_input(self):
+        self.client.open(self.path, 'import from "std:io" io\nprint comptime(io.read_text("/dev/stdin"))')
+        self.assertIn("/dev/stdin", self.client.errors(self.path)[0]["message"])
+
     def ask_everything(self, offset):
         for method in ("hover", "definition", "completion", "inlayHint", "formatting"):
             self.client.at(method, self.path, offset)
@@ -225,7 +236,11 @@ class ServerTest(FaberTest):
             self.assertLess(sizes[-1] - sizes[25], 1024, "kilobytes of growth")
 
 
-class LifeTest(unittest.TestCase):
+class LifeTest(FaberTest):
+    def test_a_message_that_cannot_be_found_ends_the_session(self):
+        for wire in ("{}\r\n\r\n", "Content-Length: 9\r\n\r\n{}", "Content-Length: 99999999999\r\n\r\n"):
+            self.fails(self.faber("lsp", stdin=wire), "Content-Length")
+
     def test_no_request_before_initialize_and_no_success_without_shutdown(self):
         client = Client()
         self.assertEqual(client.ask("shutdown")["error"]["code"], -32002)
