@@ -137,10 +137,18 @@ static bool finish(void)
     return check(cuda.cuCtxSynchronize(), "cuCtxSynchronize");
 }
 
-const FaberBackend faber_cuda = {"cuda",      "install NVIDIA's driver, on a machine with an NVIDIA GPU",
-                                 open_device, close_device,
-                                 load,        find_kernel,
-                                 allocate,    release,
-                                 upload,      download,
-                                 copy,        launch,
-                                 finish};
+const FaberBackend faber_cuda = {
+    .name = "cuda",
+    .remedy = "install NVIDIA's driver, on a machine with an NVIDIA GPU",
+    .open = open_device,
+    .close = close_device,
+    .load = load,
+    .find_kernel = find_kernel,
+    .allocate = allocate,
+    .release = release,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .launch = launch,
+    .finish = finish,
+};

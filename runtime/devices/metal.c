@@ -209,10 +209,18 @@ static bool launch(FaberLaunch *run)
     return ++metal.encoded < MOST_ENCODED || finish();
 }
 
-const FaberBackend faber_metal = {"metal",     "run on macOS 11 or later, which includes Metal",
-                                  open_device, close_device,
-                                  load,        find_kernel,
-                                  allocate,    release,
-                                  upload,      download,
-                                  copy,        launch,
-                                  finish};
+const FaberBackend faber_metal = {
+    .name = "metal",
+    .remedy = "run on macOS 11 or later, which includes Metal",
+    .open = open_device,
+    .close = close_device,
+    .load = load,
+    .find_kernel = find_kernel,
+    .allocate = allocate,
+    .release = release,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .launch = launch,
+    .finish = finish,
+};

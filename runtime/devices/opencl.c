@@ -177,10 +177,17 @@ static bool launch(FaberLaunch *run)
 }
 
 const FaberBackend faber_opencl = {
-    "opencl",    "install your GPU's OpenCL driver (on Debian, pocl-opencl-icd runs OpenCL on the CPU)",
-    open_device, close_device,
-    load,        find_kernel,
-    allocate,    release,
-    upload,      download,
-    copy,        launch,
-    finish};
+    .name = "opencl",
+    .remedy = "install your GPU's OpenCL driver (on Debian, pocl-opencl-icd runs OpenCL on the CPU)",
+    .open = open_device,
+    .close = close_device,
+    .load = load,
+    .find_kernel = find_kernel,
+    .allocate = allocate,
+    .release = release,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .launch = launch,
+    .finish = finish,
+};
