@@ -104,29 +104,6 @@ FaberList *faber_list_remove_first(FaberList *list)
     return list;
 }
 
-FaberList *faber_list_concat(FaberList *list, const FaberList *tail)
-{
-    int64_t count = tail->length;
-    if (count == 0)
-        return list;
-    bool doubled = list == tail; /* then growing may free `tail` */
-    list = faber_list_reserve(list, count, tail->element_size, tail->counted);
-    copy_in(list, doubled ? list->data : tail->data, count);
-    return list;
-}
-
-FaberList *faber_list_reverse(FaberList *list)
-{
-    if (list->length < 2)
-        return list;
-    int64_t size = list->element_size;
-    FaberList *result = faber_list_new(list->length, size, list->counted);
-    for (int64_t i = list->length - 1; i >= 0; i--)
-        copy_in(result, faber_list_at(list, i, size), 1);
-    faber_release(list);
-    return result;
-}
-
 FaberList *faber_list_slice(const FaberList *list, int64_t begin, int64_t end)
 {
     if (begin < 0 || begin > end || end > list->length)
@@ -158,10 +135,3 @@ FaberList *faber_list_from_tensor(const FaberTensor *tensor)
     copy_in(list, tensor->data, tensor->count);
     return list;
 }
-
-#define LIST_TO_TENSOR(id, name, type) \
-    FaberTensor *faber_list_to_tensor_##name(const FaberList *list) \
-    { \
-        return faber_tensor_from_memory(FABER_##id, 1, &list->length, list->data); \
-    }
-FABER_ELEMENTS(LIST_TO_TENSOR)

@@ -88,10 +88,8 @@ static inline FaberList *faber_list_remove_last(FaberList *list)
     return list;
 }
 
-/* Each consumes `list`. remove_first is amortised O(1), and leaves an empty list empty. */
+/* Consumes `list`. An empty one stays empty. Amortised O(1). */
 FaberList *faber_list_remove_first(FaberList *list);
-FaberList *faber_list_concat(FaberList *list, const FaberList *tail);
-FaberList *faber_list_reverse(FaberList *list);
 
 /* Elements begin‥end. Traps unless 0 ≤ begin ≤ end ≤ length. */
 FaberList *faber_list_slice(const FaberList *list, int64_t begin, int64_t end);
@@ -107,9 +105,5 @@ FaberList *faber_list_order_text(const FaberList *keys);
 
 /* All elements in row-major order, as a list of scalars. */
 FaberList *faber_list_from_tensor(const FaberTensor *tensor);
-/* faber_list_to_tensor_f32 and so on: the rank-1 tensor of all the scalars in a list of scalars. */
-#define FABER_LIST_TO_TENSOR(id, name, type) FaberTensor *faber_list_to_tensor_##name(const FaberList *list);
-FABER_ELEMENTS(FABER_LIST_TO_TENSOR)
-#undef FABER_LIST_TO_TENSOR
 
 #endif

@@ -75,15 +75,6 @@ static inline FaberTensor *faber_tensor_make_unique(FaberTensor *tensor)
     return FABER_LIKELY(faber_tensor_is_unique(tensor)) ? tensor : faber_tensor_detach(tensor);
 }
 
-/* A place for a result with the element type and shape of `dying`: `dying` itself if it is unique, else
- * a new tensor. It is borrowed, so that a kernel can still read it: release it after the kernel. */
-static inline FaberTensor *faber_tensor_reuse_or_new(FaberTensor *dying)
-{
-    if (faber_tensor_is_unique(dying))
-        return (FaberTensor *)faber_retain(dying);
-    return faber_tensor_new(dying->element, dying->rank, dying->shape);
-}
-
 /* Consumes `tensor`. Its elements from `offset` on, under another shape; nothing is copied. The caller
  * has checked that they lie inside it. A reshape is the view at offset 0. */
 FaberTensor *faber_tensor_view(FaberTensor *tensor, int64_t offset, int rank, const int64_t *shape);

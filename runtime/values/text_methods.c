@@ -138,17 +138,6 @@ FaberList *faber_text_split(const FaberText *text, const FaberText *separator)
     return append_piece(pieces, cursor, end_of(text));
 }
 
-FaberText *faber_text_join(const FaberList *parts, const FaberText *separator)
-{
-    FaberText *result = &faber_empty_text;
-    for (int64_t i = 0; i < parts->length; i++) {
-        if (i > 0)
-            result = faber_text_append(result, separator);
-        result = faber_text_append(result, ((FaberText **)parts->data)[i]);
-    }
-    return result;
-}
-
 FaberText *faber_text_category(const FaberText *text, int64_t index)
 {
     return faber_text_new(utf8proc_category_string((int32_t)faber_text_code_point(text, index)), 2);

@@ -1,4 +1,5 @@
 #include "runtime_support.h"
+#include "values/utf8.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,7 +9,12 @@
 
 static FaberText *split_and_join(const char *whole, const char *separator)
 {
-    return faber_text_join(keep(faber_text_split(text(whole), text(separator))), text("|"));
+    const FaberList *parts = keep(faber_text_split(text(whole), text(separator)));
+    FaberText *joined = &faber_empty_text;
+    for (int64_t i = 0; i < parts->length; i++)
+        joined =
+            faber_text_append(faber_text_append_utf8(joined, "|", i > 0), ((FaberText **)parts->data)[i]);
+    return joined;
 }
 
 TEST(text_methods_count_code_points)
@@ -33,7 +39,7 @@ TEST(long_text_can_be_indexed_as_it_grows)
 {
     FaberText *grown = &faber_empty_text;
     for (int64_t i = 0; i < 3000; i++) {
-        grown = faber_text_append(grown, keep(faber_text_from_code_point(1 + i * 17)));
+        grown = faber_text_append_code_point(grown, (int32_t)(1 + i * 17));
         assert_int_equal(faber_text_code_point(grown, i), 1 + i * 17);
         assert_int_equal(faber_text_code_point(grown, i / 3), 1 + i / 3 * 17);
         assert_int_equal(((FaberText *)keep(faber_text_slice(grown, i, i + 1)))->length, 1);

@@ -2,7 +2,8 @@
 
 static const char *show(const FaberList *numbers)
 {
-    return string_of(faber_text_from_tensor(keep(faber_list_to_tensor_i64(numbers))));
+    return string_of(faber_text_from_tensor(
+        keep(faber_tensor_from_memory(FABER_I64, 1, &numbers->length, numbers->data))));
 }
 
 static FaberTensor *count_to_six(void)
@@ -19,8 +20,6 @@ TEST(a_shared_tensor_is_copied_before_it_is_written)
     ((int32_t *)copy->data)[0] = 9;
     assert_string_equal(string_of(faber_text_from_tensor(original)), "[1, 2, 3, 4, 5, 6]");
     assert_string_equal(string_of(faber_text_from_tensor(copy)), "[9, 2, 3, 4, 5, 6]");
-    assert_ptr_equal(keep(faber_tensor_reuse_or_new(original)), original);
-    assert_ptr_not_equal(keep(faber_tensor_reuse_or_new(original)), original);
 }
 
 TEST(a_view_is_writable_only_once_it_is_alone)
@@ -85,13 +84,9 @@ TEST(lists_are_values)
                         "[3, 7, 2]");
     assert_string_equal(show(keep(faber_list_remove_first(faber_retain(list)))), "[1, 2]");
     assert_string_equal(show(keep(faber_list_remove_last(faber_retain(list)))), "[3, 1]");
-    assert_string_equal(show(keep(faber_list_reverse(faber_retain(list)))), "[2, 1, 3]");
     assert_string_equal(show(keep(faber_list_slice(list, 1, 3))), "[1, 2]");
     assert_string_equal(show(keep(faber_list_gather(list, keep(faber_list_order_i64(list))))), "[1, 2, 3]");
-    assert_string_equal(show(keep(faber_list_concat(&faber_empty_list, list))), "[3, 1, 2]");
     assert_string_equal(show(list), "[3, 1, 2]");
-    FaberList *alone = faber_list_slice(list, 0, 3);
-    assert_string_equal(show(keep(faber_list_concat(alone, alone))), "[3, 1, 2, 3, 1, 2]");
     assert_string_equal(show(keep(faber_list_filled(5, &(int64_t){8}, 8, false))), "[8, 8, 8, 8, 8]");
     assert_string_equal(show(keep(faber_list_order_f64(&faber_empty_list))), "[]");
 }
@@ -103,8 +98,9 @@ TEST(a_list_owns_its_counted_elements)
     FaberText *other = faber_text_new("a", 1);
     words = faber_list_set(words, 1, (const void *)&other, sizeof(void *), true);
     assert_string_equal(show(keep(faber_list_order_text(words))), "[1, 0, 2]");
-    words = faber_list_remove_last(faber_list_remove_first(faber_list_concat(words, words)));
-    assert_string_equal(string_of(faber_text_join(words, text("-"))), "a-b-b-a");
+    words = faber_list_remove_last(faber_list_remove_first(words));
+    assert_string_equal((*(FaberText **)words->data)->bytes, "a");
+    assert_int_equal(words->length, 1);
     faber_release(words);
     assert_true(faber_is_unique(word));
 }
