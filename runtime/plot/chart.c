@@ -1,6 +1,7 @@
 /* chart.c: lays out axes, series and a legend. The legend is beside the data, so it never hides any. */
 #include "plot/canvas.h"
 #include "values/memory.h"
+#include "values/plain_printf.h"
 
 #include <float.h>
 #include <math.h>
@@ -56,10 +57,10 @@ static void choose_ticks(Axis *axis, int intervals)
         if (tick == 0)
             strcpy(label, "0");
         else if (magnitude >= -4 && magnitude < 7)
-            snprintf(label, sizeof *axis->labels, "%.*f", exponent < 0 ? -exponent : 0, tick);
+            faber_plain_snprintf(label, sizeof *axis->labels, "%.*f", exponent < 0 ? -exponent : 0, tick);
         else
-            snprintf(label, sizeof *axis->labels, "%.*e", magnitude > exponent ? magnitude - exponent : 0,
-                     tick);
+            faber_plain_snprintf(label, sizeof *axis->labels, "%.*e",
+                                 magnitude > exponent ? magnitude - exponent : 0, tick);
         axis->ticks[axis->tick_count++] = tick;
         axis->widest = (int)fmax(axis->widest, (double)strlen(label) * CHARACTER_WIDTH);
     }

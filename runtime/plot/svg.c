@@ -1,8 +1,7 @@
 /* svg.c: shapes as SVG. Whatever a label holds, it stays text. */
 #include "plot/canvas.h"
+#include "values/plain_printf.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { SMALLEST_PICTURE = 400 };
@@ -13,7 +12,7 @@ __attribute__((format(printf, 2, 3))) static void put(Output *output, const char
     char markup[400];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(markup, sizeof markup, format, arguments);
+    faber_plain_vsnprintf(markup, sizeof markup, format, arguments);
     va_end(arguments);
     faber_output_write(output, markup, (int64_t)strlen(markup));
 }
