@@ -15,11 +15,11 @@
 #pragma GCC optimize("no-tree-pre", "peel-loops")
 #endif
 
+#include "clock.h"
 #include "dist/dist.h"
 #include "formats/files.h"
 #include "kernels/maths.h"
 #include "kernels/matmul.h"
-#include "kernels/sort.h"
 #include "plot/plot.h"
 #include "threads.h"
 #include "values/box.h"
@@ -29,12 +29,19 @@
 #include "values/memory.h"
 #include "values/number_text.h"
 #include "values/object.h"
+#include "values/parallel_map.h"
 #include "values/program.h"
+#include "values/stack.h"
 #include "values/status_line.h"
 #include "values/table.h"
 #include "values/tensor.h"
 #include "values/text.h"
 #include "values/trap.h"
+
+/* faber_tensor_make_unique of a variable. The site is stored only for a copy, so a hot loop pays nothing. */
+#define FABER_MAKE_UNIQUE_AT(site, tensor) \
+    (FABER_LIKELY(faber_tensor_is_unique(tensor)) ? (tensor) \
+                                                  : (faber_site = (site), faber_tensor_detach(tensor)))
 
 /* Marks a function that runs too few times to repay optimising. */
 #ifdef __clang__

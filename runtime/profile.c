@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "clock.h"
 #include "values/console.h"
-#include "values/program.h"
 
 static struct {
     double started, kernel_started;

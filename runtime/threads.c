@@ -13,10 +13,11 @@
 #include <time.h>
 
 #include "processors.h"
+#include "thread_start.h"
 
 enum {
     CACHE_LINE = 128,
-    STACK_BYTES = 8 << 20,
+    STACK_BYTES = 64 << 20, /* for recursion in a parallel map */
     SPINS_BETWEEN_YIELDS = 128,
     SPIN_NANOSECONDS = 300000, /* bridges the serial stretches of a training step */
     JOB_OPEN = 1 << 30,
@@ -152,17 +153,13 @@ static bool start_worker(Bell *bell)
     sigdelset(&blocked, SIGFPE);
     sigdelset(&blocked, SIGILL);
 
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     bell_create(bell);
     pthread_t thread;
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    bool started = pthread_create(&thread, &attributes, work, bell) == 0;
+    bool started = faber_thread_start(&thread, STACK_BYTES, faber_thread_count(), work, bell);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    pthread_attr_destroy(&attributes);
+    if (started)
+        pthread_detach(thread);
     return started;
 }
 

@@ -72,11 +72,11 @@ class ProcessTest(FaberTest):
         self.assertRegex(output.decode(), r"^a\nb\nc\n.*program\.fab:\d+:\d+: error: d\n$")
         self.assertEqual(process.returncode, 1)
 
-    def test_a_closed_pipe_ends_it_quietly(self):
+    def test_a_closed_pipe_is_reported(self):
         with self.start("count", "1000000000000", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             self.assertEqual(process.stdout.readline(), b"0\n")
             process.stdout.close()
-            self.assertEqual(process.stderr.read(), b"")
+            self.assertEqual(process.stderr.read(), b"error: cannot write to standard output: Broken pipe\n")
         self.assertEqual(process.returncode, 1)
 
     def test_a_full_disk_is_reported(self):

@@ -9,7 +9,15 @@ import os
 
 from faber import _native
 from faber._compiler import Program
-from faber._errors import CompileError, Error, RunError, ShapeError, ThrownError, TypeMismatchError
+from faber._errors import (
+    CompileError,
+    Error,
+    OutOfMemoryError,
+    RunError,
+    ShapeError,
+    ThrownError,
+    TypeMismatchError,
+)
 from faber._function import Function
 from faber._module import Module
 
@@ -18,6 +26,7 @@ __all__ = [
     "Error",
     "Function",
     "Module",
+    "OutOfMemoryError",
     "RunError",
     "ShapeError",
     "ThrownError",

@@ -33,6 +33,12 @@ class RunError(Error, RuntimeError):
     __module__ = "faber"
 
 
+class OutOfMemoryError(RunError, MemoryError):
+    """The function could not get the memory that it needed."""
+
+    __module__ = "faber"
+
+
 class ThrownError(RunError):
     """The function threw `value`."""
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from faber import _native
-from faber._errors import RunError, ShapeError, ThrownError
+from faber._errors import OutOfMemoryError, RunError, ShapeError, ThrownError
 from faber._interface import Type
 from faber._sizes import Equation, evaluate, solve, variables_of
 from faber._state import State
@@ -78,6 +78,9 @@ class Function(_native.Function):
 
     def _trapped(self, report: str) -> RunError:
         return RunError(report)
+
+    def _ran_out_of_memory(self, report: str) -> OutOfMemoryError:
+        return OutOfMemoryError(report)
 
     def _thrown(self, value: Any) -> ThrownError:
         error = ThrownError(f"`{self.__name__}` threw {value!r}")

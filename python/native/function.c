@@ -23,7 +23,8 @@ typedef struct Call {
     const char *entry;
     Arguments arguments;
     Results results;
-    bool has_thrown;
+    bool has_returned, has_thrown;
+    FaberFailure failure; /* unless it has returned */
 } Call;
 
 /* The state keeps its own references, so that a call which traps leaves it as it was. */
@@ -37,15 +38,14 @@ static FaberLeaf *lend_state(const State *state, const Words *positions, FaberLe
     return leaves;
 }
 
-static const FaberLeaf *store_state(State *state, const Words *positions, const FaberLeaf *leaves)
+static void store_state(State *state, const Words *positions, const FaberLeaf *leaves)
 {
     for (size_t i = 0; i < positions->count; i++) {
         int64_t position = positions->items[i].integer;
         if (state->is_counted[position])
             faber_release(state->leaves[position].object);
-        state->leaves[position] = *leaves++;
+        state->leaves[position] = leaves[i];
     }
-    return leaves;
 }
 
 static void run(void *context)
@@ -63,8 +63,8 @@ static void run(void *context)
 
     entry(function->inputs, function->outputs);
 
-    const FaberLeaf *outcome =
-        store_state(function->state, &function->writes, function->outputs + function->results.leaf_count);
+    const FaberLeaf *written = function->outputs + function->results.leaf_count;
+    const FaberLeaf *outcome = written + function->writes.count;
     call->has_thrown = function->can_fail && (uint8_t)outcome->integer;
     if (call->has_thrown)
         values_flatten(&function->failure, outcome + 1, &call->results);
@@ -73,6 +73,24 @@ static void run(void *context)
     values_release(&function->results, function->outputs);
     values_release(&function->failure, outcome + 1);
     values_separate(&call->results);
+    faber_flush();
+    store_state(function->state, &function->writes, written); /* last, since nothing may trap after it */
+}
+
+static void run_caught(void *context)
+{
+    Call *call = context;
+    const Function *function = call->function;
+    faber_site = NULL;
+    state_note_counts(function->state, &function->reads);
+    state_note_counts(function->state, &function->writes);
+    call->has_returned = faber_catch_and_release(run, call, &call->failure);
+    if (call->has_returned)
+        return;
+    state_restore_counts(function->state, &function->reads);
+    state_restore_counts(function->state, &function->writes);
+    call->results.values.count = 0; /* they went with the rest */
+    fflush(stdout);
 }
 
 static PyObject *raise_with(PyObject *self, const char *method, PyObject *cause)
@@ -85,24 +103,24 @@ static PyObject *raise_with(PyObject *self, const char *method, PyObject *cause)
     return NULL;
 }
 
+static PyObject *raise_failure(PyObject *self, FaberFailure *failure)
+{
+    const char *line = faber_failure_report(failure);
+    PyObject *report = PyUnicode_DecodeUTF8(line, (Py_ssize_t)strlen(line), "replace");
+    faber_failure_clear(failure);
+    return raise_with(self, failure->is_out_of_memory ? "_ran_out_of_memory" : "_trapped", report);
+}
+
 static PyObject *run_without_gil(PyObject *self, Call *call)
 {
-    FaberFailure failure;
     PyThreadState *thread = PyEval_SaveThread();
     lock_enter();
-    faber_stack_measure();
-    faber_site = NULL;
-    bool has_returned = faber_catch(run, call, &failure);
+    faber_stack_call(run_caught, call);
     lock_leave();
-    fflush(stdout);
     PyEval_RestoreThread(thread);
     release_kept_values();
-    if (!has_returned) {
-        PyObject *report =
-            PyUnicode_DecodeUTF8(failure.report, (Py_ssize_t)strlen(failure.report), "replace");
-        faber_failure_clear(&failure);
-        return raise_with(self, "_trapped", report);
-    }
+    if (!call->has_returned)
+        return raise_failure(self, &call->failure);
     if (call->has_thrown)
         return raise_with(self, "_thrown", results_take(&call->results, &call->function->failure));
     return results_take(&call->results, &call->function->results);

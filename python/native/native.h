@@ -103,9 +103,14 @@ typedef struct State {
     Py_ssize_t count;
     FaberLeaf *leaves;
     bool *is_counted;
+    int64_t *noted_counts;
 } State;
 
 extern PyType_Spec state_specification;
+
+/* Under the lock. A call that traps never gives back the references that it took, so they are undone. */
+void state_note_counts(State *state, const Words *positions);
+void state_restore_counts(State *state, const Words *positions);
 
 /* function.c */
 

@@ -11,7 +11,8 @@ static PyObject *state_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
         return NULL;
     state->leaves = PyMem_Calloc((size_t)count, sizeof(FaberLeaf));
     state->is_counted = PyMem_Calloc((size_t)count, sizeof(bool));
-    if (!state->leaves || !state->is_counted) {
+    state->noted_counts = PyMem_Calloc((size_t)count, sizeof(int64_t));
+    if (!state->leaves || !state->is_counted || !state->noted_counts) {
         Py_DECREF(state);
         return PyErr_NoMemory();
     }
@@ -28,7 +29,33 @@ static void state_free(PyObject *self)
             release_when_possible(state->leaves[i].object);
     PyMem_Free(state->leaves);
     PyMem_Free(state->is_counted);
+    PyMem_Free(state->noted_counts);
     instance_free(self);
+}
+
+/* NULL for a scalar, and for a leaf that has no value yet. */
+static FaberObject *object_at(const State *state, int64_t position)
+{
+    return state->is_counted[position] ? state->leaves[position].object : NULL;
+}
+
+void state_note_counts(State *state, const Words *positions)
+{
+    for (size_t i = 0; i < positions->count; i++) {
+        int64_t position = positions->items[i].integer;
+        if (object_at(state, position))
+            state->noted_counts[position] = object_at(state, position)->count;
+    }
+}
+
+void state_restore_counts(State *state, const Words *positions)
+{
+    for (size_t i = 0; i < positions->count; i++) {
+        int64_t position = positions->items[i].integer;
+        FaberObject *object = object_at(state, position);
+        if (object && object->count != FABER_IMMORTAL)
+            object->count = state->noted_counts[position];
+    }
 }
 
 static PyObject *state_integer(PyObject *self, PyObject *position)

@@ -120,7 +120,7 @@ void values_release(const Node *node, const FaberLeaf *leaves)
 void values_separate(Results *results)
 {
     if (results->words.is_short || results->values.is_short)
-        faber_trap(NULL, "out of memory: the result is too large");
+        faber_trap_out_of_memory("a copy of the result for Python");
     for (size_t i = 0; i < results->values.count; i++) {
         FaberLeaf *value = &results->values.items[i];
         if (((const FaberObject *)value->object)->kind == FABER_KIND_TENSOR)

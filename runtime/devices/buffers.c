@@ -87,7 +87,7 @@ void faber_buffer_release(void *buffer, int64_t bytes)
         pool.capacity = 2 * pool.capacity + 16;
         Idle *grown = realloc(pool.idle, pool.capacity * sizeof *grown);
         if (!grown)
-            faber_trap(faber_site, "out of memory");
+            faber_trap_out_of_memory("the list of idle device buffers");
         pool.idle = grown;
     }
     pool.idle[pool.count++] = (Idle){buffer, size_class(bytes)};

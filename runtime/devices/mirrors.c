@@ -29,7 +29,7 @@ static int32_t take_slot(void)
         mirrors.capacity = 2 * mirrors.capacity + 64;
         Mirror *grown = realloc(mirrors.slots, (size_t)mirrors.capacity * sizeof *grown);
         if (!grown)
-            faber_trap(faber_site, "out of memory");
+            faber_trap_out_of_memory("the list of tensors on the device");
         mirrors.slots = grown;
     }
     return ++mirrors.count;

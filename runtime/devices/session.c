@@ -1,6 +1,7 @@
 /* session.c: choosing a back end when a program starts, and closing it. */
 #include "devices/session.h"
 
+#include "values/program.h"
 #include "values/trap.h"
 
 #include <inttypes.h>
@@ -86,8 +87,7 @@ void faber_device_stop(void)
     faber_mirrors_stop();
     faber_buffers_free_idle();
     faber_session.backend->close();
-    const char *stats = getenv("FABER_STATS");
-    if (stats && *stats && strcmp(stats, "0") != 0)
+    if (faber_is_switched_on("FABER_STATS"))
         fprintf(stderr,
                 "launches=%" PRId64 " buffers=%" PRId64 " uploaded=%" PRId64 " downloaded=%" PRId64 "\n",
                 faber_session.launches, faber_session.allocations, faber_session.uploaded_bytes,

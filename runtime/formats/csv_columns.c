@@ -57,7 +57,9 @@ static FaberText *fold(const FaberText *name)
 {
     char *folded =
         (char *)utf8proc_NFKC_Casefold((const uint8_t *)name->bytes + (strncmp(name->bytes, "# ", 2) == 0));
-    FaberText *untrimmed = faber_text_new(folded, folded ? (int64_t)strlen(folded) : 0);
+    if (!folded)
+        faber_trap_out_of_memory("the name of a column");
+    FaberText *untrimmed = faber_text_new(folded, (int64_t)strlen(folded));
     FaberText *result = faber_text_trim(untrimmed);
     free(folded);
     faber_release(untrimmed);

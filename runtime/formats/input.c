@@ -46,9 +46,18 @@ static bool hold_pipe(Input *input)
     return false;
 }
 
+static void close_descriptor(void *context)
+{
+    Input *input = context;
+    if (input->descriptor >= 0)
+        close(input->descriptor);
+    input->descriptor = -1;
+}
+
 bool faber_input_open(Input *input, const FaberText *path, Problem *problem)
 {
     *input = (Input){.problem = problem, .descriptor = -1};
+    faber_cleanup_add(&input->cleanup, close_descriptor, input);
     if (!faber_path_check(path, problem))
         return false;
     input->descriptor = open(path->bytes, O_RDONLY | O_CLOEXEC);
@@ -64,8 +73,8 @@ bool faber_input_open(Input *input, const FaberText *path, Problem *problem)
 
 void faber_input_close(Input *input)
 {
-    if (input->descriptor >= 0)
-        close(input->descriptor);
+    faber_cleanup_cancel(&input->cleanup);
+    close_descriptor(input);
     faber_release(input->memory);
 }
 
@@ -156,6 +165,8 @@ static bool inflate_step(Stream *stream)
     int status = inflate(inflater, Z_NO_FLUSH);
     if (status == Z_BUF_ERROR)
         return FAIL(stream->input->problem, "it is cut short: its compressed data ends early");
+    if (status == Z_MEM_ERROR || !inflater->state)
+        return FAIL(stream->input->problem, "out of memory");
     if (status != Z_OK && status != Z_STREAM_END)
         return FAIL(stream->input->problem, "its compressed data is damaged (%s)",
                     inflater->msg ? inflater->msg : zError(status));

@@ -6,6 +6,7 @@
 #define FABER_FORMATS_INPUT_H
 
 #include "formats/problem.h"
+#include "values/trap.h"
 
 #include <zlib.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     int descriptor;
     FaberList *memory; /* bytes with a NUL after them; if not NULL, read in place of the descriptor */
     int64_t size;
+    FaberCleanup cleanup;
 } Input;
 
 typedef enum { PACKING_NONE, PACKING_GZIP, PACKING_DEFLATE } Packing;

@@ -88,7 +88,7 @@ FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t siz
     memcpy(memory->data, bytes, (size_t)size);
     memory->data[size] = '\0';
     memory->length = size;
-    data->input = (Input){&data->problem, -1, memory, size};
+    data->input = (Input){.problem = &data->problem, .descriptor = -1, .memory = memory, .size = size};
     if (is_text)
         data->format = &text_format;
     else

@@ -14,9 +14,17 @@ static bool fail_with_errno(Output *output)
     return FAIL(output->problem, "%s", strerror(errno));
 }
 
+static void abandon(void *context)
+{
+    Output *output = context;
+    faber_problem_set(output->problem, "the program failed");
+    faber_output_finish(output);
+}
+
 bool faber_output_open(Output *output, const FaberText *path, bool gzipped, Problem *problem)
 {
     *output = (Output){.problem = problem, .draft = DRAFT_CLOSED};
+    faber_cleanup_add(&output->cleanup, abandon, output);
     if (!faber_path_check(path, problem))
         return false;
     if (!faber_draft_open(&output->draft, path->bytes, false))
@@ -56,6 +64,7 @@ void faber_output_integer(Output *output, uint64_t value, int size)
 
 bool faber_output_finish(Output *output)
 {
+    faber_cleanup_cancel(&output->cleanup);
     const char *cause = output->problem->cause;
     if (output->writer && gzclose_w(output->writer) != Z_OK)
         fail_with_errno(output);

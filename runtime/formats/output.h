@@ -4,6 +4,7 @@
 
 #include "formats/draft.h"
 #include "formats/problem.h"
+#include "values/trap.h"
 
 #include <zlib.h>
 
@@ -12,6 +13,7 @@ typedef struct {
     Draft draft;
     gzFile writer;
     int64_t position; /* bytes written, before any compression */
+    FaberCleanup cleanup;
 } Output;
 
 /* Finish it even if this fails. */

@@ -4,6 +4,7 @@
 #include "formats/format.h"
 #include "values/memory.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -165,9 +166,13 @@ static bool open_file(DataFile *file)
     char *text = faber_workspace_acquire((int64_t)size);
     json_error_t error = {.text = ""};
     json_t *header = NULL;
+    errno = 0; /* Jansson reports a lack of memory as bad syntax */
     if (faber_input_read(&file->input, LENGTH_SIZE, text, (int64_t)size))
         header = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    bool lacks_memory = !header && errno == ENOMEM;
     faber_workspace_release(text);
+    if (lacks_memory)
+        return FAIL(&file->problem, "out of memory");
     if (!header)
         return FAIL(&file->problem, "it is damaged: its header is not valid JSON (%s)",
                     faber_excerpt(error.text, (int64_t)strlen(error.text)).text);
@@ -239,7 +244,9 @@ static void write_file(DataFile *file, Output *output)
     char *header = make_header(file, order);
     int64_t size = header ? (int64_t)strlen(header) : 0;
     int64_t padding = -size & (LENGTH_SIZE - 1);
-    if (!header || size + padding > LONGEST_HEADER)
+    if (!header)
+        faber_problem_set(&file->problem, "out of memory");
+    if (size + padding > LONGEST_HEADER)
         faber_problem_set(&file->problem, "its names and text are too long for a safetensors header");
     faber_output_integer(output, (uint64_t)(size + padding), LENGTH_SIZE);
     faber_output_write(output, header, size);

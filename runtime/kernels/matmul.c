@@ -3,12 +3,14 @@
  * its k is cut into parts by its sizes alone, and their products are added in order. */
 #include "kernels/matmul.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include "kernels/machine.h"
 #include "kernels/matmul_plan.h"
 #include "kernels/scratch.h"
 #include "threads.h"
+#include "values/trap.h"
 
 enum {
     SMALL_RESULT = 1 << 13, /* elements */
@@ -25,6 +27,7 @@ typedef struct {
     int64_t count, depth;
     char *results; /* each part's m x n matrix, `result_bytes` apart */
     int64_t result_bytes;
+    atomic_bool lacks_memory;
 } Parts;
 
 /* A power of two, which shares evenly among the usual numbers of threads. */
@@ -47,7 +50,7 @@ static int64_t part_count(const FaberMatmul *product)
 
 static void run_part(void *context, int64_t index)
 {
-    const Parts *parts = context;
+    Parts *parts = context;
     const int64_t size = parts->tiles->element_size;
     const int64_t first = index * parts->depth;
     FaberMatmul part = *parts->product;
@@ -58,7 +61,8 @@ static void run_part(void *context, int64_t index)
     part.c_row_stride = part.n;
     part.beta = 0;
     part.epilogue = NULL;
-    faber_matmul_blocked(&part, parts->tiles, 1);
+    if (!faber_matmul_blocked(&part, parts->tiles, 1))
+        atomic_store(&parts->lacks_memory, true);
 }
 
 /* Adds every part to the first, then that to beta * C. */
@@ -82,22 +86,31 @@ static void run_part(void *context, int64_t index)
 DEFINE_ADD_PARTS(add_parts_f32, float)
 DEFINE_ADD_PARTS(add_parts_f64, double)
 
-void faber_matmul_with(const FaberMatmul *product, const FaberTiles *tiles)
+static bool multiply(const FaberMatmul *product, const FaberTiles *tiles)
 {
     Parts parts = {.product = product, .tiles = tiles, .count = part_count(product)};
-    if (parts.count == 1) {
-        faber_matmul_blocked(product, tiles, 0);
-        return;
-    }
+    if (parts.count == 1)
+        return faber_matmul_blocked(product, tiles, 0);
     parts.depth = matmul_round_up(matmul_pieces(product->k, parts.count), tiles->lanes);
     parts.result_bytes = matmul_round_up(product->m * product->n * tiles->element_size, LINE_BYTES);
     parts.results = faber_scratch(FABER_SCRATCH_SHARED, (size_t)(parts.count * parts.result_bytes));
+    if (!parts.results)
+        return false;
     faber_parallel(run_part, &parts, parts.count);
+    if (atomic_load(&parts.lacks_memory))
+        return false;
     (tiles->element_size == sizeof(float) ? add_parts_f32 : add_parts_f64)(&parts);
     if (product->epilogue)
         product->epilogue(product->context, 0, 0, product->m, 0, product->n,
                           product->c ? product->c : parts.results,
                           product->c ? product->c_row_stride : product->n);
+    return true;
+}
+
+void faber_matmul_with(const FaberMatmul *product, const FaberTiles *tiles)
+{
+    if (!multiply(product, tiles))
+        faber_trap_out_of_memory("the buffers of a matrix product");
 }
 
 void faber_matmul_f32(const FaberMatmul *product)

@@ -3,7 +3,8 @@
  * A is m x k, B is k x n and C is m x n. Strides count elements; those of A and B may be anything,
  * zero and negative included. C overlaps neither them nor itself. With beta = 0, C is never read.
  * Any size may be 0. The order of summation depends on the problem and the instruction set, never
- * on the number of threads. Each thread keeps its scratch memory, so repeated calls allocate nothing. */
+ * on the number of threads. Each thread keeps its scratch memory, so repeated calls allocate nothing.
+ * Running out of memory traps. */
 #ifndef FABER_KERNELS_MATMUL_H
 #define FABER_KERNELS_MATMUL_H
 

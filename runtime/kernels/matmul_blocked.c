@@ -1,5 +1,6 @@
 /* The loops around the register tiles, for any element type: they follow a MatmulPlan, pack what it
  * says to pack, and hand each finished block to the epilogue. */
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include "kernels/matmul_plan.h"
@@ -9,6 +10,11 @@
 typedef struct {
     int64_t first, end;
 } Range;
+
+typedef struct {
+    MatmulPlan plan;
+    atomic_bool lacks_memory;
+} Job;
 
 /* One task's part of one matrix. */
 typedef struct {
@@ -232,7 +238,7 @@ static void select_matrix(Task *task, int64_t matrix)
     task->c = product->c ? (char *)product->c + c * size : NULL;
 }
 
-static void claim_scratch(Task *task)
+static bool claim_scratch(Task *task)
 {
     const MatmulPlan *plan = task->plan;
     const FaberMatmul *product = &plan->product;
@@ -255,13 +261,17 @@ static void claim_scratch(Task *task)
     int64_t b_bytes = matmul_round_up(b_count * tiles->element_size, 64);
     task->packed_b =
         faber_scratch(FABER_SCRATCH_TASK, (size_t)(b_bytes + a_bytes + result_count * tiles->element_size));
+    if (!task->packed_b)
+        return false;
     task->packed_a = task->packed_b + b_bytes;
     task->result = task->packed_a + a_bytes;
+    return true;
 }
 
 static void run_task(void *context, int64_t number)
 {
-    const MatmulPlan *plan = context;
+    Job *job = context;
+    const MatmulPlan *plan = &job->plan;
     Task task;
     task.plan = plan;
     task.row_blocks = share_of(plan->row_blocks, plan->row_tasks, number % plan->row_tasks);
@@ -271,7 +281,10 @@ static void run_task(void *context, int64_t number)
                            matmul_least(blocks.end * plan->block_columns, plan->product.n)};
     task.strip.columns = task.columns.end - task.columns.first;
     task.strip.alpha = plan->product.alpha;
-    claim_scratch(&task);
+    if (!claim_scratch(&task)) {
+        atomic_store(&job->lacks_memory, true);
+        return;
+    }
 
     Range matrices = share_of(plan->matrix_count, plan->matrix_tasks, number / plan->column_tasks);
     for (int64_t matrix = matrices.first; matrix < matrices.end; matrix++) {
@@ -280,9 +293,11 @@ static void run_task(void *context, int64_t number)
     }
 }
 
-void faber_matmul_blocked(const FaberMatmul *product, const FaberTiles *tiles, int threads)
+bool faber_matmul_blocked(const FaberMatmul *product, const FaberTiles *tiles, int threads)
 {
-    MatmulPlan plan;
-    if (faber_matmul_plan(&plan, product, tiles, threads))
-        faber_parallel(run_task, &plan, plan.matrix_tasks * plan.row_tasks * plan.column_tasks);
+    Job job;
+    atomic_init(&job.lacks_memory, false);
+    if (faber_matmul_plan(&job.plan, product, tiles, threads))
+        faber_parallel(run_task, &job, job.plan.matrix_tasks * job.plan.row_tasks * job.plan.column_tasks);
+    return !atomic_load(&job.lacks_memory);
 }

@@ -38,8 +38,8 @@ typedef struct {
 /* Returns false if the result is empty. `threads` is how many to plan for, or 0 for the pool's. */
 bool faber_matmul_plan(MatmulPlan *plan, const FaberMatmul *product, const FaberTiles *tiles, int threads);
 
-/* Plans a product and runs its tasks. */
-void faber_matmul_blocked(const FaberMatmul *product, const FaberTiles *tiles, int threads);
+/* Plans a product and runs its tasks. False if one of them ran out of memory: a task may not trap. */
+bool faber_matmul_blocked(const FaberMatmul *product, const FaberTiles *tiles, int threads);
 
 /* As faber_matmul_f32 or _f64, with tiles that need not be the machine's best. */
 void faber_matmul_with(const FaberMatmul *product, const FaberTiles *tiles);

@@ -1,7 +1,7 @@
 #include "kernels/scratch.h"
 
 #include <pthread.h>
-#include <stdio.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 enum { PAGE_BYTES = 4096 };
@@ -13,6 +13,7 @@ typedef struct {
 
 static _Thread_local Buffer buffers[FABER_SCRATCH_COUNT];
 static pthread_key_t owner; /* only there to free the buffers when their thread ends */
+static bool has_owner;
 
 static void release(void *owned)
 {
@@ -24,7 +25,7 @@ static void release(void *owned)
 
 static void create_owner(void)
 {
-    pthread_key_create(&owner, release);
+    has_owner = pthread_key_create(&owner, release) == 0;
 }
 
 void *faber_scratch(FaberScratchUse use, size_t size)
@@ -34,13 +35,11 @@ void *faber_scratch(FaberScratchUse use, size_t size)
         return buffer->memory;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_owner);
-    pthread_setspecific(owner, buffers);
+    if (has_owner)
+        pthread_setspecific(owner, buffers);
     free(buffer->memory);
-    buffer->capacity = (size + size / 4 + PAGE_BYTES) / PAGE_BYTES * PAGE_BYTES;
-    buffer->memory = aligned_alloc(PAGE_BYTES, buffer->capacity);
-    if (!buffer->memory) {
-        fprintf(stderr, "error: out of memory: a kernel needs %zu bytes to work in\n", size);
-        exit(1);
-    }
+    size_t capacity = (size + size / 4 + PAGE_BYTES) / PAGE_BYTES * PAGE_BYTES;
+    buffer->memory = aligned_alloc(PAGE_BYTES, capacity);
+    buffer->capacity = buffer->memory ? capacity : 0;
     return buffer->memory;
 }

@@ -1,4 +1,4 @@
-/* Working memory for kernels: buffers of each thread's own, which only grow, and are freed with it. */
+/* Working memory for products: buffers of each thread's own, which only grow, and are freed with it. */
 #ifndef FABER_KERNELS_SCRATCH_H
 #define FABER_KERNELS_SCRATCH_H
 
@@ -10,8 +10,7 @@ typedef enum {
     FABER_SCRATCH_COUNT,
 } FaberScratchUse;
 
-/* Aligned for any vector, and valid until this thread's next call for the same use. Never NULL: running out
- * of memory ends the program with a message. */
+/* Aligned for any vector, and valid until this thread's next call for the same use. NULL without memory. */
 void *faber_scratch(FaberScratchUse use, size_t size);
 
 #endif

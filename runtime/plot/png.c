@@ -49,7 +49,7 @@ FaberList *faber_png_encode(const uint8_t *pixels, int64_t height, int64_t width
     static const uint8_t no_filter = 0;
     z_stream deflater = {0};
     if (deflateInit(&deflater, Z_DEFAULT_COMPRESSION) != Z_OK)
-        faber_trap(faber_site, "out of memory");
+        faber_trap_out_of_memory("the buffers that compress a picture");
     uint8_t header[13] = {[8] = 8, [9] = channels == 1 ? GREY : RGB};
     put_big_endian(header, (uint64_t)width);
     put_big_endian(header + 4, (uint64_t)height);

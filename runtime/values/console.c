@@ -8,13 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static _Noreturn void fail_to_write(void)
 {
-    /* The reader has all that it wanted, as with `| head`. */
-    if (errno == EPIPE && !faber_is_hosted)
-        _exit(1);
     faber_trap(NULL, "cannot write to standard output: %s", strerror(errno));
 }
 
@@ -58,6 +54,7 @@ void faber_read_line(bool *found, FaberText **line)
     faber_flush();
     char *bytes = NULL;
     size_t capacity = 0;
+    errno = 0;
     int64_t size = getline(&bytes, &capacity, stdin);
     int cause = errno;
     *found = size > 0;
@@ -66,6 +63,8 @@ void faber_read_line(bool *found, FaberText **line)
     int64_t valid = *found ? faber_utf8_valid_size(bytes, size) : 0;
     *line = faber_text_new(bytes, valid);
     free(bytes);
+    if (!*found && cause == ENOMEM)
+        faber_trap_out_of_memory("a whole line of standard input");
     if (!*found && !feof(stdin))
         faber_trap(faber_site, "cannot read standard input: %s", strerror(cause));
     if (valid < size)

@@ -1,7 +1,7 @@
 /* console.h: the standard streams.
  *
  * Output is buffered (by line on a terminal), and flushed before a write to stderr, a read of stdin and
- * the exit. A failed write traps; a closed pipe ends the program quietly. */
+ * the exit. A failed write traps. */
 #ifndef FABER_VALUES_CONSOLE_H
 #define FABER_VALUES_CONSOLE_H
 

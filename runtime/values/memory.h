@@ -1,11 +1,11 @@
 /* memory.h: 64-byte-aligned blocks from a recycling pool, and the counters of FABER_STATS.
  *
  * A steady loop is served from blocks that it released before; idle blocks are bounded by the most that
- * was ever in use. Safe on any thread inside a parallel map or kernel. Running out of memory traps. */
+ * was ever in use. Safe on any thread inside a parallel map. Running out of memory traps. */
 #ifndef FABER_VALUES_MEMORY_H
 #define FABER_VALUES_MEMORY_H
 
-#include "values/object.h"
+#include "values/trap.h"
 
 #define FABER_ALIGNMENT 64
 #define FABER_MAX_BYTES ((int64_t)1 << 40)
@@ -14,6 +14,10 @@
 void *faber_workspace_acquire(int64_t bytes) __attribute__((malloc, assume_aligned(FABER_ALIGNMENT)));
 /* Accepts NULL. */
 void faber_workspace_release(void *workspace);
+
+/* As faber_catch, but a trap releases every block that `body` took. So `body` may put none of them in an
+ * older object until it can no longer trap. Older objects keep the counts that it added. It does not nest. */
+bool faber_catch_and_release(void (*body)(void *context), void *context, FaberFailure *failure);
 
 extern int64_t faber_kernel_count;
 

@@ -1,16 +1,13 @@
 /* number_format.c: the `§{.3f}` formats. A format is checked in full before printf sees any of it. */
 #include "values/memory.h"
 #include "values/number_text.h"
+#include "values/plain_printf.h"
 #include "values/trap.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#ifdef __APPLE__
-#include <xlocale.h>
-#endif
 
 enum { WIDEST = 9999, LONGEST_WHOLE_PART = 320 };
 
@@ -57,16 +54,13 @@ static FaberText *print(const Format *format, const char *length_modifier, ...)
     snprintf(pattern, sizeof pattern, "%%%s*.*%s%c", format->flags, length_modifier, format->conversion);
     int capacity = format->width + format->precision + LONGEST_WHOLE_PART;
     char *buffer = faber_workspace_acquire(capacity);
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    locale_t previous = uselocale(plain);
     va_list arguments;
     va_start(arguments, length_modifier);
-    int size = vsnprintf(buffer, (size_t)capacity, pattern, arguments);
+    int size = faber_plain_vsnprintf(buffer, (size_t)capacity, pattern, arguments);
     va_end(arguments);
-    uselocale(previous);
-    if (plain)
-        freelocale(plain);
-    FaberText *text = faber_text_new(buffer, size > 0 ? size : 0);
+    if (size < 0)
+        faber_trap_out_of_memory("the digits of a number");
+    FaberText *text = faber_text_new(buffer, size);
     faber_workspace_release(buffer);
     return text;
 }

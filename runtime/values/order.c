@@ -1,10 +1,9 @@
 /* order.c: the stable ascending order of a list, or of a tensor's rows. */
-#include "kernels/sort.h"
-#include "threads.h"
 #include "values/memory.h"
+#include "values/parallel_map.h"
+#include "values/sort.h"
 #include "values/text.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 enum { ELEMENTS_PER_TASK = 8192 };
@@ -15,30 +14,16 @@ typedef struct {
     int64_t row_size, task_size; /* in elements; a task is whole rows */
 } RowSort;
 
-static void sort_rows(void *context, int64_t task)
+static void sort_rows(void *context, int64_t first_task, int64_t end_task)
 {
     const RowSort *sort = context;
-    int64_t size = sort->row_size;
-    int64_t end = (task + 1) * sort->task_size;
-    for (int64_t start = task * sort->task_size; start < end && start < sort->keys->count; start += size) {
-        const void *row = (const char *)sort->keys->data + start * sort->keys->element_size;
-        int64_t *order = sort->order + start;
-        switch (sort->keys->element) {
-        case FABER_BOOL: faber_argsort_bool(row, 1, size, false, order, 1); break;
-        case FABER_I8: faber_argsort_i8(row, 1, size, false, order, 1); break;
-        case FABER_I16: faber_argsort_i16(row, 1, size, false, order, 1); break;
-        case FABER_I32: faber_argsort_i32(row, 1, size, false, order, 1); break;
-        case FABER_I64: faber_argsort_i64(row, 1, size, false, order, 1); break;
-        case FABER_U8: faber_argsort_u8(row, 1, size, false, order, 1); break;
-        case FABER_U16: faber_argsort_u16(row, 1, size, false, order, 1); break;
-        case FABER_U32: faber_argsort_u32(row, 1, size, false, order, 1); break;
-        case FABER_U64: faber_argsort_u64(row, 1, size, false, order, 1); break;
-        case FABER_F32: faber_argsort_f32(row, 1, size, false, order, 1); break;
-        case FABER_F64: faber_argsort_f64(row, 1, size, false, order, 1); break;
-        case FABER_F16:
-        case FABER_BF16: assert(!"16-bit floats are widened before they are sorted");
-        }
-    }
+    const FaberTensor *keys = sort->keys;
+    void *workspace = faber_workspace_acquire(faber_argsort_workspace_bytes(sort->row_size));
+    int64_t end = end_task * sort->task_size < keys->count ? end_task * sort->task_size : keys->count;
+    for (int64_t start = first_task * sort->task_size; start < end; start += sort->row_size)
+        faber_argsort(keys->element, (const char *)keys->data + start * keys->element_size, sort->row_size,
+                      sort->order + start, workspace);
+    faber_workspace_release(workspace);
 }
 
 FaberTensor *faber_tensor_argsort(const FaberTensor *tensor)
@@ -48,7 +33,7 @@ FaberTensor *faber_tensor_argsort(const FaberTensor *tensor)
         return order;
     int64_t row_size = tensor->rank > 0 ? tensor->shape[tensor->rank - 1] : 1;
     RowSort sort = {tensor, order->data, row_size, (ELEMENTS_PER_TASK / row_size + 1) * row_size};
-    faber_parallel(sort_rows, &sort, (tensor->count - 1) / sort.task_size + 1);
+    faber_parallel_map((tensor->count - 1) / sort.task_size + 1, sort_rows, &sort);
     return order;
 }
 
@@ -59,25 +44,28 @@ static FaberList *new_positions(int64_t count)
     return positions;
 }
 
-FaberList *faber_list_order_i64(const FaberList *keys)
+static FaberList *order_numbers(const FaberList *keys, FaberElement element)
 {
     FaberList *order = new_positions(keys->length);
-    faber_argsort_i64((const int64_t *)keys->data, 1, keys->length, false, (int64_t *)order->data, 1);
+    void *workspace = faber_workspace_acquire(faber_argsort_workspace_bytes(keys->length));
+    faber_argsort(element, keys->data, keys->length, (int64_t *)order->data, workspace);
+    faber_workspace_release(workspace);
     return order;
+}
+
+FaberList *faber_list_order_i64(const FaberList *keys)
+{
+    return order_numbers(keys, FABER_I64);
 }
 
 FaberList *faber_list_order_u64(const FaberList *keys)
 {
-    FaberList *order = new_positions(keys->length);
-    faber_argsort_u64((const uint64_t *)keys->data, 1, keys->length, false, (int64_t *)order->data, 1);
-    return order;
+    return order_numbers(keys, FABER_U64);
 }
 
 FaberList *faber_list_order_f64(const FaberList *keys)
 {
-    FaberList *order = new_positions(keys->length);
-    faber_argsort_f64((const double *)keys->data, 1, keys->length, false, (int64_t *)order->data, 1);
-    return order;
+    return order_numbers(keys, FABER_F64);
 }
 
 typedef struct {

@@ -1,7 +1,8 @@
-/* parallel_map.c: independent iterations that use counted values, run on the thread pool. */
+#include "values/parallel_map.h"
+
 #include "threads.h"
 #include "values/pool.h"
-#include "values/program.h"
+#include "values/stack.h"
 #include "values/trap.h"
 
 #include <pthread.h>
@@ -31,15 +32,15 @@ static void run_body(void *context)
     map->body(map->context, chunk->begin, chunk->begin + (left < map->chunk_size ? left : map->chunk_size));
 }
 
-static void keep_lowest_failure(Map *map, int64_t index, FaberFailure failure)
+static void keep_lowest_failure(Map *map, int64_t index, FaberFailure *failure)
 {
     pthread_mutex_lock(&map->failure_lock);
     if (index < map->failed_chunk) {
         faber_failure_clear(&map->failure);
-        map->failure = failure;
+        map->failure = *failure;
         __atomic_store_n(&map->failed_chunk, index, __ATOMIC_RELAXED);
     } else {
-        faber_failure_clear(&failure);
+        faber_failure_clear(failure);
     }
     pthread_mutex_unlock(&map->failure_lock);
 }
@@ -54,7 +55,7 @@ static void run_chunk(void *context, int64_t index)
     Chunk chunk = {map, index * map->chunk_size};
     FaberFailure failure;
     if (!faber_catch(run_body, &chunk, &failure))
-        keep_lowest_failure(map, index, failure);
+        keep_lowest_failure(map, index, &failure);
     faber_pool_leave_map();
 }
 
@@ -67,7 +68,7 @@ void faber_parallel_map(int64_t count, void (*body)(void *context, int64_t begin
         return;
     }
     int64_t chunk_size = (count - 1) / ((int64_t)faber_thread_count() * CHUNKS_PER_THREAD) + 1;
-    Map map = {body, context, faber_site, count, chunk_size, PTHREAD_MUTEX_INITIALIZER, INT64_MAX, {NULL}};
+    Map map = {body, context, faber_site, count, chunk_size, PTHREAD_MUTEX_INITIALIZER, INT64_MAX, {0}};
     faber_counts_are_shared = true;
     faber_parallel(run_chunk, &map, (count - 1) / chunk_size + 1);
     faber_counts_are_shared = false;

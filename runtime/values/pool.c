@@ -8,6 +8,7 @@
  * a small cache in front of the locked pool. */
 #include "values/pool.h"
 
+#include "values/ledger.h"
 #include "values/memory.h"
 #include "values/trap.h"
 
@@ -30,7 +31,11 @@ enum {
     CLASSES_PER_DOUBLING = 8,
     CLASS_COUNT = 36 * CLASSES_PER_DOUBLING,
     CACHED_CLASS_COUNT = 10 * CLASSES_PER_DOUBLING, /* up to 64 KiB */
+#ifdef POOL_SANITIZED
+    CACHED_BLOCKS = 0, /* the sanitizer must see each release */
+#else
     CACHED_BLOCKS = 32,
+#endif
     MAPPED_FROM = 256 << 10, /* malloc might not hand larger blocks back to the system */
     HUGE_PAGE = 2 << 20,
     TRIM_INTERVAL = 256 << 10,
@@ -54,6 +59,8 @@ static struct {
     int64_t held_bytes, used_bytes, peak_used_bytes;
     int64_t bytes_since_trim;
     FaberMemoryStats stats;
+    bool is_recording;
+    Ledger recorded; /* the live blocks that were taken since the recording began */
 } pool;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -214,12 +221,16 @@ static inline void *take(int index, int64_t bytes)
 {
     SizeClass *size_class = &pool.classes[index];
     int64_t size = class_bytes(index);
+    if (FABER_UNLIKELY(pool.is_recording) && !faber_ledger_reserve(&pool.recorded))
+        return NULL;
     Idle *idle = size_class->idle;
     if (idle)
         size_class->idle = idle->next;
     void *block = idle ? unpark(idle, bytes) : grow(size_class, size, bytes);
     if (!block)
         return NULL;
+    if (FABER_UNLIKELY(pool.is_recording))
+        faber_ledger_add(&pool.recorded, block, index);
     size_class->last_use = ++pool.clock;
     pool.stats.live_blocks++;
     pool.used_bytes += size;
@@ -228,8 +239,11 @@ static inline void *take(int index, int64_t bytes)
     return block;
 }
 
-static inline void give(int index, Idle *idle)
+static inline void give(int index, void *block)
 {
+    if (FABER_UNLIKELY(pool.is_recording))
+        faber_ledger_remove(&pool.recorded, block);
+    Idle *idle = park(block);
     idle->next = pool.classes[index].idle;
     pool.classes[index].idle = idle;
     pool.stats.live_blocks--;
@@ -242,7 +256,7 @@ static __attribute__((noinline)) void *take_shared(int index, int64_t bytes)
         Idle *idle = thread_cache.idle[index];
         thread_cache.idle[index] = idle->next;
         thread_cache.counts[index]--;
-        return unpark(idle, bytes);
+        return idle;
     }
     pthread_mutex_lock(&pool_lock);
     void *block = take(index, bytes);
@@ -250,16 +264,18 @@ static __attribute__((noinline)) void *take_shared(int index, int64_t bytes)
     return block;
 }
 
-static __attribute__((noinline)) void give_shared(int index, Idle *idle)
+static __attribute__((noinline)) void give_shared(int index, void *block)
 {
-    if (faber_counts_are_shared && index < CACHED_CLASS_COUNT && thread_cache.counts[index] < CACHED_BLOCKS) {
+    if (faber_counts_are_shared && index < CACHED_CLASS_COUNT &&
+        thread_cache.counts[index] != CACHED_BLOCKS) {
+        Idle *idle = block;
         idle->next = thread_cache.idle[index];
         thread_cache.idle[index] = idle;
         thread_cache.counts[index]++;
         return;
     }
     pthread_mutex_lock(&pool_lock);
-    give(index, idle);
+    give(index, block);
     pthread_mutex_unlock(&pool_lock);
 }
 
@@ -276,37 +292,33 @@ void faber_pool_leave_map(void)
     pthread_mutex_unlock(&pool_lock);
 }
 
-static inline void *acquire(int64_t bytes, bool shared)
+void *faber_pool_acquire(int64_t bytes)
 {
     void *block = NULL;
     if ((uint64_t)bytes <= 2 * FABER_MAX_BYTES)
-        block = shared ? take_shared(class_of(bytes), bytes) : take(class_of(bytes), bytes);
+        block = FABER_UNLIKELY(faber_counts_are_shared) ? take_shared(class_of(bytes), bytes)
+                                                        : take(class_of(bytes), bytes);
     if (!block)
-        faber_trap(faber_site, "out of memory: cannot allocate %" PRId64 " bytes", bytes);
+        faber_trap_out_of_memory("%" PRId64 " bytes", bytes);
     return block;
-}
-
-void *faber_pool_acquire(int64_t bytes)
-{
-    return acquire(bytes, faber_counts_are_shared);
 }
 
 void faber_pool_release(void *block, int64_t bytes)
 {
     if (FABER_UNLIKELY(faber_counts_are_shared))
-        give_shared(class_of(bytes), park(block));
+        give_shared(class_of(bytes), block);
     else
-        give(class_of(bytes), park(block));
+        give(class_of(bytes), block);
 }
 
-/* A kernel's threads take workspaces outside any map, so these always lock. The size lies before the data. */
+/* The size lies before the data. */
 void *faber_workspace_acquire(int64_t bytes)
 {
     if (bytes < 0 || bytes > FABER_MAX_BYTES)
         faber_trap(faber_site, "cannot set aside %" PRId64 " bytes of working memory: the limit is 2^40",
                    bytes);
     int64_t total = FABER_ALIGNMENT + (bytes < FABER_ALIGNMENT ? FABER_ALIGNMENT : bytes);
-    int64_t *block = acquire(total, true);
+    int64_t *block = faber_pool_acquire(total);
     *block = total;
     return (char *)block + FABER_ALIGNMENT;
 }
@@ -316,15 +328,32 @@ void faber_workspace_release(void *workspace)
     if (!workspace)
         return;
     int64_t *block = (int64_t *)((char *)workspace - FABER_ALIGNMENT);
-    int index = class_of(*block);
-    give_shared(index, park(block));
+    faber_pool_release(block, *block);
 }
 
-void faber_pool_exempt(int64_t blocks)
+void faber_pool_attach(const void *block, const FaberObject *holder)
 {
     pthread_mutex_lock(&pool_lock);
-    pool.stats.live_blocks -= blocks;
+    if (!faber_ledger_has(&pool.recorded, holder))
+        faber_ledger_remove(&pool.recorded, block);
+    pool.stats.live_blocks -= __atomic_load_n(&holder->count, __ATOMIC_RELAXED) == FABER_IMMORTAL;
     pthread_mutex_unlock(&pool_lock);
+}
+
+bool faber_catch_and_release(void (*body)(void *context), void *context, FaberFailure *failure)
+{
+    pool.is_recording = true;
+    bool has_returned = faber_catch(body, context, failure);
+    pool.is_recording = false;
+    for (size_t slot = 0; !has_returned && slot < pool.recorded.capacity; slot++)
+        if (pool.recorded.slots[slot].block)
+            give(pool.recorded.slots[slot].size_class, pool.recorded.slots[slot].block);
+    faber_ledger_clear(&pool.recorded);
+    if (!has_returned && failure->is_out_of_memory) {
+        trim(0, true);
+        pool.peak_used_bytes = pool.used_bytes;
+    }
+    return has_returned;
 }
 
 FaberMemoryStats faber_memory_stats(void)

@@ -22,8 +22,9 @@ static inline void *faber_object_new(FaberKind kind, int64_t bytes)
     return object;
 }
 
-/* Takes blocks that last as long as the program out of the count of live ones. */
-void faber_pool_exempt(int64_t blocks);
+/* Says that `block` was added to an object after its making, and lives as long as that does: past a
+ * faber_catch_and_release that is younger, and outside the count of live blocks if it is immortal. */
+void faber_pool_attach(const void *block, const FaberObject *holder);
 
 /* Hands back the idle blocks that this thread gathered during its share of a parallel map. */
 void faber_pool_leave_map(void);

@@ -1,22 +1,25 @@
 #include "values/program.h"
 
 #include "values/console.h"
+#include "values/interrupts.h"
 #include "values/memory.h"
+#include "values/stack.h"
 #include "values/status_line.h"
 #include "values/trap.h"
 #include "values/utf8.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
-enum { LARGEST_STACK = 1 << 30, SMALLEST_STACK = 16 << 20, HIGHEST_STATUS = 255 };
+enum { HIGHEST_STATUS = 255 };
 
 static struct {
     int argument_count;
@@ -25,7 +28,7 @@ static struct {
     int status;
 } program;
 
-static bool is_switched_on(const char *variable)
+bool faber_is_switched_on(const char *variable)
 {
     const char *value = getenv(variable);
     return value && *value && strcmp(value, "0") != 0;
@@ -35,44 +38,29 @@ static void finish_output(void)
 {
     faber_status_line_erase();
     faber_flush();
-    if (!is_switched_on("FABER_STATS"))
+    if (!faber_is_switched_on("FABER_STATS"))
         return;
     FaberMemoryStats stats = faber_memory_stats();
     fprintf(stderr, "kernels=%" PRId64 " allocations=%" PRId64 " peak_bytes=%" PRId64 "\n",
             faber_kernel_count, stats.allocations, stats.peak_bytes);
 }
 
-static void *run_entry(void *unused)
+static void run_entry(void)
 {
     faber_stack_measure();
     program.entry();
-    return unused;
+    finish_output();
 }
 
-/* Only the pages that are touched cost memory, but all count against a limit on address space. */
-static size_t stack_size(void)
+/* glibc sets aside 64 MiB of addresses for each thread's heap. Under `ulimit -v` that starves the program, or
+ * fails, and then each small block takes a page. */
+static void share_one_heap_if_limited(void)
 {
-    const rlim_t share = 16;
+#ifdef __GLIBC__
     struct rlimit space;
-    size_t size = LARGEST_STACK;
-    if (getrlimit(RLIMIT_AS, &space) == 0)
-        while (size >= SMALLEST_STACK && size > space.rlim_cur / share)
-            size /= 2;
-    return size;
-}
-
-static bool run_on_stack(size_t size)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    bool started = pthread_attr_setstacksize(&attributes, size) == 0 &&
-                   pthread_create(&thread, &attributes, run_entry, NULL) == 0;
-    pthread_attr_destroy(&attributes);
-    if (started)
-        pthread_join(thread, NULL);
-    return started;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
+#endif
 }
 
 int faber_main(int argc, char **argv, void (*entry)(void))
@@ -83,16 +71,12 @@ int faber_main(int argc, char **argv, void (*entry)(void))
     /* The write fails instead, and that is handled where it happens. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    share_one_heap_if_limited();
 
-    size_t size = stack_size();
-    while (size >= SMALLEST_STACK && !run_on_stack(size))
-        size /= 2;
-    if (size < SMALLEST_STACK)
-        run_entry(NULL);
-
-    finish_output();
+    if (!faber_run_watching_interrupts(run_entry))
+        run_entry();
     int64_t leaked = faber_memory_stats().live_blocks;
-    if (leaked != 0 && is_switched_on("FABER_CHECK_LEAKS"))
+    if (leaked != 0 && faber_is_switched_on("FABER_CHECK_LEAKS"))
         faber_trap(NULL, "%" PRId64 " blocks of memory were never released", leaked);
     if (faber_before_exit)
         faber_before_exit(program.status);
@@ -128,25 +112,4 @@ _Noreturn void faber_exit(int64_t status)
     if (faber_before_exit)
         faber_before_exit(program.status);
     _exit(program.status);
-}
-
-static double read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static double clock_origin;
-
-static void find_clock_origin(void)
-{
-    clock_origin = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC);
-}
-
-double faber_time_now(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_clock_origin);
-    return clock_origin + read_clock(CLOCK_MONOTONIC);
 }

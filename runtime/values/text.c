@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <utf8proc.h>
 
 enum { MARK_SPACING = 32, SHORT_CAPACITY = 23 };
 
@@ -77,8 +76,8 @@ static const int64_t *marks_of(const FaberText *text)
             return (const int64_t *)marks->data;
         }
         marks = made;
-        if (__atomic_load_n(&text->header.count, __ATOMIC_RELAXED) == FABER_IMMORTAL)
-            faber_pool_exempt(2); /* the list's header and storage */
+        faber_pool_attach(marks, &text->header);
+        faber_pool_attach(marks->storage, &text->header);
     }
     return (const int64_t *)marks->data;
 }
@@ -185,13 +184,6 @@ int64_t faber_text_code_point(const FaberText *text, int64_t index)
 {
     const char *cursor = text->bytes + checked_offset(text, index);
     return faber_utf8_next(&cursor);
-}
-
-FaberText *faber_text_from_code_point(int64_t code_point)
-{
-    if (code_point < 0 || code_point > INT32_MAX || !utf8proc_codepoint_valid((int32_t)code_point))
-        faber_trap(faber_site, "%" PRId64 " is not the code point of a character", code_point);
-    return faber_text_append_code_point(&faber_empty_text, (int32_t)code_point);
 }
 
 FaberList *faber_text_to_bytes(const FaberText *text)

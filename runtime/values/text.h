@@ -48,8 +48,6 @@ FaberText *faber_text_slice(const FaberText *text, int64_t begin, int64_t end);
 int64_t faber_text_code_point(const FaberText *text, int64_t index);
 /* The Unicode general category of a code point, such as "Lu". */
 FaberText *faber_text_category(const FaberText *text, int64_t index);
-/* Traps unless it is a Unicode scalar value. */
-FaberText *faber_text_from_code_point(int64_t code_point);
 
 /* The index of the first occurrence, or -1. */
 int64_t faber_text_find(const FaberText *text, const FaberText *part);
@@ -63,7 +61,6 @@ FaberText *faber_text_trim(const FaberText *text);
 FaberText *faber_text_replace(const FaberText *text, const FaberText *old, const FaberText *replacement);
 /* A list of text. An empty separator gives the code points. */
 FaberList *faber_text_split(const FaberText *text, const FaberText *separator);
-FaberText *faber_text_join(const FaberList *parts, const FaberText *separator);
 
 /* To and from a list of u8. Bytes that are not UTF-8 give not `valid` and the empty text. */
 FaberList *faber_text_to_bytes(const FaberText *text);

@@ -1,5 +1,6 @@
 #include "values/trap.h"
 
+#include "values/stack.h"
 #include "values/status_line.h"
 #include "values/text.h"
 
@@ -13,19 +14,46 @@
 typedef struct Catcher {
     jmp_buf resume;
     FaberFailure *failure;
+    FaberCleanup *cleanups;
 } Catcher;
 
 _Thread_local const char *faber_site;
-_Thread_local FaberStack faber_stack;
 bool faber_is_hosted;
+void (*faber_before_exit)(int status);
 
 static _Thread_local Catcher *catcher;
-static char report_without_memory[] = "error: out of memory";
+static _Thread_local FaberCleanup *uncaught_cleanups;
 
-void (*faber_before_exit)(int status);
+static FaberCleanup **present_cleanups(void)
+{
+    return catcher ? &catcher->cleanups : &uncaught_cleanups;
+}
+
+void faber_cleanup_add(FaberCleanup *cleanup, void (*run)(void *context), void *context)
+{
+    FaberCleanup **first = present_cleanups();
+    *cleanup = (FaberCleanup){run, context, *first, first};
+    if (*first)
+        (*first)->link = &cleanup->next;
+    *first = cleanup;
+}
+
+void faber_cleanup_cancel(FaberCleanup *cleanup)
+{
+    if (!cleanup->link)
+        return;
+    *cleanup->link = cleanup->next;
+    if (cleanup->next)
+        cleanup->next->link = cleanup->link;
+    cleanup->link = NULL;
+}
 
 _Noreturn void faber_rethrow(FaberFailure *failure)
 {
+    for (FaberCleanup *cleanup; (cleanup = *present_cleanups());) {
+        faber_cleanup_cancel(cleanup);
+        cleanup->run(cleanup->context);
+    }
     if (catcher) {
         *catcher->failure = *failure;
         longjmp(catcher->resume, 1);
@@ -35,25 +63,43 @@ _Noreturn void faber_rethrow(FaberFailure *failure)
     pthread_mutex_lock(&exit_lock);
     faber_status_line_erase();
     fflush(stdout);
-    fprintf(stderr, "%s\n", failure->report);
+    fprintf(stderr, "%s\n", faber_failure_report(failure));
     if (faber_before_exit)
         faber_before_exit(1);
     _exit(1);
 }
 
+/* Gives the room that the whole report needs. */
+static size_t write_report(char *report, size_t room, const char *site, const char *opening,
+                           const char *format, va_list arguments)
+{
+    size_t head =
+        (size_t)snprintf(report, room, "%s%serror: %s", site ? site : "", site ? ": " : "", opening);
+    size_t start = head < room ? head : room - 1;
+    int size = vsnprintf(report + start, room - start, format, arguments);
+    return head + (size > 0 ? (size_t)size : 0) + 1;
+}
+
+static void describe(FaberFailure *failure, const char *site, const char *opening, const char *format,
+                     va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    size_t room =
+        write_report(failure->short_report, sizeof failure->short_report, site, opening, format, arguments);
+    failure->long_report = room > sizeof failure->short_report ? malloc(room) : NULL;
+    if (failure->long_report)
+        write_report(failure->long_report, room, site, opening, format, again);
+    va_end(again);
+}
+
 _Noreturn void faber_trap(const char *site, const char *format, ...)
 {
-    char *message = NULL;
+    FaberFailure failure = {0};
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&message, format, arguments);
+    describe(&failure, site, "", format, arguments);
     va_end(arguments);
-    FaberFailure failure;
-    if (size < 0 ||
-        asprintf(&failure.report, "%s%serror: %s", site ? site : "", site ? ": " : "", message) < 0)
-        failure.report = report_without_memory;
-    if (size >= 0)
-        free(message);
     faber_rethrow(&failure);
 }
 
@@ -62,10 +108,14 @@ _Noreturn void faber_trap_text(const FaberText *message)
     faber_trap(faber_site, "%s", message->bytes);
 }
 
-_Noreturn void faber_trap_recursion(const char *site)
+_Noreturn void faber_trap_out_of_memory(const char *format, ...)
 {
-    faber_trap(site, "recursion is too deep: stack overflow after %lld nested calls",
-               (long long)faber_stack.depth - 1);
+    FaberFailure failure = {.is_out_of_memory = true};
+    va_list arguments;
+    va_start(arguments, format);
+    describe(&failure, faber_site, "out of memory: cannot allocate ", format, arguments);
+    va_end(arguments);
+    faber_rethrow(&failure);
 }
 
 bool faber_catch(void (*body)(void *context), void *context, FaberFailure *failure)
@@ -81,33 +131,20 @@ bool faber_catch(void (*body)(void *context), void *context, FaberFailure *failu
     catcher = &inner;
     body(context);
     catcher = outer;
+    for (FaberCleanup *cleanup; (cleanup = inner.cleanups);) {
+        faber_cleanup_cancel(cleanup);
+        faber_cleanup_add(cleanup, cleanup->run, cleanup->context);
+    }
     return true;
+}
+
+const char *faber_failure_report(const FaberFailure *failure)
+{
+    return failure->long_report ? failure->long_report : failure->short_report;
 }
 
 void faber_failure_clear(FaberFailure *failure)
 {
-    if (failure->report != report_without_memory)
-        free(failure->report);
-    failure->report = NULL;
-}
-
-void faber_stack_measure(void)
-{
-    /* Left for the frames that do not check: the runtime's, and the report of the overflow. */
-    const size_t margin_share = 16;
-    if (faber_stack.limit)
-        return;
-#ifdef __APPLE__
-    size_t size = pthread_get_stacksize_np(pthread_self());
-    void *bottom = (char *)pthread_get_stackaddr_np(pthread_self()) - size;
-#else
-    pthread_attr_t attributes;
-    size_t size = 0;
-    void *bottom = NULL;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return;
-    pthread_attr_getstack(&attributes, &bottom, &size);
-    pthread_attr_destroy(&attributes);
-#endif
-    faber_stack.limit = (uintptr_t)bottom + size / margin_share;
+    free(failure->long_report);
+    failure->long_report = NULL;
 }

@@ -290,6 +290,7 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
     IrValue *const *at = operands.items;
     const char *m = emit_value(emitter, at[IR_TILED_M]);
     const char *n = emit_value(emitter, at[IR_TILED_N]);
+    emit_set_site(emitter, op);
     emit_launch_begin(emitter);
     if (emitter->unit->is_profiled) {
         Buffer count = {.arena = emitter->arena};

@@ -55,6 +55,8 @@ static void emit_reshape(Emitter *emitter, const IrOp *op)
     const IrValue *result = op->results.items[0];
     const char *name = emit_value(emitter, source);
     const char *sizes = emit_values(emitter, ir_values_from(op->operands, 1));
+    if (!ir_type_is_small(result->type) && (ir_type_is_small(source->type) || !op->attributes.integer))
+        emit_set_site(emitter, op);
     if (ir_type_is_small(source->type))
         emit_define(emitter, result,
                     ir_type_is_small(result->type) ? name
@@ -127,7 +129,7 @@ const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position)
     if (old->type->kind == IR_TYPE_LIST)
         emit_line(emitter, "%s = faber_list_make_unique(%s);", name, name);
     else if (ir_type_is_counted(old->type) && !ir_defined_by(old, IR_ALLOCATE))
-        emit_line(emitter, "%s = faber_tensor_make_unique(%s);", name, name);
+        emit_line(emitter, "%s = FABER_MAKE_UNIQUE_AT(%s, %s);", name, emit_site(emitter, op), name);
     return name;
 }
 
@@ -159,6 +161,7 @@ static void define_shared(Emitter *emitter, const IrValue *value, const char *so
 static void emit_list_write(Emitter *emitter, const IrOp *op)
 {
     IrValue *const *operands = op->operands.items;
+    emit_set_site(emitter, op);
     if (op->code == IR_LIST_TAKE) {
         emit_writable(emitter, op, 0);
         emit_define(emitter, op->results.items[1], item_place(emitter, op));
@@ -206,6 +209,8 @@ static void emit_box(Emitter *emitter, const IrOp *op)
     IrValues leaves = makes ? op->operands : op->results;
     size_t counted = 0;
     const char *type = box_type(emitter->unit, leaves, &counted);
+    if (makes)
+        emit_set_site(emitter, op);
     const char *box =
         makes ? emit_define(emitter, op->results.items[0],
                             arena_format(emitter->arena, "faber_box_new(sizeof(%s), %zu)", type, counted))
@@ -225,6 +230,7 @@ static void emit_runtime(Emitter *emitter, const IrOp *op)
     Arena *arena = emitter->arena;
     Buffer call = {.arena = arena};
     VECTOR(const char *) copies = {0};
+    emit_set_site(emitter, op);
     buffer_format(&call, "%s(", op->attributes.text);
     for (size_t i = 0; i < op->operands.count; i++) {
         const IrValue *operand = op->operands.items[i];
@@ -250,8 +256,6 @@ static void emit_runtime(Emitter *emitter, const IrOp *op)
         if (op->results.count > 1)
             buffer_format(&call, "%s&%s", i || op->operands.count ? ", " : "", results[i]);
     }
-    if (!(op->attributes.integer & IR_RUNTIME_PURE))
-        emit_set_site(emitter, op);
     if (op->results.count == 1)
         emit_line(emitter, "%s = %s);", results[0], buffer_text(&call));
     else

@@ -84,7 +84,7 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
     for (size_t i = 0; i < packed.count; i++) {
         const char *tensor = emit_inherit(emitter, packed.items[i], op->operands.items[i + 1]);
         emit_inherit(emitter, op->results.items[i], packed.items[i]);
-        emit_line(emitter, "%s = faber_tensor_make_unique(%s);", tensor, tensor);
+        emit_line(emitter, "%s = FABER_MAKE_UNIQUE_AT(%s, %s);", tensor, emit_site(emitter, op), tensor);
     }
     ir_values_extend(emitter->arena, &packed, ir_captures(emitter->arena, op));
     const char *name = arena_format(emitter->arena, "rows_%zu", ++emitter->unit->name_count);

@@ -17,10 +17,13 @@ from harness import SANITIZED
 HERE = Path(__file__).resolve().parent
 RUNTIME = HERE.parent.parent / "runtime"
 KERNELS = RUNTIME / "kernels"
-THREADS = [RUNTIME / "threads.c", RUNTIME / "processors.c"]
+THREADS = [RUNTIME / name for name in ("threads.c", "thread_start.c", "processors.c")]
+# The linker drops the parts of these that call the rest of the runtime.
+TRAPS = [RUNTIME / "values" / name for name in ("trap.c", "stack.c", "status_line.c")]
+DROP_UNUSED = ["-ffunction-sections", "-Wl,--gc-sections"]
 MATMUL = [
     KERNELS / name for name in ("matmul.c", "matmul_blocked.c", "matmul_plan.c", "machine.c", "scratch.c")
-] + THREADS
+] + [*THREADS, *TRAPS, *DROP_UNUSED]
 MATHS = [KERNELS / "maths.c"]
 AS_GENERATED_CODE = ["-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-ftree-vectorize"]
 LARGE = "odd_sizes_in_every_transposition large_products bits_and_blocks_do_not_depend_on_threads"

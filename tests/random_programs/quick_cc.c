@@ -1,4 +1,5 @@
 /* The part of quick_cc.h that tcc cannot compile. */
+#include "values/stack.h"
 #include "values/trap.h"
 
 const char **quick_site(void)

@@ -53,9 +53,9 @@ static inline FaberList *list_of(const int64_t *numbers, size_t count)
 /* The report of the trap that `body` must end in. */
 static inline const char *trap_of(void (*body)(void *context), void *context)
 {
-    FaberFailure failure = {NULL};
+    FaberFailure failure = {0};
     assert_false(faber_catch(body, context, &failure));
-    const char *report = text(failure.report ? failure.report : "")->bytes;
+    const char *report = text(faber_failure_report(&failure))->bytes;
     faber_failure_clear(&failure);
     return report;
 }

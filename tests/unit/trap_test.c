@@ -13,6 +13,63 @@ TEST(a_trap_names_its_site)
                         "a.fab:3:4: error: index 2 is out of range for text of length 0");
 }
 
+static void count_run(void *runs)
+{
+    ++*(int *)runs;
+}
+
+typedef struct {
+    FaberCleanup cleanups[3];
+    int runs[3];
+} Holdings;
+
+static void hold_three(void *context)
+{
+    Holdings *held = context;
+    for (int i = 0; i < 3; i++)
+        faber_cleanup_add(&held->cleanups[i], count_run, &held->runs[i]);
+}
+
+static void cancel_one_and_fail(void *context)
+{
+    Holdings *held = context;
+    FaberFailure failure;
+    assert_true(faber_catch(hold_three, held, &failure));
+    trap_of(fail_at_a_site, NULL);
+    assert_int_equal(held->runs[0] + held->runs[1] + held->runs[2], 0);
+    faber_cleanup_cancel(&held->cleanups[1]);
+    faber_trap(NULL, "stop");
+}
+
+TEST(a_trap_runs_the_cleanups_of_what_it_abandons)
+{
+    Holdings held = {0};
+    assert_string_equal(trap_of(cancel_one_and_fail, &held), "error: stop");
+    assert_memory_equal(held.runs, ((int[]){1, 0, 1}), sizeof held.runs);
+}
+
+static void allocate_and_fail(void *older)
+{
+    FaberList *texts = &faber_empty_list;
+    for (int64_t i = 0; i < 5000; i++) {
+        FaberText *number = faber_text_from_i64(i);
+        texts = faber_list_append(texts, (const void *)&number, sizeof(void *), true);
+        if (i % 3 == 0)
+            texts = faber_list_remove_first(texts);
+    }
+    faber_text_code_point(older, 40); /* gives the older text an index, which must outlive the trap */
+    faber_trap_out_of_memory("more");
+}
+
+TEST(a_host_gets_back_what_a_failed_call_held)
+{
+    FaberText *older = text("éééééééééééééééééééééééééééééééééééééééé!");
+    FaberFailure failure;
+    assert_false(faber_catch_and_release(allocate_and_fail, older, &failure));
+    assert_true(failure.is_out_of_memory);
+    assert_int_equal(faber_text_code_point(older, 40), '!');
+}
+
 static volatile bool endless = true;
 
 static void recurse(void *unused)
@@ -94,6 +151,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         LEAK_CHECKED(a_trap_names_its_site),
+        LEAK_CHECKED(a_trap_runs_the_cleanups_of_what_it_abandons),
+        LEAK_CHECKED(a_host_gets_back_what_a_failed_call_held),
         LEAK_CHECKED(endless_recursion_is_reported),
         LEAK_CHECKED(a_parallel_map_may_share_and_allocate),
         LEAK_CHECKED(a_parallel_map_reports_its_lowest_index),
