@@ -145,7 +145,7 @@ def idx_file(count: int) -> bytes:
 
 def embedded_data(_: int) -> str:
     load = 'const tu8[_] x ← comptime(io.load("FOLDER/data.idx"))'
-    return f'import from "std:io" io\nmain args argv {{\n{load}\nprint x[argv.length()]\n}}\n'
+    return f'import from "std:io" io\nmain args argv {{\n{load}\nprint x![argv.length()]\n}}\n'
 
 
 BRANCH = "if y > @.5 {\ny ← y * x\n} else {\ny ← y + x\n}"

@@ -12,11 +12,12 @@ enum {
     LARGEST_INLINED = 4000,
     LARGEST_GROWTH = 40000, /* of one caller */
     DEEPEST_INLINED = 48,
+    MOST_COPIES = 48, /* of one op, on its way up a chain of calls */
 };
 
 typedef struct Measure {
     size_t size;
-    int depth;
+    int depth, copies;
     bool has_tensors, has_large_tensors, has_text;
 } Measure;
 
@@ -25,6 +26,7 @@ typedef struct Inliner {
     Measure *measures; /* by function id, once the function has had its own calls inlined */
     bool keep_rules;
     size_t growth;
+    int copies;
     Map seldom; /* the calls that do not run often */
 } Inliner;
 
@@ -68,7 +70,8 @@ static bool should_inline(const Inliner *inliner, const IrOp *call)
     if (facts->is_recursive || callee->keep_call ||
         (inliner->keep_rules && (callee->rule || callee->recompute)))
         return false;
-    if (measure->depth > DEEPEST_INLINED || inliner->growth + measure->size > LARGEST_GROWTH)
+    if (measure->depth > DEEPEST_INLINED || measure->copies >= MOST_COPIES ||
+        inliner->growth + measure->size > LARGEST_GROWTH)
         return false;
     /* A copy pays for itself only where it runs often, or where fusing saves a pass over memory. */
     bool is_seldom = map_get_pointer(&inliner->seldom, call);
@@ -89,7 +92,10 @@ static bool inline_call(IrRewriter *rewriter, const IrOp *op)
     const IrFunction *callee = op->attributes.callee;
     if (op->code != IR_CALL || !should_inline(inliner, op))
         return false;
-    inliner->growth += inliner->measures[callee->id].size;
+    const Measure *measure = &inliner->measures[callee->id];
+    inliner->growth += measure->size;
+    if (measure->copies >= inliner->copies)
+        inliner->copies = measure->copies + 1;
     IrRewriter inner = ir_rewriter(rewriter->builder, callee->value_count);
     inner.call_site = op->span;
     ir_bind(rewriter, op->results,
@@ -108,10 +114,12 @@ void inline_module(IrModule *module, bool keep_rules)
     for (size_t i = 0; i < inliner.graph.order.count; i++) {
         IrFunction *function = inliner.graph.order.items[i];
         inliner.growth = 0;
+        inliner.copies = 0;
         find_seldom_calls(&inliner, module->arena, function->body, runs[function->id]);
         ir_rewrite_function(module, function, inline_call, &inliner);
         prune_function(module, function);
         measure_region(function->body, 0, &inliner.measures[function->id]);
+        inliner.measures[function->id].copies = inliner.copies;
     }
     CallGraph remaining = call_graph_build(module);
     call_graph_drop_unreached(module, &remaining);

@@ -280,12 +280,13 @@ static Flow *flow_of(Differentiator *pass, const IrFunction *function)
     Flow *flow = flow_started(pass, function);
     if (flow->is_settled)
         return flow;
-    Functions reach = survey_reach(pass, function), cycle = {0};
+    Functions reach = (survey_may_recurse(pass, function) ? survey_reach : survey_callees)(pass, function);
+    Functions cycle = {0};
     for (size_t i = reach.count; i-- > 0;) {
         IrFunction *callee = reach.items[i];
         if (flow_started(pass, callee)->is_settled)
             continue;
-        if (survey_reaches(pass, callee, function))
+        if (survey_leads_back(pass, callee, function))
             VECTOR_PUSH(pass->arena, &cycle, callee);
         else
             flow_of(pass, callee);

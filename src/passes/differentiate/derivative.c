@@ -169,7 +169,7 @@ static void finish_group(Differentiator *pass, Derivative *entry)
 Derivative *derivative_of(Differentiator *pass, Request request)
 {
     IrFunction *function = request.function;
-    bool is_recursive = !function->rule && !request.rerun && survey_reaches(pass, function, function);
+    bool is_recursive = !function->rule && !request.rerun && survey_leads_back(pass, function, function);
     request.rerun &= !function->rule;
     request.once = (request.once && !is_recursive) || function->rule;
     Key key = key_of(pass->arena, &request);

@@ -6,6 +6,9 @@
 #include "passes/differentiate/activity.h"
 #include "passes/differentiate/sweep.h"
 
+/* A tree of calls keeps values for each of its leaves. Past this many, a function runs again instead. */
+enum { MOST_EXTRAS = 2048 };
+
 /* A request with nothing accumulated yet. */
 static Request request_for(Sweep *sweep, IrFunction *function, IrValues arguments, IrValues results)
 {
@@ -72,7 +75,7 @@ void reverse_call(Sweep *sweep, const IrOp *op)
     IrValues varied = flagged(sweep, op->operands, request.varied), incoming = {0};
     request.once = sweep->derivative->request.once && sweep->frame->turn == sweep->root;
     request.rerun = function->recompute && survey_is_repeatable(pass, function);
-    if (!function->rule && !request.rerun && survey_reaches(pass, function, sweep->source))
+    if (!function->rule && !request.rerun && survey_leads_back(pass, function, sweep->source))
         request.group = sweep->derivative->group;
 
     for (size_t i = 0; i < op->results.count; i++)
@@ -92,6 +95,10 @@ void reverse_call(Sweep *sweep, const IrOp *op)
 
     Step *step = step_of(sweep, op);
     step->callee = derivative_of(pass, request);
+    if (step->callee->extras.count > MOST_EXTRAS && !request.group && survey_is_repeatable(pass, function)) {
+        request.rerun = true;
+        step->callee = derivative_of(pass, request);
+    }
     IrValues adjoints =
         request.group ? call_within_group(sweep, step, incoming) : call_backward(sweep, step, incoming);
     for (size_t i = 0; i < varied.count; i++)

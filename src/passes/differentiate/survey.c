@@ -53,19 +53,37 @@ Functions survey_reach(Differentiator *pass, const IrFunction *function)
     return survey->reach;
 }
 
-bool survey_reaches(Differentiator *pass, const IrFunction *from, const IrFunction *to)
+Functions survey_callees(Differentiator *pass, const IrFunction *function)
 {
-    survey_reach(pass, from);
-    return map_get_pointer(&survey_of(pass, from)->reach_set, to) != NULL;
+    Functions callees = {0};
+    Ops ops = ops_of(pass, function);
+    for (size_t i = 0; i < ops.count; i++)
+        if (ops.items[i]->attributes.callee && !ops.items[i]->attributes.callee->rule)
+            VECTOR_PUSH(pass->arena, &callees, ops.items[i]->attributes.callee);
+    return callees;
 }
 
+/* A search that comes back to a function which is still being searched finds the first answer, rightly. */
 bool survey_may_recurse(Differentiator *pass, const IrFunction *function)
 {
-    Functions reach = survey_reach(pass, function);
-    for (size_t i = 0; i < reach.count; i++)
-        if (survey_reaches(pass, reach.items[i], reach.items[i]))
+    Survey *survey = survey_of(pass, function);
+    if (survey->recursion != RECURSION_UNKNOWN)
+        return survey->recursion == RECURSION_POSSIBLE;
+    survey->recursion = RECURSION_POSSIBLE;
+    Functions callees = survey_callees(pass, function);
+    for (size_t i = 0; i < callees.count; i++)
+        if (survey_may_recurse(pass, callees.items[i]))
             return true;
+    survey->recursion = RECURSION_NONE;
     return false;
+}
+
+bool survey_leads_back(Differentiator *pass, const IrFunction *callee, const IrFunction *caller)
+{
+    if (!survey_may_recurse(pass, callee))
+        return false;
+    survey_reach(pass, callee);
+    return map_get_pointer(&survey_of(pass, callee)->reach_set, caller) != NULL;
 }
 
 static bool is_impure_runtime(const IrOp *op)

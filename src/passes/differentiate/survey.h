@@ -9,12 +9,15 @@ typedef struct Derivative Derivative;
 
 typedef enum Expansion { EXPANSION_WAITING, EXPANSION_UNDER_WAY, EXPANSION_DONE } Expansion;
 
+typedef enum Recursion { RECURSION_UNKNOWN, RECURSION_POSSIBLE, RECURSION_NONE } Recursion;
+
 typedef VECTOR(IrFunction *) Functions;
 
 typedef struct Survey {
     Expansion expansion; /* of its `gradient` ops */
     Flow *flow;
     IrFunction *quiet;
+    Recursion recursion;
     bool has_reach;
     Functions reach;
     Map reach_set;
@@ -36,10 +39,15 @@ Survey *survey_of(Differentiator *pass, const IrFunction *function);
 typedef VECTOR(IrOp *) Ops;
 void survey_list_ops(Arena *arena, const IrRegion *region, Ops *ops);
 
-/* The functions whose bodies differentiating `function` may enter: those that it calls, however
- * indirectly, but for those with a rule. It is among them only if it is recursive. */
+/* These follow the calls that differentiating enters: all but those of a function with a rule. */
+
+/* The functions that `function` calls itself. */
+Functions survey_callees(Differentiator *pass, const IrFunction *function);
+/* Those that it calls, however indirectly. It is among them only if it is recursive. */
 Functions survey_reach(Differentiator *pass, const IrFunction *function);
-bool survey_reaches(Differentiator *pass, const IrFunction *from, const IrFunction *to);
+/* Does `callee` lead back to `caller`, which calls it or is it? */
+bool survey_leads_back(Differentiator *pass, const IrFunction *callee, const IrFunction *caller);
+/* Is it recursive, or does it reach a function that is? */
 bool survey_may_recurse(Differentiator *pass, const IrFunction *function);
 
 /* Is `op` a check, or an effect such as printing that gives nothing back? */
