@@ -14,7 +14,11 @@ static IrValues with_sizes(IrBuilder *builder, IrValues operands, IrValue *const
 IrValue *ir_data(IrBuilder *builder, const IrType *type, const void *elements)
 {
     size_t length = (size_t)ir_type_count(type) * (size_t)ir_element_size(type->element);
-    IrAttributes attributes = {.text = arena_copy(builder->arena, elements, length), .length = length};
+    IrAttributes attributes = {.text = map_get(&builder->module->data, elements, length), .length = length};
+    if (!attributes.text) {
+        attributes.text = arena_copy(builder->arena, elements, length);
+        map_put(builder->arena, &builder->module->data, elements, length, attributes.text);
+    }
     return ir_append_one(builder, IR_DATA, IR_NO_VALUES, type, &attributes);
 }
 

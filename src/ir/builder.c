@@ -65,18 +65,24 @@ static bool can_share(IrOpcode code, const IrAttributes *attributes)
     return !(ir_op_info(code)->traits & IR_TRAIT_SCHEDULED);
 }
 
-static Buffer sharing_key(Arena *arena, IrOpcode code, IrValues operands, IrTypes results,
+/* It lasts until the next one is made. */
+static Buffer sharing_key(IrBuilder *builder, IrOpcode code, IrValues operands, IrTypes results,
                           const IrAttributes *attributes)
 {
-    Buffer key = {.arena = arena};
+    Buffer *key = &builder->key;
+    key->arena = builder->arena;
+    key->length = 0;
     int64_t head[2] = {(int64_t)code + 256 * (int64_t)operands.count, attributes->integer};
-    buffer_append(&key, (const char *)head, sizeof head);
-    buffer_append(&key, (const char *)operands.items, operands.count * sizeof(IrValue *));
-    buffer_append(&key, (const char *)results.items, results.count * sizeof(IrType *));
+    buffer_append(key, (const char *)head, sizeof head);
+    buffer_append(key, (const char *)operands.items, operands.count * sizeof(IrValue *));
+    buffer_append(key, (const char *)results.items, results.count * sizeof(IrType *));
     if (code == IR_PERMUTE)
-        buffer_append(&key, (const char *)attributes->axes, sizeof attributes->axes);
-    buffer_append(&key, attributes->text, attributes->length);
-    return key;
+        buffer_append(key, (const char *)attributes->axes, sizeof attributes->axes);
+    if (code == IR_DATA)
+        buffer_append(key, (const char *)&attributes->text, sizeof attributes->text);
+    else
+        buffer_append(key, attributes->text, attributes->length);
+    return *key;
 }
 
 IrOp *ir_append(IrBuilder *builder, IrOpcode code, IrValues operands, IrTypes results,
@@ -89,7 +95,7 @@ IrOp *ir_append(IrBuilder *builder, IrOpcode code, IrValues operands, IrTypes re
     Buffer key = {0};
     /* A check has no result to say where it is, so the map holds a value that stands for the op. */
     if (can_share(code, attributes)) {
-        key = sharing_key(arena, code, operands, results, attributes);
+        key = sharing_key(builder, code, operands, results, attributes);
         const IrValue *known = map_get(&builder->shared, key.bytes, key.length);
         if (known && ir_region_within(builder->region, known->region))
             return known->op;

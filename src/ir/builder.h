@@ -17,6 +17,7 @@ typedef struct IrBuilder {
     IrRegion *region;
     Span span; /* given to each new op */
     Map shared;
+    Buffer key; /* room to spell a key of `shared` */
 } IrBuilder;
 
 /* Sizes as values; `ir_shape` gives constants where it can. */

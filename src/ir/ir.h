@@ -132,7 +132,7 @@ struct IrModule {
     bool is_profiled;   /* the program is to time its kernels */
     bool is_hosted;     /* the entry has parameters and results, and a host calls it often */
     bool is_for_device; /* each parallel turn of a kernel is to be a lane of a GPU */
-    Map types, constants;
+    Map types, constants, data;
     IrExport *exported; /* if not NULL, the entry is a function of a C library (`export.h`) */
 };
 

@@ -9,31 +9,40 @@
 #include "passes/differentiate/derivative.h"
 #include "passes/differentiate/map_rows.h"
 
+/* Each order of derivative is several times the code of the one before. A gradient may enter this many times
+ * the ops of the whole program, or ALLOWED_OPS if that is more. */
+enum { ALLOWED_GROWTH = 16, ALLOWED_OPS = 20000 };
+
 static void expand_function(Differentiator *pass, IrFunction *function);
 
-/* Expands every function that the gradient will enter. False if one is, or stays, unexpanded. */
+static bool refuse(Differentiator *pass, const IrOp *gradient, Message message, Message help)
+{
+    diagnostic_help(pass->diagnostics, diagnostic_error(pass->diagnostics, gradient->span, message), help);
+    pass->failed = true;
+    return false;
+}
+
+/* Expands every function that the gradient will enter. False if one is, or stays, unexpanded, or if they
+ * have grown too large. */
 static bool expand_callees(Differentiator *pass, const IrOp *gradient)
 {
     Functions waiting = {0};
     Map seen = {0};
+    size_t op_count = 0;
     VECTOR_PUSH(pass->arena, &waiting, gradient->attributes.callee);
     while (waiting.count) {
         IrFunction *function = waiting.items[--waiting.count];
         if (function->rule || map_get_pointer(&seen, function))
             continue;
         map_put_pointer(pass->arena, &seen, function, function);
-        if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY) {
-            Diagnostic *error =
-                diagnostic_error(pass->diagnostics, gradient->span, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF));
-            diagnostic_help(pass->diagnostics, error, MESSAGE(MESSAGE_GRADIENT_ORDER));
-            pass->failed = true;
-            return false;
-        }
+        if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY)
+            return refuse(pass, gradient, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF), MESSAGE(MESSAGE_GRADIENT_ORDER));
         expand_function(pass, function);
         if (!survey_of(pass, function)->flow) /* once analysed, a function must stay as it is */
             map_rows_promote(pass->module, function);
         Ops ops = {0};
         survey_list_ops(pass->arena, function->body, &ops);
+        op_count += ops.count;
         for (size_t i = 0; i < ops.count; i++) {
             if (ops.items[i]->code == IR_GRADIENT)
                 return false;
@@ -41,6 +50,11 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
                 VECTOR_PUSH(pass->arena, &waiting, ops.items[i]->attributes.callee);
         }
     }
+    if (op_count > pass->most_ops)
+        return refuse(pass, gradient,
+                      MESSAGE(MESSAGE_DERIVATIVE_TOO_LARGE, arena_format(pass->arena, "%zu", op_count),
+                              arena_format(pass->arena, "%zu", pass->most_ops)),
+                      MESSAGE(MESSAGE_LOWER_THE_ORDER));
     return true;
 }
 
@@ -113,6 +127,10 @@ static void expand_function(Differentiator *pass, IrFunction *function)
 bool differentiate_module(IrModule *module, Diagnostics *diagnostics)
 {
     Differentiator pass = {.module = module, .arena = module->arena, .diagnostics = diagnostics};
+    Ops ops = {0};
+    for (size_t i = 0; i < module->functions.count; i++)
+        survey_list_ops(pass.arena, module->functions.items[i]->body, &ops);
+    pass.most_ops = ALLOWED_GROWTH * ops.count > ALLOWED_OPS ? ALLOWED_GROWTH * ops.count : ALLOWED_OPS;
     for (size_t i = 0; i < module->functions.count; i++)
         expand_function(&pass, module->functions.items[i]);
     return !pass.failed;

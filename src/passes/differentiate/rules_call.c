@@ -6,8 +6,9 @@
 #include "passes/differentiate/activity.h"
 #include "passes/differentiate/sweep.h"
 
-/* A tree of calls keeps values for each of its leaves. Past this many, a function runs again instead. */
-enum { MOST_EXTRAS = 2048 };
+/* A tree of calls would keep values for each of its leaves, whose number can double with each level. Once a
+ * function holds MOST_EXTRAS for its callees, each one that would add more than FEW_EXTRAS runs again instead. */
+enum { MOST_EXTRAS = 2048, FEW_EXTRAS = 64 };
 
 /* A request with nothing accumulated yet. */
 static Request request_for(Sweep *sweep, IrFunction *function, IrValues arguments, IrValues results)
@@ -95,10 +96,13 @@ void reverse_call(Sweep *sweep, const IrOp *op)
 
     Step *step = step_of(sweep, op);
     step->callee = derivative_of(pass, request);
-    if (step->callee->extras.count > MOST_EXTRAS && !request.group && survey_is_repeatable(pass, function)) {
+    size_t extras = step->callee->extras.count;
+    if (extras > FEW_EXTRAS && sweep->callee_extras + extras > MOST_EXTRAS && !request.group &&
+        survey_is_repeatable(pass, function)) {
         request.rerun = true;
         step->callee = derivative_of(pass, request);
     }
+    sweep->callee_extras += step->callee->extras.count;
     IrValues adjoints =
         request.group ? call_within_group(sweep, step, incoming) : call_backward(sweep, step, incoming);
     for (size_t i = 0; i < varied.count; i++)

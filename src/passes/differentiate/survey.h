@@ -29,6 +29,7 @@ typedef struct Differentiator {
     Diagnostics *diagnostics;
     Span gradient_span; /* the `∇` being expanded */
     bool failed;
+    size_t most_ops; /* that one gradient may enter */
     Map surveys, derivatives, outlines;
     VECTOR(Derivative *) waiting; /* reruns whose backward function has no body yet */
 } Differentiator;

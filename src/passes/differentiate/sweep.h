@@ -70,6 +70,7 @@ struct Sweep {
     VECTOR(Facts *) facts; /* by id */
     Map frames, steps;
     IrValues tapes;
+    size_t callee_extras; /* of the calls reversed so far */
     IrValue *activation;  /* a recursive function's position in its group's tapes */
     IrValues group_tapes; /* parameters of the backward function */
     Ops group_calls;      /* built before all the group's tapes were known */
