@@ -8,15 +8,6 @@
 #include "lower/ranges.h"
 #include "lower/sizes.h"
 
-/* The intrinsics that are the elementwise op of the same name. */
-/* clang-format off */
-#define SAME_AS_OP(X) \
-    X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(MAXIMUM) X(MINIMUM) X(NEGATE) X(ABS) X(SIGN) \
-    X(POWER) X(ATAN2) X(SCALE) X(FLOOR) X(CEILING) X(ROUND) X(TRUNCATE) X(SQRT) X(EXP) X(EXPM1) X(LN) \
-    X(LOG1P) X(LOG10) X(SIN) X(COS) X(TAN) X(ASIN) X(ACOS) X(SINH) X(COSH) X(TANH) X(ERF) X(AND) X(OR) \
-    X(XOR) X(SHIFT_LEFT) X(SHIFT_RIGHT) X(EQUAL) X(NOT_EQUAL) X(LESS) X(LESS_EQUAL)
-/* clang-format on */
-
 static int first_axis(const Expression *expression)
 {
     return (int)expression->intrinsic.axes[0];
@@ -170,10 +161,11 @@ static IrValue *lower_to_leaf(Body *body, const Expression *expression, IrValues
     const Type *type = expression->type;
     IrShape shape;
     switch (expression->intrinsic.id) {
-#define LOWER_AS_OP(id) \
+#define INTRINSIC(...)
+#define SAME_AS_OP(id, ...) \
     case INTRINSIC_##id: return arithmetic_apply(body, IR_##id, x, y, wraps(expression));
-        SAME_AS_OP(LOWER_AS_OP)
-#undef LOWER_AS_OP
+#include "check/intrinsics.def"
+#undef INTRINSIC
     case INTRINSIC_NOT: return ir_not(builder, x);
     case INTRINSIC_GREATER: return ir_binary(builder, IR_LESS, y, x);
     case INTRINSIC_GREATER_EQUAL: return ir_binary(builder, IR_LESS_EQUAL, y, x);

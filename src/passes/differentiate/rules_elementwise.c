@@ -55,16 +55,6 @@ static IrValue *over(const Site *site, double numerator, IrValue *value)
     return binary(site, IR_DIVIDE, number(site, numerator), value);
 }
 
-static IrValue *one_plus(const Site *site, IrValue *value)
-{
-    return binary(site, IR_ADD, number(site, 1), value);
-}
-
-static IrValue *one_minus(const Site *site, IrValue *value)
-{
-    return binary(site, IR_SUBTRACT, number(site, 1), value);
-}
-
 static IrValue *is_zero(const Site *site, IrValue *value)
 {
     return binary(site, IR_EQUAL, value, number(site, 0));
@@ -85,35 +75,32 @@ static IrValue *times(const Site *site, IrValue *local)
     return binary(site, is_finite_constant(local) ? IR_MULTIPLY : IR_SCALE, site->g, local);
 }
 
-/* 1 / sqrt(1 - x²), with the difference factored so that it stays accurate near ±1. */
-static IrValue *arcsine_slope(const Site *site, double sign)
+/* Factored, so that it stays accurate near ±1. */
+static IrValue *one_minus_square(const Site *site, IrValue *value)
 {
-    IrValue *below = one_minus(site, x(site)), *above = one_plus(site, x(site));
-    return over(site, sign, unary(site, IR_SQRT, binary(site, IR_MULTIPLY, below, above)));
+    IrValue *below = binary(site, IR_SUBTRACT, number(site, 1), value);
+    return binary(site, IR_MULTIPLY, below, binary(site, IR_ADD, number(site, 1), value));
 }
+
+/* The words in which `base/maths.def` gives derivatives. */
+#define X x(site)
+#define Y result(site)
+#define APPLY(id, value) unary(site, IR_##id, value)
+#define PLUS(constant, value) binary(site, IR_ADD, number(site, constant), value)
+#define MINUS(constant, value) binary(site, IR_SUBTRACT, number(site, constant), value)
+#define TIMES(constant, value) binary(site, IR_MULTIPLY, number(site, constant), value)
+#define OVER(constant, value) over(site, constant, value)
+#define SQUARE(value) square(site, value)
+#define ONE_MINUS_SQUARE(value) one_minus_square(site, value)
 
 static IrValue *unary_slope(const Site *site)
 {
     switch (site->op->code) {
-    case IR_ABS: return unary(site, IR_SIGN, x(site));
-    case IR_SQRT: return over(site, 0.5, result(site));
-    case IR_EXP: return result(site);
-    case IR_EXPM1: return unary(site, IR_EXP, x(site));
-    case IR_LN: return over(site, 1, x(site));
-    case IR_LOG1P: return over(site, 1, one_plus(site, x(site)));
-    case IR_LOG10: return over(site, M_LOG10E, x(site));
-    case IR_SIN: return unary(site, IR_COS, x(site));
-    case IR_COS: return unary(site, IR_NEGATE, unary(site, IR_SIN, x(site)));
-    case IR_TAN: return one_plus(site, square(site, result(site)));
-    case IR_ASIN: return arcsine_slope(site, 1);
-    case IR_ACOS: return arcsine_slope(site, -1);
-    case IR_ATAN: return over(site, 1, one_plus(site, square(site, x(site))));
-    case IR_SINH: return unary(site, IR_COSH, x(site));
-    case IR_COSH: return unary(site, IR_SINH, x(site));
-    case IR_TANH: return one_minus(site, square(site, result(site)));
-    case IR_ERF:
-        return binary(site, IR_MULTIPLY, number(site, M_2_SQRTPI),
-                      unary(site, IR_EXP, unary(site, IR_NEGATE, square(site, x(site)))));
+    case IR_ABS: return APPLY(SIGN, X);
+#define MATHS(id, name, form, derivative) \
+    case IR_##id: return derivative;
+#include "base/maths.def"
+#undef MATHS
     default: assert(!"an elementwise op with an active result has no rule"); return NULL;
     }
 }

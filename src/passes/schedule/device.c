@@ -250,28 +250,3 @@ void schedule_device_scan(Scheduler *scheduler, const IrOp *op)
     ir_bind(scheduler->rewriter, op->results,
             kernel_end(scheduler, IR_VALUES(tensor), ir_index(builder, 1), work));
 }
-
-/* Rows may collide, so each lane owns one column of the table and adds to it in order. */
-void schedule_device_scatter(Scheduler *scheduler, const IrOp *op)
-{
-    IrBuilder *builder = scheduler->builder;
-    IrValue *tensor = ir_mapped(scheduler->rewriter, op->operands.items[0]);
-    IrValue *indices = op->operands.items[1];
-    IrShape table = schedule_shape(scheduler, op->operands.items[0]);
-    IrShape rows = schedule_shape(scheduler, op->operands.items[2]);
-    IrValue *work = ir_shape_count(builder, rows);
-    IrValue *out = kernel_begin(scheduler, IR_VALUES(tensor)).items[0];
-    Index index = {0};
-    int leading = indices->type->rank;
-    loop_over_axes(builder, rows, leading, &index);
-    for (int axis = 0; axis < leading; axis++)
-        index.at[axis] = loop_begin(builder, ir_index(builder, 0), rows.sizes[axis], IR_LOOP_SEQUENTIAL);
-    Index target = {.at = {schedule_element(scheduler, indices, index)}};
-    for (int axis = 1; axis < table.rank; axis++)
-        target.at[axis] = index.at[leading + axis - 1];
-    IrValue *term = schedule_element(scheduler, op->operands.items[2], index);
-    IrValue *offset = index_to_flat(builder, table, target);
-    buffer_store(builder, out, offset, ir_add(builder, buffer_load(builder, out, offset), term));
-    ir_bind(scheduler->rewriter, op->results,
-            kernel_end(scheduler, IR_VALUES(tensor), ir_index(builder, 1), work));
-}

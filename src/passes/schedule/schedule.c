@@ -43,7 +43,7 @@ static void schedule_group(Scheduler *scheduler, Members members)
     else if (ir_op_has(op, IR_TRAIT_REDUCES))
         (is_for_device ? schedule_device_reduce : schedule_reduce)(scheduler, op);
     else if (op->code == IR_SCATTER_ADD)
-        (is_for_device ? schedule_device_scatter : schedule_scatter)(scheduler, op);
+        schedule_scatter(scheduler, op);
     else if (op->code == IR_FOLD)
         schedule_fold(scheduler, op);
     else if (op->code == IR_SCAN)

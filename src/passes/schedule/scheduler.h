@@ -101,7 +101,6 @@ void schedule_reduce(Scheduler *scheduler, const IrOp *op);
 void schedule_device_reduce_row(Scheduler *scheduler, const IrOp *op, Index row, int depth);
 void schedule_device_reduce(Scheduler *scheduler, const IrOp *op);
 void schedule_device_scan(Scheduler *scheduler, const IrOp *op);
-void schedule_device_scatter(Scheduler *scheduler, const IrOp *op);
 
 /* matmul.c: `product` is one of the members. */
 void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product);

@@ -32,7 +32,7 @@ void schedule_update(Scheduler *scheduler, const IrOp *op)
     finish(scheduler, op, tensor, &nest);
 }
 
-/* Rows may collide, so one thread adds them, in order. */
+/* Rows may collide, so they are added in order: all by one thread, or on a device each column by a lane. */
 void schedule_scatter(Scheduler *scheduler, const IrOp *op)
 {
     IrBuilder *builder = scheduler->builder;
@@ -44,10 +44,14 @@ void schedule_scatter(Scheduler *scheduler, const IrOp *op)
     IrValue *out = kernel_begin(scheduler, IR_VALUES(tensor)).items[0];
     Index index = {0};
     int leading = indices->type->rank;
+    bool columns_first = builder->module->is_for_device;
+    if (columns_first)
+        loop_over_axes(builder, rows, leading, &index);
     for (int axis = 0; axis < leading; axis++)
         index.at[axis] = loop_begin(builder, ir_index(builder, 0), rows.sizes[axis], IR_LOOP_SEQUENTIAL);
     Index target = {.at = {schedule_element(scheduler, indices, index)}};
-    loop_over_axes(builder, rows, leading, &index);
+    if (!columns_first)
+        loop_over_axes(builder, rows, leading, &index);
     for (int axis = 1; axis < table.rank; axis++)
         target.at[axis] = index.at[leading + axis - 1];
     IrValue *element = schedule_element(scheduler, op->operands.items[2], index);
