@@ -136,6 +136,15 @@ class LimitsTest(FaberTest):
         main = "main args a { print f3(0)\nif a.length() > 0 { print f40(a.length()) } }"
         self.prints("fn f0(int x) → int { return x }\n" + levels + main, "12")
 
+    def test_derivatives_of_derivatives(self):
+        def order(count):
+            step = "fn f{1}(f64 x) → f64 {{\nconst [_, slope] ← f{0}(x)∇[x]\nreturn slope\n}}"
+            start = "fn f0(f64 x) → f64 { return x * x.exp() / (1.0 + x) }\n"
+            return start + lines(count, lambda i: step.format(i, i + 1)) + f"main {{ print f{count}(0.0) }}"
+
+        self.prints(order(5), "45.0")  # 5 times the fourth derivative of exp(x) / (1 + x), which is 9
+        self.stops("check", order(40), "E0703")
+
     def test_records_that_double_at_each_level(self):
         levels = "".join(
             f"class C{i + 1} {{\nC{i} a = C{i} {{}}\nC{i} b = C{i} {{}}\n}}\n" for i in range(40)

@@ -1,6 +1,7 @@
 #include "driver/interrupts.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -17,8 +18,8 @@ static bool is_ignored(int number)
 static void say_interrupted(int number)
 {
     enum { SHELL_STATUS_OF_SIGNAL = 128 };
-    static const char text[] = "faber: interrupted\n";
-    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    const char *text = number == SIGPIPE ? "faber: cannot write: Broken pipe\n" : "faber: interrupted\n";
+    (void)!write(STDERR_FILENO, text, strlen(text));
     raise(number);
     _exit(SHELL_STATUS_OF_SIGNAL + number); /* a container's first process survives that */
 }
@@ -27,7 +28,7 @@ void interrupts_announce(void)
 {
     struct sigaction action = {.sa_handler = say_interrupted, .sa_flags = SA_RESETHAND | SA_NODEFER};
     for (size_t i = 0; i < COUNT_OF(interrupts); i++)
-        if (interrupts[i] != SIGPIPE && !is_ignored(interrupts[i])) /* `| head` is no news */
+        if (!is_ignored(interrupts[i]))
             sigaction(interrupts[i], &action, NULL);
 }
 

@@ -120,7 +120,7 @@ class DiskTest(FaultTest):
     def test_a_save_is_killed(self):
         save = self.saver()
         for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT) if self.has_nameless_files() else ():
-            result = save("work/kept.npz", settings=self.fault(1, number))
+            result = save("work/kept.npz", settings={**self.fault(1, number), "FAULT_WAIT": 1})
             self.assertEqual((result.returncode, self.contents()), (-number, self.before))
 
         # A draft that had to have a name is removed by the next program that saves beside it.

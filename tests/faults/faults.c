@@ -2,6 +2,7 @@
  *
  *   FAULT_AT=N       the Nth `fsync` of a plain file fails, as on a full disk
  *   FAULT_SIGNAL=S   the process gets this signal there instead
+ *   FAULT_WAIT=1     and goes no further, so that another thread has time to act on it
  *   FAULT_NO_PROC=1  there is no /proc, so that a draft must have a name */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -24,8 +25,10 @@ int fsync(int descriptor)
     struct stat status;
     if (fstat(descriptor, &status) || !S_ISREG(status.st_mode) || ++count != number_in("FAULT_AT"))
         return 0;
-    if (number_in("FAULT_SIGNAL"))
-        return raise(number_in("FAULT_SIGNAL"));
+    if (number_in("FAULT_SIGNAL")) {
+        kill(getpid(), number_in("FAULT_SIGNAL"));
+        return number_in("FAULT_WAIT") ? pause() : 0;
+    }
     errno = ENOSPC;
     return -1;
 }

@@ -100,7 +100,7 @@ class SignalsTest(FaultTest):
             self.assertEqual(self.succeeds(self.finish(process)), "hello\n")
             self.assert_hung_up(reader)
 
-    def test_a_closed_pipe_ends_each_command_quietly(self):
+    def test_a_closed_pipe_ends_each_command(self):
         request = self.prepare_printing()
         for line in PRINTING_COMMANDS:
             reader, writer = os.pipe()
@@ -110,7 +110,8 @@ class SignalsTest(FaultTest):
                 os.close(writer)
                 result = self.finish(process)
                 self.assertEqual(result.returncode, 1 if line == "run a.fab" else -signal.SIGPIPE)
-                self.assertEqual((result.stderr, self.leftovers()), ("", []))
+                self.assertRegex(result.stderr, r"\A[^\n]*cannot write[^\n]*Broken pipe\n\Z")
+                self.assertEqual(self.leftovers(), [])
 
     def test_a_closed_stdout_is_an_error(self):
         self.write("a.fab", 'test "t" { assert true }')

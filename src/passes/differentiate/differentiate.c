@@ -11,7 +11,7 @@
 
 /* Each order of derivative is several times the code of the one before. A gradient may enter this many times
  * the ops of the whole program, or ALLOWED_OPS if that is more. */
-enum { ALLOWED_GROWTH = 16, ALLOWED_OPS = 20000 };
+enum { ALLOWED_GROWTH = 16, ALLOWED_OPS = 100000 };
 
 static void expand_function(Differentiator *pass, IrFunction *function);
 
