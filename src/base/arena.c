@@ -75,21 +75,21 @@ static void ask_for_huge_pages(char *bytes, size_t size)
 #endif
 }
 
-void *arena_allocate(Arena *arena, size_t wanted)
+void *arena_allocate(Arena *arena, size_t size)
 {
     /* A large request gets its own chunk, so the rest of the current one is not wasted. */
-    if (wanted > CHUNK_SIZE / 4)
-        return add_chunk(arena, wanted);
-    size_t size = (wanted ? (wanted + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT) + FENCE;
-    if (size > arena->remaining) {
+    if (size > CHUNK_SIZE / 4)
+        return add_chunk(arena, size);
+    size_t padded = (size ? (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT) + FENCE;
+    if (padded > arena->remaining) {
         arena->remaining = ++arena->chunk_count > SMALL_CHUNK_COUNT ? LARGE_CHUNK_SIZE : CHUNK_SIZE;
         arena->next = add_chunk(arena, arena->remaining);
         ask_for_huge_pages(arena->next, arena->remaining);
     }
     char *memory = arena->next;
-    ASAN_POISON_MEMORY_REGION(memory + wanted, size - wanted);
-    arena->next += size;
-    arena->remaining -= size;
+    ASAN_POISON_MEMORY_REGION(memory + size, padded - size);
+    arena->next += padded;
+    arena->remaining -= padded;
     return memory;
 }
 

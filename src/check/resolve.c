@@ -453,7 +453,8 @@ const Type *resolve_type(Checker *checker, const TreeType *tree)
         return checker->common.error;
     const Type *type = resolve_kind(checker, tree);
     recursion_leave(checker);
-    return type->has_error || !type_is_within_limits(checker, type, tree->span) ? checker->common.error : type;
+    return type->has_error || !type_is_within_limits(checker, type, tree->span) ? checker->common.error
+                                                                                : type;
 }
 
 const Type *resolve_whole_type(Checker *checker, const TreeType *tree)

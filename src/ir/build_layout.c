@@ -258,15 +258,6 @@ IrValue *ir_pad(IrBuilder *builder, IrValue *x, int axis, IrValue *before, IrVal
     return ir_update(builder, IR_UPDATE, ir_zeros(builder, x->type->element, shape), x, &slice);
 }
 
-IrValue *ir_concat(IrBuilder *builder, IrValue *first, IrValue *second, int axis)
-{
-    IrSlice slice = ir_slice_whole(builder, first);
-    slice.starts[axis] = slice.sizes[axis];
-    slice.sizes[axis] = ir_dim(builder, second, axis);
-    IrValue *padded = ir_pad(builder, first, axis, ir_index(builder, 0), slice.sizes[axis]);
-    return ir_update(builder, IR_UPDATE, padded, second, &slice);
-}
-
 IrValue *ir_window(IrBuilder *builder, IrValue *x, int axis, IrValue *size, IrValue *step)
 {
     IrShape shape = ir_shape_with(ir_shape(builder, x), x->type->rank, size);

@@ -56,14 +56,6 @@ bool ir_op_has(const IrOp *op, IrTrait trait)
     return (op_table[op->code].traits & trait) != 0;
 }
 
-IrOpcode ir_opcode_named(const char *name)
-{
-    int code = 0;
-    while (code < IR_OPCODE_COUNT && strcmp(op_table[code].name, name) != 0)
-        code++;
-    return (IrOpcode)code;
-}
-
 bool ir_op_has_effect(const IrOp *op)
 {
     if (op->code == IR_RUNTIME)

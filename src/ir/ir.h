@@ -158,8 +158,6 @@ IrFunction *ir_function_create(IrModule *module, const char *name, Span span, Ir
 
 const IrOpInfo *ir_op_info(IrOpcode code);
 bool ir_op_has(const IrOp *op, IrTrait trait);
-/* The opcode with this name, or IR_OPCODE_COUNT. */
-IrOpcode ir_opcode_named(const char *name);
 
 /* The constant of that element nearest to `value`; integers wrap. */
 IrValue *ir_constant_integer(IrModule *module, IrElement element, int64_t value);

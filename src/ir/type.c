@@ -45,11 +45,6 @@ const IrType *ir_type_tensor(IrModule *module, IrElement element, int rank, cons
     return intern(module, &type);
 }
 
-const IrType *ir_type_with_element(IrModule *module, const IrType *type, IrElement element)
-{
-    return ir_type_tensor(module, element, type->rank, type->dims);
-}
-
 const IrType *ir_type_list(IrModule *module, const IrType *item)
 {
     return intern(module, &(IrType){.kind = IR_TYPE_LIST, .item = item});

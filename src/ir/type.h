@@ -54,7 +54,6 @@ typedef struct IrModule IrModule;
 const IrType *ir_type_scalar(IrModule *module, IrElement element);
 /* Rank 0 gives the scalar type. */
 const IrType *ir_type_tensor(IrModule *module, IrElement element, int rank, const int64_t *dims);
-const IrType *ir_type_with_element(IrModule *module, const IrType *type, IrElement element);
 const IrType *ir_type_list(IrModule *module, const IrType *item);
 /* Text, a table or a box. */
 const IrType *ir_type_opaque(IrModule *module, IrTypeKind kind);

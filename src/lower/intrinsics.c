@@ -163,7 +163,8 @@ static IrValue *lower_to_leaf(Body *body, const Expression *expression, IrValues
     switch (expression->intrinsic.id) {
 #define INTRINSIC(...)
 #define SAME_AS_OP(id, ...) \
-    case INTRINSIC_##id: return arithmetic_apply(body, IR_##id, x, y, wraps(expression));
+    case INTRINSIC_##id: \
+        return arithmetic_apply(body, IR_##id, x, y, wraps(expression));
 #include "check/intrinsics.def"
 #undef INTRINSIC
     case INTRINSIC_NOT: return ir_not(builder, x);

@@ -47,7 +47,9 @@ class ReleasesTest(FaberTest):
         for release in self.copies():
             self.succeeds(self.faber("build", "--lib", "spring.fab", "-o", ".", cwd=release))
             self.succeeds(execute([COMPILER, "-include", "spring.h", "host.c", "spring.c", "-lm"], release))
-            self.assertEqual(self.succeeds(execute([release / "a.out"])), (release / "host.stdout").read_text())
+            self.assertEqual(
+                self.succeeds(execute([release / "a.out"])), (release / "host.stdout").read_text()
+            )
 
     def test_saved_files_load_whole(self):
         for release in RELEASES:

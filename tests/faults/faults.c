@@ -4,7 +4,6 @@
  *   FAULT_SIGNAL=S   the process gets this signal there instead
  *   FAULT_WAIT=1     and goes no further, so that another thread has time to act on it
  *   FAULT_NO_PROC=1  there is no /proc, so that a draft must have a name */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -19,6 +18,7 @@ static int number_in(const char *variable)
     return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int fsync(int descriptor)
 {
     static int count;
@@ -40,3 +40,4 @@ int access(const char *path, int mode)
     errno = ENOENT;
     return -1;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

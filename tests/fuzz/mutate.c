@@ -37,10 +37,10 @@ static const char *const families[] = {
     " break continue return ",
     " if while ",
     " ‥ … ",
-    " abs sign floor sqrt rsqrt exp ln sin tanh erf is_finite relu sigmoid gelu softmax transpose tril "
-    "diagonal ",
-    " sum mean variance product max min argmax any all logsumexp cumsum reverse sort argsort unsqueeze "
-    "squeeze dim ",
+    " abs sign floor sqrt rsqrt exp ln sin tanh erf is_finite relu sigmoid gelu ",
+    " relu softmax transpose tril diagonal ",
+    " sum mean variance product max min argmax any all logsumexp cumsum ",
+    " sum cumsum reverse sort argsort unsqueeze squeeze dim ",
     " power atan2 maximum minimum equal gather matmul append ",
     " reshape permute broadcast ",
     " cholesky inverse det logdet trace norm qr eigh ",

@@ -36,7 +36,8 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
             continue;
         map_put_pointer(pass->arena, &seen, function, function);
         if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY)
-            return refuse(pass, gradient, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF), MESSAGE(MESSAGE_GRADIENT_ORDER));
+            return refuse(pass, gradient, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF),
+                          MESSAGE(MESSAGE_GRADIENT_ORDER));
         expand_function(pass, function);
         if (!survey_of(pass, function)->flow) /* once analysed, a function must stay as it is */
             map_rows_promote(pass->module, function);

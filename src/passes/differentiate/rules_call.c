@@ -7,7 +7,8 @@
 #include "passes/differentiate/sweep.h"
 
 /* A tree of calls would keep values for each of its leaves, whose number can double with each level. Once a
- * function holds MOST_EXTRAS for its callees, each one that would add more than FEW_EXTRAS runs again instead. */
+ * function holds MOST_EXTRAS for its callees, each one that would add more than FEW_EXTRAS runs again
+ * instead. */
 enum { MOST_EXTRAS = 2048, FEW_EXTRAS = 64 };
 
 /* A request with nothing accumulated yet. */

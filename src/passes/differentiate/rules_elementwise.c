@@ -98,7 +98,8 @@ static IrValue *unary_slope(const Site *site)
     switch (site->op->code) {
     case IR_ABS: return APPLY(SIGN, X);
 #define MATHS(id, name, form, derivative) \
-    case IR_##id: return derivative;
+    case IR_##id: \
+        return derivative;
 #include "base/maths.def"
 #undef MATHS
     default: assert(!"an elementwise op with an active result has no rule"); return NULL;

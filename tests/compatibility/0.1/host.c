@@ -2,7 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* As the release's header declared them. The test includes today's header too, so a change does not compile. */
+/* As the release's header declared them. The test includes today's header too, so a change does not compile.
+ */
 int spring_force(void *workspace, int64_t count, double stiffness, const double *x, double *energy,
                  double *gradient);
 size_t spring_force_workspace(int64_t count);

@@ -1,7 +1,8 @@
 from pathlib import Path
 
-import faber
 import numpy
+
+import faber
 
 faber.set_thread_count(1)
 spring = faber.load(Path(__file__).with_name("spring.fab"))
