@@ -43,11 +43,11 @@
     (FABER_LIKELY(faber_tensor_is_unique(tensor)) ? (tensor) \
                                                   : (faber_site = (site), faber_tensor_detach(tensor)))
 
-/* Marks a function that runs too few times to repay optimising. */
+/* Marks a function that would not repay optimising. */
 #ifdef __clang__
-#define FABER_SELDOM __attribute__((optnone, noinline))
+#define FABER_UNOPTIMISED __attribute__((optnone, noinline))
 #else
-#define FABER_SELDOM __attribute__((optimize("O0")))
+#define FABER_UNOPTIMISED __attribute__((optimize("O0")))
 #endif
 
 #endif

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import FaberTest
+from harness import FaberTest, first_difference
 
 LARGE_SUMS = """
     import from "std:io" io
@@ -110,3 +110,36 @@ class ExecutionTest(FaberTest):
             result = self.faber("run", *options, "train.fab", "--", "3")
             self.assertEqual(self.succeeds(result), "verum\n")
             self.assertEqual("train.fab:12" in result.stderr, bool(options), result.stderr)
+
+    def test_a_long_run_of_launches_is_left_unoptimised_and_agrees_with_a_loop(self):
+        layer = """
+            y ← (y · w + bias).tanh()
+            bias ← bias * 0.5 + y[0]
+            for range 0‥3 const i {
+                total ← total + y[i, i]
+            }
+        """
+        program = """
+            import from "std:make" make
+
+            main args words {
+                const tf32[40, 40] w ← make.iota<tf32[40, 40]>().sin() * 0.02
+                var tf32[40, 40] y ← w + 1.0
+                var tf32[40] bias ← w[1]
+                var f32 total ← 0.0
+                for range words.length()‥3 const _ {
+                    LAYERS
+                }
+                print total, bias.sum(), y.sum()
+            }
+        """
+        self.write("long.fab", program.replace("LAYERS", "\n".join([layer] * 36)))
+        self.write("loop.fab", program.replace("LAYERS", f"for range 0‥36 const _ {{ {layer} }}"))
+        expected = self.succeeds(self.faber("run", "loop.fab"))
+        for options in ([], ["--profile"]):
+            self.assertIsNone(
+                first_difference(self.succeeds(self.faber("run", *options, "long.fab")), expected)
+            )
+        for name, count in (("long.fab", 1), ("loop.fab", 0)):
+            text = self.succeeds(self.faber("emit", "--target", "c", name))
+            self.assertEqual(len(re.findall(r"UNOPTIMISED.* loop_", text)), count)

@@ -132,9 +132,7 @@ static void emit_loop(Emitter *emitter, const IrOp *op)
             emit_inherit(emitter, carried, op->operands.items[i]);
         emit_inherit(emitter, op->results.items[i - 1], carried);
     }
-    if (emitter->runs < IR_OFTEN && !emitter->is_kernel && ir_runs_inside(op, emitter->runs) >= IR_OFTEN)
-        emit_outlined_loop(emitter, op);
-    else
+    if (!emit_outlined_loop(emitter, op))
         emit_turns(emitter, op, emit_value(emitter, op->operands.items[0]));
 }
 

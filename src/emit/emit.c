@@ -9,7 +9,8 @@ static const char *signature(Emitter *emitter, const IrFunction *function)
     IrTypes results = function->result_types;
     IrValues parameters = function->body->parameters;
     Buffer out = {.arena = emitter->arena};
-    buffer_format(&out, "static %s%s %s(", emitter->runs < IR_OFTEN ? "FABER_SELDOM " : "",
+    buffer_format(&out, "static %s%s %s(",
+                  emitter->runs < IR_OFTEN || emitter->directs ? "FABER_UNOPTIMISED " : "",
                   results.count == 1 ? emit_type(emitter->unit, results.items[0]) : "void",
                   emit_function_name(emitter->arena, function));
     for (size_t i = 0; i < parameters.count; i++)
@@ -75,6 +76,7 @@ void emit_functions(Unit *unit, const IrModule *module)
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
                            .runs = runs[function->id]};
+        emitter.directs = emitter.runs >= IR_OFTEN && emit_only_directs(&emitter, function->body);
         emit_function(&emitter, function);
     }
 }

@@ -44,6 +44,7 @@ typedef struct Emitter {
                           text */
     bool is_in_vector; /* a loop here must be unrolled for the one around it to vectorise */
     bool unrolls;      /* this is a tiny kernel that may run often */
+    bool directs;      /* see `emit_only_directs` */
     int runs;          /* how often this code can run, up to IR_OFTEN */
     const Source *marked_source; /* by the last `#line` */
     uint32_t marked_line;
@@ -121,7 +122,13 @@ void emit_ops(Emitter *emitter, const IrRegion *region);
 /* The `for` of a loop whose carried values have their variables. */
 void emit_turns(Emitter *emitter, const IrOp *op, const char *bound);
 
-/* outline.c: the same, as a call of a new function. */
-void emit_outlined_loop(Emitter *emitter, const IrOp *op);
+/* outline.c */
+
+/* Whether this is a long run of launches with little between them. It is then left unoptimised however often
+ * it runs, and its loops and tiny kernels become functions. */
+bool emit_only_directs(const Emitter *emitter, const IrRegion *region);
+/* As `emit_turns`, but as a call of a new function. False, with nothing printed, if that would gain nothing.
+ */
+bool emit_outlined_loop(Emitter *emitter, const IrOp *op);
 
 #endif

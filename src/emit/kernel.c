@@ -1,5 +1,6 @@
-/* Kernels. A tiny one is printed where it stands. Any other becomes a function over `restrict` pointers,
- * printed once however often its text recurs, with a second one through which threads or the matmul call it.
+/* Kernels. A tiny one is printed where it stands, unless that is left unoptimised. Any other becomes a
+ * function over `restrict` pointers, printed once however often its text recurs, with a second one through
+ * which threads or the matmul call it.
  */
 #include "ir/kernel.h"
 
@@ -243,7 +244,8 @@ static void make_tensors_writable(Emitter *emitter, const IrOp *op)
 void emit_kernel(Emitter *emitter, const IrOp *op)
 {
     make_tensors_writable(emitter, op);
-    if (op->attributes.integer & IR_KERNEL_TINY) {
+    bool is_tiny = op->attributes.integer & IR_KERNEL_TINY;
+    if (is_tiny && !emitter->directs) {
         emit_tiny_kernel(emitter, op);
         return;
     }
@@ -256,7 +258,8 @@ void emit_kernel(Emitter *emitter, const IrOp *op)
         emit_line(emitter, is_threaded ? "    %s(%s, chunk);" : "%s(%s);", kernel.name, kernel.arguments);
         return;
     }
-    emit_launch_begin(emitter);
+    if (!is_tiny || emitter->unit->is_profiled) /* the count of launches is the same wherever it is printed */
+        emit_launch_begin(emitter);
     if (is_threaded)
         emit_line(emitter, "faber_parallel(%s_task, &(%s_context){%s}, %s);", kernel.name, kernel.name,
                   kernel.arguments, emit_value(emitter, chunks));

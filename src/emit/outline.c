@@ -1,7 +1,31 @@
-/* A loop that runs often, inside a function that does not, becomes a C function of its own. Only that one is
- * optimised, which is most of the time that a program takes to start. */
+/* Which code the C compiler optimises, since that is most of the time that a program takes to start. A loop
+ * becomes a C function of its own where the answer for it is not that for the code around it. */
 #include "emit/emitter.h"
+#include "ir/kernel.h"
 #include "ir/rewrite.h"
+
+/* Optimising such a run takes time that grows faster than its length, and saves a few nanoseconds a launch.
+ */
+enum { FEWEST_LAUNCHES = 32, MOST_OPS_PER_LAUNCH = 10 };
+
+static size_t count_direct_ops(const IrRegion *region)
+{
+    size_t count = 0;
+    IR_EACH_OP (op, region)
+        count +=
+            1 + (op->code == IR_IF ? count_direct_ops(op->regions[0]) + count_direct_ops(op->regions[1]) : 0);
+    return count;
+}
+
+bool emit_only_directs(const Emitter *emitter, const IrRegion *region)
+{
+    size_t launches = 0;
+    IR_EACH_OP (op, region)
+        launches += op->code == IR_TILED_MATMUL ||
+                    (op->code == IR_KERNEL && !(op->attributes.integer & IR_KERNEL_TINY));
+    return !emitter->unit->library && launches >= FEWEST_LAUNCHES &&
+           count_direct_ops(region) <= MOST_OPS_PER_LAUNCH * launches;
+}
 
 static void add_parameter(Emitter *emitter, Buffer *head, Buffer *call, const IrValue *value, bool is_carried)
 {
@@ -11,15 +35,22 @@ static void add_parameter(Emitter *emitter, Buffer *head, Buffer *call, const Ir
     buffer_format(call, ", %s%s", is_carried ? "&" : "", name);
 }
 
-void emit_outlined_loop(Emitter *emitter, const IrOp *op)
+bool emit_outlined_loop(Emitter *emitter, const IrOp *op)
 {
+    if (emitter->is_kernel || ir_runs_inside(op, emitter->runs) < IR_OFTEN)
+        return false;
+    bool directs = emit_only_directs(emitter, op->regions[0]);
+    if (emitter->runs >= IR_OFTEN && directs == emitter->directs)
+        return false;
+
     Unit *unit = emitter->unit;
     IrValues carried = ir_values_from(op->regions[0]->parameters, 1);
     IrValues captures = ir_captures(unit->arena, op);
     const char *name = arena_format(unit->arena, "loop_%zu", ++unit->name_count);
     Buffer text = {.arena = unit->arena};
     Buffer call = {.arena = unit->arena};
-    buffer_format(&text, "static __attribute__((noinline)) void %s(int64_t turns", name);
+    buffer_format(&text, "static %s__attribute__((noinline)) void %s(int64_t turns",
+                  directs ? "FABER_UNOPTIMISED " : "", name);
     for (size_t i = 0; i < carried.count; i++)
         add_parameter(emitter, &text, &call, carried.items[i], true);
     for (size_t i = 0; i < captures.count; i++)
@@ -29,6 +60,7 @@ void emit_outlined_loop(Emitter *emitter, const IrOp *op)
     Emitter inner = *emitter;
     inner.out = &text;
     inner.depth = 1;
+    inner.directs = directs;
     for (size_t i = 0; i < carried.count; i++) {
         const char *variable = emit_value(emitter, carried.items[i]);
         emit_line(&inner, "%s %s = *%s_outside;", emit_type(unit, carried.items[i]->type), variable,
@@ -42,4 +74,5 @@ void emit_outlined_loop(Emitter *emitter, const IrOp *op)
     emitter->name_count = inner.name_count;
     buffer_format(&unit->tasks, "%s}\n\n", buffer_text(&text));
     emit_line(emitter, "%s(%s%s);", name, emit_value(emitter, op->operands.items[0]), buffer_text(&call));
+    return true;
 }

@@ -57,6 +57,7 @@ static void print_task(Emitter *emitter, const IrRegion *body, const char *name,
     inner.out = &text;
     inner.depth = 1;
     inner.runs = IR_OFTEN;
+    inner.directs = false;
     emit_line(&inner, "const %s_context *with = context;", name);
     emit_line(&inner, "faber_site = with->site;");
     for (size_t i = 0; i < packed.count; i++) {
