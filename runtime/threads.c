@@ -17,7 +17,7 @@
 
 enum {
     CACHE_LINE = 128,
-    STACK_BYTES = 64 << 20, /* for recursion in a parallel map */
+    STACK_BYTES = 64 << 20, /* a row of a map keeps its small tensors there */
     SPINS_BETWEEN_YIELDS = 128,
     SPIN_NANOSECONDS = 300000, /* bridges the serial stretches of a training step */
     JOB_OPEN = 1 << 30,

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import TIME_LIMIT, FaberTest, environment, execute
+from harness import FABER, TIME_LIMIT, FaberTest, environment, execute
 
 PROGRAM = """
 import from "std:io" io
@@ -125,3 +125,13 @@ class ProcessTest(FaberTest):
         self.assertAlmostEqual(
             float(self.succeeds(self.run_program("now", "0"))), time.time(), delta=TIME_LIMIT
         )
+
+    def test_writing_to_an_open_descriptor_keeps_what_its_file_holds(self):
+        self.write(
+            "p.fab", 'import from "std:io" io\nmain args words { io.write_text(words[0], "middle\\n") }'
+        )
+        for path, number in (("/dev/stderr", 2), ("/dev/fd/7", 7)):
+            log = self.write("log", "first\n")
+            script = f'{{ "$0" run p.fab -- {path}; echo last >&{number}; }} {number}>> log'
+            self.succeeds(execute(["sh", "-c", script, FABER], self.folder))
+            self.assertEqual(log.read_text(), "first\nmiddle\nlast\n")

@@ -149,11 +149,21 @@ static bool open_beside(Draft *draft, const char *path, const struct stat *old, 
     return true;
 }
 
-static bool is_standard_output(const struct stat *file)
+static bool is_open_as(int descriptor, const struct stat *file)
 {
-    struct stat standard;
-    return fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == file->st_dev &&
-           standard.st_ino == file->st_ino;
+    struct stat opened;
+    return fstat(descriptor, &opened) == 0 && opened.st_dev == file->st_dev && opened.st_ino == file->st_ino;
+}
+
+/* The descriptor of ours that `path` stands for, or -1. Replacing its file would lose what else goes there.
+ */
+static int descriptor_behind(const char *path, const struct stat *file)
+{
+    int descriptor = is_open_as(STDOUT_FILENO, file) ? STDOUT_FILENO : STDERR_FILENO;
+    if (!is_open_as(descriptor, file) && strstr(path, "/fd/"))
+        descriptor = (int)strtol(strrchr(path, '/') + 1, NULL, 10);
+    return is_open_as(descriptor, file) && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY ? descriptor
+                                                                                                : -1;
 }
 
 bool faber_draft_open(Draft *draft, const char *path, bool is_program)
@@ -162,11 +172,11 @@ bool faber_draft_open(Draft *draft, const char *path, bool is_program)
     struct stat old;
     if (stat(path, &old) != 0)
         return errno == ENOENT && open_beside(draft, path, NULL, is_program ? 0777 : 0666);
-    draft->is_standard_output = is_standard_output(&old);
-    if (S_ISREG(old.st_mode) && !draft->is_standard_output)
+    int ours = descriptor_behind(path, &old);
+    draft->is_standard_output = ours == STDOUT_FILENO;
+    if (S_ISREG(old.st_mode) && ours < 0)
         return is_program ? open_beside(draft, path, NULL, 0777) : open_beside(draft, path, &old, 0600);
-    draft->descriptor = draft->is_standard_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                                  : open(path, O_WRONLY | O_CLOEXEC);
+    draft->descriptor = ours >= 0 ? fcntl(ours, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
     return draft->descriptor >= 0;
 }
 

@@ -3,7 +3,8 @@
  * Bytes go to a draft in the same folder, which is synced and then renamed. Where the system allows, the
  * draft has no name until then, so a kill leaves nothing; elsewhere a later process sweeps it (leftovers.h).
  * A link is followed, and the old file's owner and permissions are kept. What is not a plain file (a pipe, a
- * terminal), or is our standard output, is written directly. A failure leaves its cause in `errno`. */
+ * terminal), or is our standard output, standard error or /dev/fd/N, is written directly. A failure leaves
+ * its cause in `errno`. */
 #ifndef FABER_FORMATS_DRAFT_H
 #define FABER_FORMATS_DRAFT_H
 

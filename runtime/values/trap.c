@@ -131,7 +131,10 @@ bool faber_catch(void (*body)(void *context), void *context, FaberFailure *failu
     catcher = &inner;
     body(context);
     catcher = outer;
-    for (FaberCleanup *cleanup; (cleanup = inner.cleanups);) {
+    while (inner.cleanups) { /* the oldest first, to keep their order */
+        FaberCleanup *cleanup = inner.cleanups;
+        while (cleanup->next)
+            cleanup = cleanup->next;
         faber_cleanup_cancel(cleanup);
         faber_cleanup_add(cleanup, cleanup->run, cleanup->context);
     }

@@ -29,7 +29,7 @@ bool cache_open(Arena *arena, Cache *cache);
 bool cache_open_temporary(Arena *arena, Cache *cache);
 void cache_close(Cache *cache);
 
-/* The folder of an intact entry, or NULL. No other process removes it until we close the cache. */
+/* The folder of an intact entry, or NULL. No other process evicts it until we close the cache. */
 const char *cache_find(Cache *cache, const char *key);
 
 /* Writes an entry's files into the empty `folder`; false to give up. */

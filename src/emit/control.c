@@ -176,9 +176,9 @@ static void emit_check(Emitter *emitter, const IrOp *op)
     Buffer format = {.arena = emitter->arena};
     Buffer arguments = {.arena = emitter->arena};
     for (const char *at = op->attributes.text; *at; at++) {
-        if (at[0] == '{' && at[1] >= '0' && at[1] <= '9' && at[2] == '}' &&
-            (size_t)(at[1] - '0') + 1 < op->operands.count) {
-            append_shown(emitter, op->operands.items[at[1] - '0' + 1], &format, &arguments);
+        size_t operand = ir_check_hole(op, at);
+        if (operand) {
+            append_shown(emitter, op->operands.items[operand], &format, &arguments);
             at += 2;
         } else {
             buffer_append(&format, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);

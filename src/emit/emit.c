@@ -43,16 +43,25 @@ static void emit_function(Emitter *emitter, const IrFunction *function)
     buffer_append_text(emitter->out, "}\n");
 }
 
+void emit_entry(Buffer *out, const char *name, const IrModule *module)
+{
+    const char *entry = module ? emit_function_name(out->arena, module->entry) : NULL;
+    buffer_format(out, "\nstatic void %s(void)\n{\n", name);
+    if (entry) {
+        buffer_append_text(out, module->is_profiled ? "    faber_profile_start();\n" : "");
+        buffer_format(
+            out, module->entry->result_types.count ? "    faber_set_exit_status(%s());\n" : "    %s();\n",
+            entry);
+        buffer_append_text(out, module->is_profiled ? "    faber_profile_report();\n" : "");
+    }
+    buffer_append_text(out, "}\n");
+}
+
 static void emit_main(Buffer *out, const IrModule *module)
 {
-    const char *name = emit_function_name(out->arena, module->entry);
-    buffer_append_text(out, "\nstatic void run_entry(void)\n{\n");
-    buffer_append_text(out, module->is_profiled ? "    faber_profile_start();\n" : "");
-    buffer_format(
-        out, module->entry->result_types.count ? "    faber_set_exit_status(%s());\n" : "    %s();\n", name);
-    buffer_append_text(out, module->is_profiled ? "    faber_profile_report();\n" : "");
+    emit_entry(out, "run_entry", module);
     buffer_append_text(
-        out, "}\n\nint main(int argc, char **argv)\n{\n    return faber_main(argc, argv, run_entry);\n}\n");
+        out, "\nint main(int argc, char **argv)\n{\n    return faber_main(argc, argv, run_entry);\n}\n");
 }
 
 Unit *emit_unit_create(const IrModule *module)

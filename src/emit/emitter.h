@@ -14,7 +14,7 @@ typedef struct DeviceCode DeviceCode;
 typedef struct Unit {
     Arena *arena;
     Buffer types, constants, kernels, prototypes, tasks, functions;
-    Map type_names, constant_names, kernel_names;
+    Map type_names, constant_names, kernel_names, data_values;
     size_t name_count;
     bool is_profiled;
     DeviceCode *device;      /* set while the code that launches kernels is printed */
@@ -54,6 +54,8 @@ typedef struct Emitter {
 
 Unit *emit_unit_create(const IrModule *module);
 void emit_functions(Unit *unit, const IrModule *module);
+/* A function that runs the module's entry, or does nothing if it is NULL. */
+void emit_entry(Buffer *out, const char *name, const IrModule *module);
 /* All but `main`. */
 void emit_unit(Buffer *out, Unit *unit);
 
@@ -92,6 +94,8 @@ void emit_hosted_entry(Buffer *out, Unit *unit, const IrFunction *entry);
 /* scalar.c */
 
 const char *emit_constant(Arena *arena, const IrValue *constant);
+/* `form`, with a call of the runtime or of a built-in function turned into that of <math.h>. */
+const char *emit_plain_form(Arena *arena, const IrOp *op, const char *form, const char *suffix);
 void emit_elementwise(Emitter *emitter, const IrOp *op);
 
 /* memory.c: tensors, lists, boxes, text and calls into the runtime. */

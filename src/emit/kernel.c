@@ -303,9 +303,8 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
                   emit_value(emitter, at[IR_TILED_K]), buffer_text(&count));
     }
     emit_line(emitter, "faber_matmul_%s(&(FaberMatmul){", ir_element_name(at[IR_TILED_A]->type->element));
-    emit_line(emitter, "    .m = %s, .n = %s, .k = %s, .alpha = %s, .beta = %s, .form = FABER_MATMUL_%s,", m,
-              n, emit_value(emitter, at[IR_TILED_K]), emit_value(emitter, at[IR_TILED_ALPHA]),
-              emit_value(emitter, at[IR_TILED_BETA]),
+    emit_line(emitter, "    .m = %s, .n = %s, .k = %s, .alpha = 1, .form = FABER_MATMUL_%s,", m, n,
+              emit_value(emitter, at[IR_TILED_K]),
               op->attributes.integer & IR_TILED_INNER ? "INNER" : "OUTER");
     print_operand(emitter, 'a', at + IR_TILED_A);
     print_operand(emitter, 'b', at + IR_TILED_B);

@@ -72,11 +72,9 @@ static void emit_reshape(Emitter *emitter, const IrOp *op)
 }
 
 /* Bytes in a string cost the C compiler far less than as many numbers. */
-static void emit_data(Emitter *emitter, const IrOp *op)
+static const char *declare_data(Unit *unit, const IrOp *op)
 {
-    Unit *unit = emitter->unit;
-    const IrValue *result = op->results.items[0];
-    const IrType *type = result->type;
+    const IrType *type = op->results.items[0]->type;
     const char *name = arena_format(unit->arena, "data_%zu", ++unit->name_count);
     long long count = ir_type_count(type);
     buffer_format(&unit->constants, "static const union { char bytes[%zu]; %s at[%lld]; %s%s } %s = {%s};\n",
@@ -84,15 +82,26 @@ static void emit_data(Emitter *emitter, const IrOp *op)
                   ir_type_is_small(type) ? emit_type(unit, type) : "",
                   ir_type_is_small(type) ? " whole;" : "", name,
                   emit_quoted(unit->arena, op->attributes.text, op->attributes.length));
-    if (ir_type_is_small(type)) {
-        emit_define(emitter, result, arena_format(unit->arena, "%s.whole", name));
-        return;
-    }
+    if (ir_type_is_small(type))
+        return arena_format(unit->arena, "%s.whole", name);
     buffer_format(&unit->constants,
                   "static FaberTensor %s_tensor = FABER_TENSOR_CONSTANT(%s, %s.at, %lld, %d, %s);\n", name,
                   emit_element_tag(unit->arena, type->element), name, count, type->rank,
                   fixed_sizes(unit->arena, type));
-    emit_define(emitter, result, arena_format(unit->arena, "&%s_tensor", name));
+    return arena_format(unit->arena, "&%s_tensor", name);
+}
+
+/* Equal bytes and equal types are interned, so their addresses identify a constant. */
+static void emit_data(Emitter *emitter, const IrOp *op)
+{
+    Unit *unit = emitter->unit;
+    const void *key[] = {op->attributes.text, op->results.items[0]->type};
+    const char *value = map_get(&unit->data_values, key, sizeof key);
+    if (!value) {
+        value = declare_data(unit, op);
+        map_put(unit->arena, &unit->data_values, key, sizeof key, value);
+    }
+    emit_define(emitter, op->results.items[0], value);
 }
 
 static void emit_pack(Emitter *emitter, const IrOp *op)

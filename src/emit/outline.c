@@ -21,8 +21,7 @@ bool emit_only_directs(const Emitter *emitter, const IrRegion *region)
 {
     size_t launches = 0;
     IR_EACH_OP (op, region)
-        launches += op->code == IR_TILED_MATMUL ||
-                    (op->code == IR_KERNEL && !(op->attributes.integer & IR_KERNEL_TINY));
+        launches += ir_is_launch(op);
     return !emitter->unit->library && launches >= FEWEST_LAUNCHES &&
            count_direct_ops(region) <= MOST_OPS_PER_LAUNCH * launches;
 }

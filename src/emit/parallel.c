@@ -17,8 +17,7 @@ static double estimate_work(const IrRegion *region)
 {
     double work = 0;
     IR_EACH_OP (op, region) {
-        bool is_large = op->code == IR_TILED_MATMUL ||
-                        (op->code == IR_KERNEL && !(op->attributes.integer & IR_KERNEL_TINY));
+        bool is_large = ir_is_launch(op);
         work += is_large              ? LARGE_OP
                 : op->code == IR_CALL ? 10 * (double)op->attributes.callee->value_count
                                       : 1;

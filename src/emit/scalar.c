@@ -57,6 +57,15 @@ static const char *form_of(const Emitter *emitter, const IrOp *op)
     return ir_element_is_float(from) ? ir_op_info(op->code)->float_form : ir_op_info(op->code)->integer_form;
 }
 
+const char *emit_plain_form(Arena *arena, const IrOp *op, const char *form, const char *suffix)
+{
+    if (strncmp(form, "faber_", strlen("faber_")) && strncmp(form, "__builtin_", strlen("__builtin_")))
+        return form;
+    const char *name = strchr(form + 2, '_') + 1;
+    name = op->code == IR_LN ? "log" : arena_text(arena, name, strcspn(name, "_$"));
+    return arena_format(arena, "%s%s%s", name, suffix, strchr(form, '('));
+}
+
 void emit_elementwise(Emitter *emitter, const IrOp *op)
 {
     IrElement element = VECTOR_LAST(&op->operands)->type->element;

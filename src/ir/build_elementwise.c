@@ -74,9 +74,9 @@ IrValue *ir_convert(IrBuilder *builder, IrValue *x, IrElement element)
     IrElement from = x->type->element;
     if (from == element)
         return x;
-    /* Halves convert only to and from `f32`. */
+    /* Halves convert only to and from `f32`, and from `f64`, which would otherwise round twice. */
     bool has_half = ir_element_is_half(from) || ir_element_is_half(element);
-    if (has_half && from != IR_F32 && element != IR_F32)
+    if (has_half && from != IR_F32 && from != IR_F64 && element != IR_F32)
         x = ir_convert(builder, x, IR_F32);
     return elementwise(builder, IR_CONVERT, IR_VALUES(x), element);
 }

@@ -249,15 +249,6 @@ IrValue *ir_reverse(IrBuilder *builder, IrValue *x, int axis)
     return ir_slice(builder, x, &slice);
 }
 
-IrValue *ir_pad(IrBuilder *builder, IrValue *x, int axis, IrValue *before, IrValue *after)
-{
-    IrShape shape = ir_shape(builder, x);
-    shape.sizes[axis] = ir_add(builder, ir_add(builder, shape.sizes[axis], before), after);
-    IrSlice slice = ir_slice_whole(builder, x);
-    slice.starts[axis] = before;
-    return ir_update(builder, IR_UPDATE, ir_zeros(builder, x->type->element, shape), x, &slice);
-}
-
 IrValue *ir_window(IrBuilder *builder, IrValue *x, int axis, IrValue *size, IrValue *step)
 {
     IrShape shape = ir_shape_with(ir_shape(builder, x), x->type->rank, size);

@@ -122,7 +122,6 @@ IrValue *ir_update(IrBuilder *builder, IrOpcode code, IrValue *x, IrValue *part,
 IrValue *ir_row(IrBuilder *builder, IrValue *x, IrValue *index);
 IrValue *ir_update_row(IrBuilder *builder, IrOpcode code, IrValue *x, IrValue *index, IrValue *row);
 IrValue *ir_reverse(IrBuilder *builder, IrValue *x, int axis);
-IrValue *ir_pad(IrBuilder *builder, IrValue *x, int axis, IrValue *before, IrValue *after);
 IrValue *ir_window(IrBuilder *builder, IrValue *x, int axis, IrValue *size, IrValue *step);
 IrValue *ir_fold(IrBuilder *builder, IrValue *windows, int axis, IrValue *length, IrValue *step);
 IrValue *ir_extract(IrBuilder *builder, IrValue *x, IrValues indices);

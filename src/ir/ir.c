@@ -170,3 +170,11 @@ bool ir_region_within(const IrRegion *inner, const IrRegion *outer)
         inner = inner->parent;
     return inner != NULL;
 }
+
+size_t ir_check_hole(const IrOp *check, const char *at)
+{
+    if (at[0] != '{' || at[1] < '0' || at[1] > '9' || at[2] != '}')
+        return 0;
+    size_t operand = (size_t)(at[1] - '0') + 1;
+    return operand < check->operands.count ? operand : 0;
+}

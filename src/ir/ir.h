@@ -4,7 +4,7 @@
  * in a region around them. There are no jumps. Ops run in order, and `ops.def` says what each means.
  * Scalar constants belong to the module, not to a region, and are interned.
  *
- * Passes do not edit a function: they build a new body from the old one (`rewrite.h`). */
+ * A pass builds a new body from the old one (`rewrite.h`). Only pruning and `own` edit one in place. */
 #ifndef FABER_IR_IR_H
 #define FABER_IR_IR_H
 
@@ -16,7 +16,6 @@ typedef enum IrOpcode {
 #define OP(id, ...) IR_##id,
 #include "ir/ops.def"
 #undef OP
-    IR_OPCODE_COUNT
 } IrOpcode;
 
 typedef enum IrTrait {
@@ -27,7 +26,7 @@ typedef enum IrTrait {
     IR_TRAIT_LAYOUT = 16, /* each element of the result is an element of operand 0 */
     IR_TRAIT_WRITES = 32, /* gives operand 0 with a change, in place when nothing else needs it */
     IR_TRAIT_REDUCES = 64,
-    IR_TRAIT_SCHEDULED = 128, /* made by the last passes, and never rebuilt */
+    IR_TRAIT_SCHEDULED = 128, /* made only by passes, after derivatives are expanded */
 } IrTrait;
 
 typedef struct IrOpInfo {
@@ -165,6 +164,8 @@ IrValue *ir_constant_real(IrModule *module, IrElement element, double value);
 bool ir_is_constant(const IrValue *value);
 /* Is it a constant equal to `number`, or a broadcast of one? */
 bool ir_is_number(const IrValue *value, int64_t number);
+/* The operand that a `{N}` at this place in a check's message shows, or 0 if there is none. */
+size_t ir_check_hole(const IrOp *check, const char *at);
 /* The op that defines `value`, if it has this opcode. */
 IrOp *ir_defined_by(const IrValue *value, IrOpcode code);
 

@@ -2,6 +2,8 @@
 #ifndef FABER_IR_KERNEL_H
 #define FABER_IR_KERNEL_H
 
+#include "ir/ir.h"
+
 typedef enum IrLoopKind {
     IR_LOOP_SEQUENTIAL,
     IR_LOOP_PARALLEL, /* its iterations are independent */
@@ -31,8 +33,6 @@ typedef enum IrTiledOperand {
     IR_TILED_M,
     IR_TILED_N,
     IR_TILED_K,
-    IR_TILED_ALPHA,
-    IR_TILED_BETA,
     IR_TILED_BATCH,
 } IrTiledOperand;
 
@@ -47,5 +47,12 @@ typedef enum IrBlockParameter {
     IR_BLOCK_ROW_STRIDE,
     IR_BLOCK_PARAMETER_COUNT,
 } IrBlockParameter;
+
+/* A product, or a kernel that is worth a call. */
+static inline bool ir_is_launch(const IrOp *op)
+{
+    return op->code == IR_TILED_MATMUL ||
+           (op->code == IR_KERNEL && !(op->attributes.integer & IR_KERNEL_TINY));
+}
 
 #endif

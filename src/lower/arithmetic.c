@@ -55,8 +55,8 @@ static IrValue *divide(Body *body, IrOpcode code, IrValue *left, IrValue *right)
     if (!require(body, shaped_like(body, differs(body, right, 0), left), MESSAGE_TRAP_DIVISION_BY_ZERO,
                  IR_VALUES(left)))
         return NULL;
-    if (ir_is_number(right, 0))
-        return left; /* a tensor with no elements */
+    if (ir_is_number(right, 0)) /* the check lets only a tensor with no elements get here */
+        return left->type->rank ? left : ir_broadcast(builder, left, ir_shape(builder, right));
     Wide least = range_of_element(left->type->element).least;
     if (least == 0 || !range_holds(range_of(body, left), least) || !range_holds(range_of(body, right), -1))
         return ir_binary(builder, code, left, right);

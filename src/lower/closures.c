@@ -67,7 +67,11 @@ IrValues closure_make(Body *body, const Function *function, IrValues captured)
     IrValues exact = captured;
     captured = leaves_cast(body, exact, types);
     for (size_t i = 0; i < captured.count; i++) {
-        if (captured.items[i] != exact.items[i])
+        /* A cast that folded gave back an older value, which other closures may capture as something else. */
+        const IrOp *cast = ir_defined_by(captured.items[i], IR_RESHAPE);
+        bool is_new =
+            cast ? cast->operands.items[0] == exact.items[i] : exact.items[i]->type->kind == IR_TYPE_LIST;
+        if (is_new && captured.items[i] != exact.items[i])
             map_put_pointer(body->arena, &body->uncast, captured.items[i], exact.items[i]);
     }
     IrValues open = leaves_placeholders(body, lowering->open_captures);
@@ -102,10 +106,8 @@ IrValues closure_captured(Body *body, const Function *function, IrValues closure
             VECTOR_PUSH(body->arena, &boxed_types, types.items[i]);
     }
     IrValues boxed = {0};
-    if (boxed_types.count) {
-        const IrOp *made = ir_defined_by(closure.items[FUNCTION_BOX], IR_BOX_MAKE);
-        boxed = made ? made->operands : ir_box_get(body->builder, closure.items[FUNCTION_BOX], boxed_types);
-    }
+    if (boxed_types.count)
+        boxed = ir_box_get(body->builder, closure.items[FUNCTION_BOX], boxed_types);
     IrValues captured = {0};
     size_t next = 0;
     for (size_t i = 0; i < types.count; i++) {

@@ -124,6 +124,17 @@ static IrValue *matmul(Body *body, const Expression *expression, IrValue *left, 
                                   ir_matmul(body->builder, rough_left, in_floats(body, right)));
 }
 
+static IrValue *scatter_add(Body *body, const Expression *expression, IrValue *table, IrValue *indices,
+                            IrValue *rows)
+{
+    IrValue *sums = ir_scatter_add(body->builder, table, indices, rows);
+    if (!can_overflow(expression))
+        return sums;
+    IrValue *rough_table = in_floats(body, table);
+    return arithmetic_check_total(body, sums,
+                                  ir_scatter_add(body->builder, rough_table, indices, in_floats(body, rows)));
+}
+
 static IrValues map(Body *body, const Expression *expression, IrValue *count, IrValues closure)
 {
     IrBuilder *builder = body->builder;
@@ -184,7 +195,7 @@ static IrValue *lower_to_leaf(Body *body, const Expression *expression, IrValues
         return require_rows(body, x, y) && require_shape(body, type, &shape) ? ir_gather(builder, x, y)
                                                                              : NULL;
     case INTRINSIC_SCATTER_ADD:
-        return require_rows(body, x, y) ? ir_scatter_add(builder, x, y, operands.items[2]) : NULL;
+        return require_rows(body, x, y) ? scatter_add(body, expression, x, y, operands.items[2]) : NULL;
     case INTRINSIC_WINDOW: return window(body, expression, x, y);
     case INTRINSIC_REDUCE_SUM: return reduce(body, expression, IR_SUM, x);
     case INTRINSIC_REDUCE_PRODUCT: return reduce(body, expression, IR_PRODUCT, x);

@@ -287,27 +287,14 @@ static const Step *skip_retypes(const Step *step, const Step *end)
     return step;
 }
 
-/* Do the two select no position in common, as far as their first and last positions can tell? */
-static IrValue *test_subscripts_apart(Body *body, const Subscripts *first, const Subscripts *second)
+/* Where in their tensor the subscripts of `path` lead. Bounds are checked when the place is read. */
+static Selection compose_subscripts(Body *body, Path path)
 {
-    IrBuilder *builder = body->builder;
-    IrValue *are_apart = ir_bool(builder, false);
-    for (size_t axis = 0; axis < first->tensor->rank; axis++) {
-        const Bounds *sides[] = {&first->axes[axis], &second->axes[axis]};
-        if (!sides[0]->start || !sides[1]->start)
-            continue;
-        IrValue *ends[2];
-        for (int i = 0; i < 2; i++) {
-            if (sides[i]->count && !ir_is_number(sides[i]->step, 1))
-                return ir_bool(builder, true);
-            ends[i] =
-                ir_add(builder, sides[i]->start, sides[i]->count ? sides[i]->count : ir_index(builder, 1));
-        }
-        for (int i = 0; i < 2; i++)
-            are_apart = ir_binary(builder, IR_OR, are_apart,
-                                  ir_binary(builder, IR_LESS_EQUAL, ends[i], sides[1 - i]->start));
-    }
-    return are_apart;
+    Selection selection = selection_unsized(body, path.first->subscripts->tensor);
+    for (const Step *step = path.first; step != path.end; step++)
+        if (step->subscripts)
+            selection_compose(body, &selection, step->subscripts);
+    return selection;
 }
 
 void places_require_apart(Body *body, const Place *first, const Place *second)
@@ -327,10 +314,9 @@ void places_require_apart(Body *body, const Place *first, const Place *second)
             IrValue *differ = ir_binary(builder, IR_NOT_EQUAL, one.first->index, other.first->index);
             are_apart = ir_binary(builder, IR_OR, are_apart, differ);
         } else if (one.first->subscripts) {
-            if (one.first + 1 != one.end && other.first + 1 != other.end)
-                return;
-            IrValue *differ = test_subscripts_apart(body, one.first->subscripts, other.first->subscripts);
-            are_apart = ir_binary(builder, IR_OR, are_apart, differ);
+            Selection parts[] = {compose_subscripts(body, one), compose_subscripts(body, other)};
+            are_apart =
+                ir_binary(builder, IR_OR, are_apart, selection_test_apart(body, &parts[0], &parts[1]));
             break;
         }
     }

@@ -95,10 +95,9 @@ static bool require_bounds(Body *body, const Bounds *bounds, IrValue *size)
     return require(body, fits, MESSAGE_TRAP_SLICE, IR_VALUES(bounds->start, end, size));
 }
 
-bool selection_narrow(Body *body, Selection *selection, IrValue *tensor, const Subscripts *subscripts)
+void selection_compose(Body *body, Selection *selection, const Subscripts *subscripts)
 {
     IrBuilder *builder = body->builder;
-    builder->span = subscripts->span;
     IrSlice *slice = &selection->slice;
     int kept_count = 0;
     for (int i = 0; i < selection->kept_count; i++) {
@@ -108,10 +107,6 @@ bool selection_narrow(Body *body, Selection *selection, IrValue *tensor, const S
             selection->kept[kept_count++] = axis;
         if (!bounds->start)
             continue;
-        IrValue *size =
-            selection->is_whole ? size_of_axis(body, subscripts->tensor, tensor, axis) : slice->sizes[axis];
-        if (!require_bounds(body, bounds, size))
-            return false;
         IrValue *one = ir_index(builder, 1);
         IrValue *offset = ir_multiply(builder, bounds->start, slice->steps[axis]);
         slice->starts[axis] = ir_add(builder, slice->starts[axis], offset);
@@ -120,7 +115,77 @@ bool selection_narrow(Body *body, Selection *selection, IrValue *tensor, const S
     }
     selection->kept_count = kept_count;
     selection->is_whole = false;
+}
+
+bool selection_narrow(Body *body, Selection *selection, IrValue *tensor, const Subscripts *subscripts)
+{
+    body->builder->span = subscripts->span;
+    for (int i = 0; i < selection->kept_count; i++) {
+        int axis = selection->kept[i];
+        if (!subscripts->axes[i].start)
+            continue;
+        IrValue *size = selection->is_whole ? size_of_axis(body, subscripts->tensor, tensor, axis)
+                                            : selection->slice.sizes[axis];
+        if (!require_bounds(body, &subscripts->axes[i], size))
+            return false;
+    }
+    selection_compose(body, selection, subscripts);
     return true;
+}
+
+Selection selection_unsized(Body *body, const Type *tensor)
+{
+    Selection selection = {.kept_count = (int)tensor->rank};
+    for (int axis = 0; axis < selection.kept_count; axis++) {
+        selection.kept[axis] = axis;
+        selection.slice.starts[axis] = ir_index(body->builder, 0);
+        selection.slice.steps[axis] = ir_index(body->builder, 1);
+    }
+    return selection;
+}
+
+static IrValue *last_position(IrBuilder *builder, const IrSlice *slice, int axis)
+{
+    IrValue *steps = ir_subtract(builder, slice->sizes[axis], ir_index(builder, 1));
+    return ir_add(builder, slice->starts[axis], ir_multiply(builder, steps, slice->steps[axis]));
+}
+
+/* Is `one` empty, or all below `other`, or does `other` keep to positions that `one` steps over? */
+static IrValue *test_axis_apart(IrBuilder *builder, const IrSlice *one, const IrSlice *other, int axis)
+{
+    IrValue *zero = ir_index(builder, 0);
+    IrValue *is_empty = ir_binary(builder, IR_LESS_EQUAL, one->sizes[axis], zero);
+    if (!other->sizes[axis])
+        return is_empty;
+    IrValue *highest = ir_binary(builder, IR_MAXIMUM, one->starts[axis], last_position(builder, one, axis));
+    IrValue *lowest =
+        ir_binary(builder, IR_MINIMUM, other->starts[axis], last_position(builder, other, axis));
+    IrValue *is_apart = ir_binary(builder, IR_OR, is_empty, ir_binary(builder, IR_LESS, highest, lowest));
+    if (ir_is_number(one->steps[axis], 1))
+        return is_apart;
+
+    IrValue *period =
+        ir_binary(builder, IR_MAXIMUM, ir_unary(builder, IR_ABS, one->steps[axis]), ir_index(builder, 1));
+    IrValue *gap = ir_subtract(builder, other->starts[axis], one->starts[axis]);
+    IrValue *starts_between =
+        ir_binary(builder, IR_NOT_EQUAL, ir_binary(builder, IR_REMAINDER, gap, period), zero);
+    IrValue *drift = ir_binary(builder, IR_REMAINDER, other->steps[axis], period);
+    IrValue *is_single = ir_binary(builder, IR_EQUAL, other->sizes[axis], ir_index(builder, 1));
+    IrValue *stays = ir_binary(builder, IR_OR, is_single, ir_binary(builder, IR_EQUAL, drift, zero));
+    return ir_binary(builder, IR_OR, is_apart, ir_binary(builder, IR_AND, starts_between, stays));
+}
+
+IrValue *selection_test_apart(Body *body, const Selection *first, const Selection *second)
+{
+    IrBuilder *builder = body->builder;
+    const IrSlice *sides[] = {&first->slice, &second->slice};
+    IrValue *are_apart = ir_bool(builder, false);
+    for (int axis = 0; axis < IR_MAX_RANK; axis++)
+        for (int i = 0; i < 2; i++)
+            if (sides[i]->sizes[axis])
+                are_apart = ir_binary(builder, IR_OR, are_apart,
+                                      test_axis_apart(builder, sides[i], sides[1 - i], axis));
+    return are_apart;
 }
 
 static IrValues position(Body *body, const Selection *selection, const IrValue *tensor)

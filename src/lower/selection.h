@@ -30,6 +30,15 @@ const Subscripts *subscripts_evaluate(Body *body, const Expression *slice);
 Selection selection_whole(Body *body, IrValue *tensor);
 /* Checks the bounds, and gives false if that must fail. */
 bool selection_narrow(Body *body, Selection *selection, IrValue *tensor, const Subscripts *subscripts);
+
+/* For comparing places, before their tensor is at hand: an axis that no subscript has narrowed has no size.
+ */
+Selection selection_unsized(Body *body, const Type *tensor);
+/* Narrows without checking. */
+void selection_compose(Body *body, Selection *selection, const Subscripts *subscripts);
+/* True only if they share no element. It may be false for some that interleave with different steps. */
+IrValue *selection_test_apart(Body *body, const Selection *first, const Selection *second);
+
 IrValue *selection_read(Body *body, const Selection *selection, IrValue *tensor);
 IrValue *selection_write(Body *body, const Selection *selection, IrValue *tensor, IrValue *part);
 

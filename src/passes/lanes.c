@@ -257,8 +257,12 @@ static bool widen_call(IrRewriter *rewriter, const IrOp *op)
     return true;
 }
 
+/* What lies on the heap may be absent where the arm is not taken. */
 static bool can_speculate(const IrOp *op)
 {
+    for (size_t i = 0; i < op->operands.count; i++)
+        if (op->code != IR_CALL && ir_type_is_counted(op->operands.items[i]->type))
+            return false;
     bool divides = op->code == IR_DIVIDE || op->code == IR_REMAINDER;
     return !ir_op_has_effect(op) && op->code != IR_LOOP &&
            !(divides && ir_element_is_integer(op->results.items[0]->type->element));

@@ -172,7 +172,8 @@ static const Token *compare_and_mend(Formatter *formatter, const Tokens *reread,
             continue;
         bool is_hidden = is_word(token) && (other->role == ROLE_VALUE || other->role == ROLE_TYPE_NAME ||
                                             first_difference == token);
-        bool is_captured = token->role == ROLE_VALUE && other->role == ROLE_KEYWORD;
+        bool is_captured =
+            token->role == ROLE_VALUE && (other->role == ROLE_KEYWORD || first_difference == token);
         if ((is_hidden && *mend + 1 < SPELLING_COUNT) || (is_captured && !*mend)) {
             (*mend)++;
             *has_mended = true;

@@ -213,13 +213,8 @@ static void print_starts(const Product *product)
 static void print_result(const Product *product, const IrOp *op, const char *c)
 {
     Printer *printer = product->printer;
-    IrValue *const *at = product->operands.items;
     const char *place = arena_format(printer->arena, "%s[(batch * m + row) * n + column]", c);
     bool stores = op->attributes.integer & IR_TILED_STORES;
-    if (!ir_is_number(at[IR_TILED_ALPHA], 1))
-        print_line(printer, "product[0] *= %s;", printer_value(printer, at[IR_TILED_ALPHA]));
-    if (stores && !ir_is_number(at[IR_TILED_BETA], 0))
-        print_line(printer, "product[0] += %s * %s;", printer_value(printer, at[IR_TILED_BETA]), place);
     if (stores)
         print_line(printer, "%s = product[0];", place);
     if (!op->regions[0])

@@ -3,20 +3,6 @@
 
 #include "emit/device/printer.h"
 
-static void print_entry(Buffer *out, const char *name, const IrModule *module)
-{
-    const char *entry = module ? emit_function_name(out->arena, module->entry) : NULL;
-    buffer_format(out, "\nstatic void %s(void)\n{\n", name);
-    if (entry) {
-        buffer_append_text(out, module->is_profiled ? "    faber_profile_start();\n" : "");
-        buffer_format(
-            out, module->entry->result_types.count ? "    faber_set_exit_status(%s());\n" : "    %s();\n",
-            entry);
-        buffer_append_text(out, module->is_profiled ? "    faber_profile_report();\n" : "");
-    }
-    buffer_append_text(out, "}\n");
-}
-
 DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options)
 {
     Arena *arena = for_device->arena;
@@ -35,8 +21,8 @@ DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOp
     Buffer host = {.arena = arena};
     buffer_append_text(&host, "#include \"devices/device.h\"\n");
     emit_unit(&host, unit);
-    print_entry(&host, "run_on_cpu", for_cpu);
-    print_entry(&host, "run_on_device", for_device);
+    emit_entry(&host, "run_on_cpu", for_cpu);
+    emit_entry(&host, "run_on_device", for_device);
     return (DeviceProgram){
         .host = buffer_text(&host),
         .kernels = arena_format(arena, "%s%s", buffer_text(&code.types), buffer_text(&code.kernels)),

@@ -67,20 +67,6 @@ static const char *overflow_form(Arena *arena, IrOpcode code, IrElement element)
     return arena_format(arena, "%s != (%s)($T)%s", exact, wide, exact);
 }
 
-/* Every dialect overloads its maths functions, so `__builtin_sqrt$F(` and `faber_exp_$N(` lose their affixes.
- */
-static const char *plain_function(Arena *arena, const char *form)
-{
-    static const char *const prefixes[] = {"__builtin_", "faber_"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (strncmp(form, prefixes[i], strlen(prefixes[i])) == 0) {
-            const char *name = form + strlen(prefixes[i]);
-            return arena_format(arena, "%.*s%s", (int)strcspn(name, "_$"), name, strchr(name, '('));
-        }
-    }
-    return form;
-}
-
 static const char *form_of(Printer *printer, const IrOp *op, IrElement from)
 {
     IrElement to = op->results.items[0]->type->element;
@@ -90,11 +76,12 @@ static const char *form_of(Printer *printer, const IrOp *op, IrElement from)
     case IR_ADD_OVERFLOWS:
     case IR_SUBTRACT_OVERFLOWS:
     case IR_MULTIPLY_OVERFLOWS: return overflow_form(printer->arena, op->code, from);
-    case IR_LN: return "log($0)";
     default: break;
     }
     const IrOpInfo *info = ir_op_info(op->code);
-    return plain_function(printer->arena, ir_element_is_float(from) ? info->float_form : info->integer_form);
+    /* Every dialect overloads its maths functions, so they take no suffix. */
+    return emit_plain_form(printer->arena, op,
+                           ir_element_is_float(from) ? info->float_form : info->integer_form, "");
 }
 
 void print_elementwise(Printer *printer, const IrOp *op)

@@ -78,6 +78,9 @@ void export_carry_on(Emitter *emitter, const IrRegion *body);
 
 /* An emitter for `function`, which knows the values that need no variable. */
 Emitter export_emitter(Unit *unit, const IrFunction *function, Buffer *out);
+
+/* unused.c */
+
 /* Marks each variable that a function's text never reads, as C compilers ask. */
 const char *export_mark_unused(Arena *arena, const char *text);
 

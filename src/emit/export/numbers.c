@@ -122,12 +122,7 @@ const char *export_form(Unit *unit, const IrOp *op, const char *form)
         return op->code == IR_MINIMUM ? "$0 < $1 || $0 != $0 ? $0 : $1" : "$0 > $1 || $0 != $0 ? $0 : $1";
     if (op->code == IR_SHIFT_RIGHT)
         return "($T)$0 >> $1";
-    /* The runtime's functions and the compiler's built-in ones have the names of those in <math.h>. */
-    if (strncmp(form, "faber_", strlen("faber_")) && strncmp(form, "__builtin_", strlen("__builtin_")))
-        return form;
-    const char *name = strchr(form + 2, '_') + 1;
-    name = op->code == IR_LN ? "log" : arena_text(arena, name, strcspn(name, "_$"));
-    return arena_format(arena, "%s$F%s", name, strchr(form, '('));
+    return emit_plain_form(arena, op, form, "$F");
 }
 
 static void spell_element(char *out, const char *bytes, IrElement element)

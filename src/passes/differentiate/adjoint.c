@@ -99,7 +99,7 @@ struct Loan {
 static const IrOp *lender(Sweep *sweep, const IrValue *value)
 {
     const IrOp *op = value->op;
-    if (!op || (op->code != IR_RESHAPE && op->code != IR_LIST_GET) || type_is_small(value->type))
+    if (!op || (op->code != IR_RESHAPE && op->code != IR_LIST_GET) || is_cheap_to_copy(value->type))
         return NULL;
     bool can_lend = value->region == sweep->frame->source && is_active(sweep, op->operands.items[0]) &&
                     op->operands.items[0]->type->kind != IR_TYPE_SCALAR;

@@ -15,13 +15,6 @@ enum { ALLOWED_GROWTH = 16, ALLOWED_OPS = 100000 };
 
 static void expand_function(Differentiator *pass, IrFunction *function);
 
-static bool refuse(Differentiator *pass, const IrOp *gradient, Message message, Message help)
-{
-    diagnostic_help(pass->diagnostics, diagnostic_error(pass->diagnostics, gradient->span, message), help);
-    pass->failed = true;
-    return false;
-}
-
 /* Expands every function that the gradient will enter. False if one is, or stays, unexpanded, or if they
  * have grown too large. */
 static bool expand_callees(Differentiator *pass, const IrOp *gradient)
@@ -36,8 +29,8 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
             continue;
         map_put_pointer(pass->arena, &seen, function, function);
         if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY)
-            return refuse(pass, gradient, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF),
-                          MESSAGE(MESSAGE_GRADIENT_ORDER));
+            return differentiator_refuse(pass, gradient->span, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF),
+                                         MESSAGE(MESSAGE_GRADIENT_ORDER));
         expand_function(pass, function);
         if (!survey_of(pass, function)->flow) /* once analysed, a function must stay as it is */
             map_rows_promote(pass->module, function);
@@ -52,10 +45,11 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
         }
     }
     if (op_count > pass->most_ops)
-        return refuse(pass, gradient,
-                      MESSAGE(MESSAGE_DERIVATIVE_TOO_LARGE, arena_format(pass->arena, "%zu", op_count),
-                              arena_format(pass->arena, "%zu", pass->most_ops)),
-                      MESSAGE(MESSAGE_LOWER_THE_ORDER));
+        return differentiator_refuse(pass, gradient->span,
+                                     MESSAGE(MESSAGE_DERIVATIVE_TOO_LARGE,
+                                             arena_format(pass->arena, "%zu", op_count),
+                                             arena_format(pass->arena, "%zu", pass->most_ops)),
+                                     MESSAGE(MESSAGE_LOWER_THE_ORDER));
     return true;
 }
 

@@ -2,6 +2,7 @@
  * keeps the values that its finished backward version asked for. Tapes are threaded through the
  * loops and branches around the place where they grow. */
 #include "passes/cleanup.h"
+#include "passes/differentiate/rerun.h"
 #include "passes/differentiate/sweep.h"
 
 typedef struct Recorder {
@@ -71,7 +72,7 @@ static IrValues record_region(Recorder *recorder, const IrRegion *region);
 static IrValue *placeholder(IrBuilder *builder, const IrType *type)
 {
     IrRegion *resumed = builder->region;
-    if (!type_is_small(type))
+    if (!is_cheap_to_copy(type))
         builder->region = builder->function->body;
     IrValue *value = ir_placeholder(builder, type);
     builder->region = resumed;
@@ -226,7 +227,7 @@ static void record_op(Recorder *recorder, const IrOp *op)
     } else {
         if (step && is_wanted(recorder, step->overwritten))
             bind(recorder, step->overwritten, read_overwritten(recorder, op));
-        if (!recorder->quiet || !survey_quiet_hook(&recorder->rewriter, op))
+        if (!recorder->quiet || !rerun_quiet_hook(&recorder->rewriter, op))
             ir_copy_op(&recorder->rewriter, op);
         bind_sizes(recorder, op->results);
     }
@@ -265,7 +266,7 @@ static void record_function(Sweep *sweep, IrFunction *forward, bool quiet)
                          .rewriter = ir_rewriter(&builder, (uint32_t)sweep->facts.count),
                          .group_tapes = forward->body->parameters,
                          .quiet = quiet};
-    recorder.rewriter.hook = quiet ? survey_quiet_hook : NULL;
+    recorder.rewriter.hook = quiet ? rerun_quiet_hook : NULL;
     recorder.rewriter.context = sweep->pass;
     bind_next(&recorder, sweep->source->body->parameters, &recorder.group_tapes);
     for (size_t i = 0; i < sweep->tapes.count; i++)
@@ -293,7 +294,7 @@ IrFunction *forward_function(Differentiator *pass, Derivative *derivative, bool 
 {
     IrFunction *function = derivative->request.function;
     if (!derivative->extras.count)
-        return quiet ? survey_quiet_copy(pass, function) : function;
+        return quiet ? rerun_quiet_copy(pass, function) : function;
     if (!derivative->forwards[quiet]) {
         IrTypes tapes = derivative->group ? derivative->group->tapes : (IrTypes){0};
         derivative->forwards[quiet] =

@@ -62,7 +62,7 @@ static bool is_at_hand(Sweep *sweep, const IrValue *value)
 static bool may_read_again(Sweep *sweep, const IrOp *op)
 {
     const IrValue *whole = op->operands.items[0];
-    return type_is_small(whole->type) || is_at_hand(sweep, whole) || policy_is_stable(sweep, whole);
+    return is_cheap_to_copy(whole->type) || is_at_hand(sweep, whole) || policy_is_stable(sweep, whole);
 }
 
 /* Is the value the same in every turn of the loop whose body is `turn`? */
@@ -92,7 +92,7 @@ static bool is_cheap(Sweep *sweep, const Frame *turn, const IrValue *value)
         op->code == IR_UNDEFINED || op->code == IR_LIST_NEW || ir_op_has(op, IR_TRAIT_LAYOUT))
         return true;
     /* A few numbers are read from a tape sooner than a maths function gives them. */
-    bool is_slow = ir_op_has(op, IR_TRAIT_COSTLY) && op->code != IR_DIVIDE && type_is_small(value->type);
+    bool is_slow = ir_op_has(op, IR_TRAIT_COSTLY) && op->code != IR_DIVIDE && is_cheap_to_copy(value->type);
     if (ir_op_has(op, IR_TRAIT_ELEMENTWISE) && !is_slow)
         return true;
     int budget = CONE_LIMIT;

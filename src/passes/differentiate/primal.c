@@ -43,7 +43,7 @@ IrValue *virtual_value(Sweep *sweep, Frame *frame, const IrType *type)
     return value;
 }
 
-bool type_is_small(const IrType *type)
+bool is_cheap_to_copy(const IrType *type)
 {
     return ir_type_is_numeric(type) && ir_type_count(type) != IR_DYNAMIC &&
            ir_type_count(type) <= SMALL_TENSOR;

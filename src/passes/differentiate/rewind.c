@@ -60,7 +60,7 @@ static bool reads_much(Sweep *sweep, const IrOp *op, size_t operand)
     for (size_t i = 0; i < op->results.count; i++)
         has_active_result |= is_active(sweep, op->results.items[i]);
     if (op->code == IR_SLICE || op->code == IR_GATHER)
-        return !type_is_small(op->results.items[0]->type);
+        return !is_cheap_to_copy(op->results.items[0]->type);
     if (ir_op_has(op, IR_TRAIT_LAYOUT) || ir_op_has(op, IR_TRAIT_ELEMENTWISE))
         return true; /* even if inactive, it may be recomputed for a value that is active */
     bool is_written = ir_op_has(op, IR_TRAIT_WRITES) && operand == 0;
@@ -91,7 +91,7 @@ void rewind_plan(Sweep *sweep, const IrOp *loop)
     Ops ops = {0};
     for (size_t i = 0; i < loop->results.count; i++) {
         IrValue *last = loop->results.items[i];
-        if (last->type->kind != IR_TYPE_TENSOR || type_is_small(last->type) ||
+        if (last->type->kind != IR_TYPE_TENSOR || is_cheap_to_copy(last->type) ||
             is_planned(step_of(sweep, loop), i))
             continue;
         Chain chain = {.arena = sweep->arena};

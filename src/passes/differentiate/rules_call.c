@@ -4,6 +4,7 @@
  * captures are stacked and summed. For a large capture that would take its size times the count,
  * so then the mirror is a loop that adds to one accumulator. */
 #include "passes/differentiate/activity.h"
+#include "passes/differentiate/rerun.h"
 #include "passes/differentiate/sweep.h"
 
 /* A tree of calls would keep values for each of its leaves, whose number can double with each level. Once a
@@ -22,7 +23,7 @@ static Request request_for(Sweep *sweep, IrFunction *function, IrValues argument
     for (size_t i = 0; i < arguments.count; i++) {
         const IrValue *argument = arguments.items[i];
         varied[i] &= is_active(sweep, argument);
-        stable[i] = !type_is_small(argument->type) && policy_is_stable(sweep, argument);
+        stable[i] = !is_cheap_to_copy(argument->type) && policy_is_stable(sweep, argument);
     }
     return (Request){.function = function, .seeded = seeded, .varied = varied, .stable = stable};
 }
@@ -76,7 +77,7 @@ void reverse_call(Sweep *sweep, const IrOp *op)
     Request request = request_for(sweep, function, op->operands, op->results);
     IrValues varied = flagged(sweep, op->operands, request.varied), incoming = {0};
     request.once = sweep->derivative->request.once && sweep->frame->turn == sweep->root;
-    request.rerun = function->recompute && survey_is_repeatable(pass, function);
+    request.rerun = function->recompute && rerun_is_safe(pass, function);
     if (!function->rule && !request.rerun && survey_leads_back(pass, function, sweep->source))
         request.group = sweep->derivative->group;
 
@@ -87,7 +88,8 @@ void reverse_call(Sweep *sweep, const IrOp *op)
     bool *accumulated = ARENA_ARRAY(sweep->arena, bool, op->operands.count);
     for (size_t i = 0; i < op->operands.count; i++) {
         const IrValue *argument = op->operands.items[i];
-        accumulated[i] = request.varied[i] && !type_is_small(argument->type) && adjoint_of(sweep, argument);
+        accumulated[i] =
+            request.varied[i] && !is_cheap_to_copy(argument->type) && adjoint_of(sweep, argument);
         if (accumulated[i]) {
             VECTOR_PUSH(sweep->arena, &incoming, adjoint_of(sweep, argument));
             adjoint_set(sweep, argument, NULL);
@@ -99,7 +101,7 @@ void reverse_call(Sweep *sweep, const IrOp *op)
     step->callee = derivative_of(pass, request);
     size_t extras = step->callee->extras.count;
     if (extras > FEW_EXTRAS && sweep->callee_extras + extras > MOST_EXTRAS && !request.group &&
-        survey_is_repeatable(pass, function)) {
+        rerun_is_safe(pass, function)) {
         request.rerun = true;
         step->callee = derivative_of(pass, request);
     }
@@ -176,6 +178,10 @@ static void derive_rows(Mirror *mirror, Request request)
         request.rerun = true;
         step->callee = derivative_of(sweep->pass, request);
     }
+    Differentiator *pass = sweep->pass;
+    if (request.rerun && !rerun_is_safe(pass, request.function))
+        differentiator_refuse(pass, span_is_user(step->op->span) ? step->op->span : pass->gradient_span,
+                              MESSAGE(MESSAGE_ROW_NOT_REPEATABLE), MESSAGE(MESSAGE_LOOP_INSTEAD));
     for (size_t i = 0; i < step->callee->extras.count; i++) {
         const IrType *type =
             stacked_type(sweep->pass->module, mirror->arguments.items[0], step->callee->extras.items[i]);
@@ -272,7 +278,8 @@ void reverse_map(Sweep *sweep, const IrOp *op)
 
     bool in_parallel = true;
     for (size_t i = 0; i < captures.count; i++)
-        in_parallel &= type_is_small(captures.items[i]->type) && captures.items[i]->type->rank < IR_MAX_RANK;
+        in_parallel &=
+            is_cheap_to_copy(captures.items[i]->type) && captures.items[i]->type->rank < IR_MAX_RANK;
     bool *accumulated = ARENA_ARRAY(sweep->arena, bool, mirror.arguments.count);
     for (size_t i = mirror.first_capture; i < mirror.arguments.count; i++)
         accumulated[i] = request.varied[i] && !in_parallel;

@@ -1,5 +1,12 @@
-/* survey.c: facts about the call graph, and copies of functions that can run a second time. */
+/* survey.c: facts about the call graph. */
 #include "passes/differentiate/survey.h"
+
+bool differentiator_refuse(Differentiator *pass, Span span, Message message, Message help)
+{
+    diagnostic_help(pass->diagnostics, diagnostic_error(pass->diagnostics, span, message), help);
+    pass->failed = true;
+    return false;
+}
 
 Survey *survey_of(Differentiator *pass, const IrFunction *function)
 {
@@ -86,26 +93,7 @@ bool survey_leads_back(Differentiator *pass, const IrFunction *callee, const IrF
     return map_get_pointer(&survey_of(pass, callee)->reach_set, caller) != NULL;
 }
 
-static bool is_impure_runtime(const IrOp *op)
-{
-    return op->code == IR_RUNTIME && !(op->attributes.integer & IR_RUNTIME_PURE);
-}
-
-bool survey_is_mere_effect(const IrOp *op)
-{
-    return op->code == IR_CHECK || (is_impure_runtime(op) && op->results.count == 0);
-}
-
-/* A call that is impure only because it can trap has no result but what its operands decide, or
- * changes only the operand that it consumes. Reading the world is what cannot be repeated. */
-static bool reads_the_world(const IrOp *op)
-{
-    return is_impure_runtime(op) && op->results.count > 0 &&
-           (op->operands.count == 0 ||
-            op->attributes.integer & (IR_RUNTIME_READS_FILE | IR_RUNTIME_WRITES_FILE));
-}
-
-static bool runs_any(Differentiator *pass, const IrFunction *function, bool (*test)(const IrOp *))
+bool survey_runs_any(Differentiator *pass, const IrFunction *function, bool (*test)(const IrOp *))
 {
     Map seen = {0};
     Functions callees = callees_of(pass, function, true, &seen);
@@ -116,44 +104,4 @@ static bool runs_any(Differentiator *pass, const IrFunction *function, bool (*te
                 return true;
     }
     return false;
-}
-
-bool survey_is_repeatable(Differentiator *pass, const IrFunction *function)
-{
-    return !runs_any(pass, function, reads_the_world);
-}
-
-bool survey_quiet_hook(IrRewriter *rewriter, const IrOp *op)
-{
-    if (!op->attributes.callee)
-        return survey_is_mere_effect(op);
-    IrOp quiet = *op;
-    quiet.attributes.callee = survey_quiet_copy(rewriter->context, op->attributes.callee);
-    rewriter->builder->span = op->span;
-    ir_bind(rewriter, op->results,
-            ir_rebuild(rewriter->builder, &quiet, ir_mapped_all(rewriter, op->operands)));
-    return true;
-}
-
-IrFunction *survey_quiet_copy(Differentiator *pass, IrFunction *function)
-{
-    Survey *survey = survey_of(pass, function);
-    if (survey->quiet)
-        return survey->quiet;
-    if (!runs_any(pass, function, survey_is_mere_effect))
-        return survey->quiet = function;
-
-    IrFunction *copy = ir_function_create(pass->module, arena_format(pass->arena, "%s.quiet", function->name),
-                                          function->span, function->parameter_types, function->result_types);
-    copy->rule = function->rule;
-    copy->recompute = function->recompute;
-    copy->keep_call = function->keep_call;
-    survey->quiet = survey_of(pass, copy)->quiet = copy;
-
-    IrBuilder builder = ir_function_begin(pass->module, copy);
-    IrRewriter rewriter = ir_rewriter(&builder, function->value_count);
-    rewriter.hook = survey_quiet_hook;
-    rewriter.context = pass;
-    ir_function_end(&builder, ir_copy_region(&rewriter, function->body, copy->body->parameters));
-    return copy;
 }

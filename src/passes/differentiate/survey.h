@@ -34,6 +34,9 @@ typedef struct Differentiator {
     VECTOR(Derivative *) waiting; /* reruns whose backward function has no body yet */
 } Differentiator;
 
+/* Reports an error, and gives false. */
+bool differentiator_refuse(Differentiator *pass, Span span, Message message, Message help);
+
 Survey *survey_of(Differentiator *pass, const IrFunction *function);
 
 /* Appends the ops of `region`, nested ones too, each before those in its regions. */
@@ -51,11 +54,5 @@ bool survey_leads_back(Differentiator *pass, const IrFunction *callee, const IrF
 /* Is it recursive, or does it reach a function that is? */
 bool survey_may_recurse(Differentiator *pass, const IrFunction *function);
 
-/* Is `op` a check, or an effect such as printing that gives nothing back? */
-bool survey_is_mere_effect(const IrOp *op);
-/* Would a second run, with its mere effects left out, go unnoticed and give the same results? */
-bool survey_is_repeatable(Differentiator *pass, const IrFunction *function);
-/* `function` without its mere effects. */
-IrFunction *survey_quiet_copy(Differentiator *pass, IrFunction *function);
-/* A rewriter's hook that leaves mere effects out; its context is the pass. */
-bool survey_quiet_hook(IrRewriter *rewriter, const IrOp *op);
+/* Does it, or anything that it calls even through a rule, have such an op? */
+bool survey_runs_any(Differentiator *pass, const IrFunction *function, bool (*test)(const IrOp *));

@@ -82,7 +82,7 @@ Facts *facts_of(Sweep *sweep, const IrValue *value);
 Frame *frame_of(Sweep *sweep, const IrValue *value);
 Step *step_of(Sweep *sweep, const IrOp *op);
 IrValue *virtual_value(Sweep *sweep, Frame *frame, const IrType *type);
-bool type_is_small(const IrType *type);
+bool is_cheap_to_copy(const IrType *type);
 
 IrValue *primal(Sweep *sweep, IrValue *value);
 IrValues primals(Sweep *sweep, IrValues values);

@@ -25,9 +25,9 @@ static bool fix_message(IrRewriter *rewriter, const IrOp *op)
     IrValues operands = ir_mapped_all(rewriter, op->operands);
     Buffer text = {.arena = rewriter->builder->arena};
     for (const char *at = op->attributes.text; *at; at++) {
-        if (at[0] == '{' && at[1] >= '0' && at[1] <= '9' && at[2] == '}' &&
-            (size_t)(at[1] - '0') + 1 < operands.count) {
-            append_argument(&text, operands.items[at[1] - '0' + 1]);
+        size_t operand = ir_check_hole(op, at);
+        if (operand) {
+            append_argument(&text, operands.items[operand]);
             at += 2;
         } else {
             buffer_append_char(&text, *at);

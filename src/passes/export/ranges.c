@@ -91,6 +91,24 @@ static Interval remainder_of(Ranges *ranges, Interval a, Interval b)
                      combine(ranges, IR_BOUND_MINIMUM, IR_BOUND_MINIMUM, a, (Interval){below, below}));
 }
 
+/* A `u64` is bounded as the `i64` with its bits. It may wrap, and orders as that does only below 2^63. */
+static Interval compute_unsigned(Ranges *ranges, IrOpcode code, Interval a, Interval b)
+{
+    Interval any = any_value(ranges, IR_U64);
+    bool is_b_plain = b.down->greatest <= 0;
+    bool are_plain = is_b_plain && a.down->greatest <= 0;
+    const IrBound *zero = ir_bound_constant(ranges->bounds, 0);
+    switch (code) {
+    case IR_REMAINDER:
+        return is_b_plain ? (Interval){ir_bound_with(ranges->bounds, IR_BOUND_ADD, b.up, -1), zero} : any;
+    case IR_MINIMUM:
+        return is_b_plain ? (Interval){b.up, zero} : a.down->greatest <= 0 ? (Interval){a.up, zero} : any;
+    case IR_DIVIDE: return are_plain ? quotient(ranges, a, b) : any;
+    case IR_MAXIMUM: return are_plain ? hull(ranges, a, b) : any;
+    default: return any;
+    }
+}
+
 static Interval interval_of(Ranges *ranges, const IrValue *value, int depth);
 
 static Interval compute(Ranges *ranges, const IrValue *value, int depth)
@@ -103,6 +121,8 @@ static Interval compute(Ranges *ranges, const IrValue *value, int depth)
         return any_value(ranges, element);
     Interval a = interval_of(ranges, op->operands.items[op->code == IR_SELECT], depth + 1);
     Interval b = interval_of(ranges, VECTOR_LAST(&op->operands), depth + 1);
+    if (element == IR_U64 && op->code != IR_CONVERT && op->code != IR_SELECT)
+        return compute_unsigned(ranges, op->code, a, b);
     switch (op->code) {
     case IR_CONVERT: return a;
     case IR_NEGATE: return negated(a);
@@ -184,7 +204,7 @@ static void learn(Ranges *ranges, const IrValue *value, Interval fact, int depth
     learn(ranges, op->operands.items[1], op->code == IR_ADD ? rest : negated(rest), depth - 1);
 }
 
-/* low + gap ≤ high. A `u64` is bounded as the `i64` with its bits, which is how indices are checked. */
+/* low + gap ≤ high. Indices are checked as `u64`s. */
 static void assume_order(Ranges *ranges, const IrValue *low, const IrValue *high, int64_t gap)
 {
     IrElement element = low->type->element;

@@ -175,7 +175,7 @@ static Demand place_pointwise(Placer *placer, IrOp *op, bool is_cold)
         asked.reader = op;
     asked.is_repeated |=
         !is_cold && (op->code == IR_BROADCAST || op->code == IR_WINDOW || op->code == IR_GATHER);
-    if (merges_axes(op) && !is_cold)
+    if (merges_axes(op) && (!is_cold || asked.needs_strides))
         asked.needs_memory |= !operand_price(placer, op->operands.items[0]).is_flat;
     return asked;
 }

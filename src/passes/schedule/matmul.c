@@ -85,8 +85,7 @@ void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product)
     Strided b = find_strides(scheduler, product->operands.items[1]);
     IrValues operands =
         IR_VALUES(a.tensor, a.offset, a.strides[rank - 2], a.strides[rank - 1], b.tensor, b.offset,
-                  b.strides[rank - 2], b.strides[rank - 1], shape.sizes[rank - 2], shape.sizes[rank - 1], k,
-                  ir_number_like(builder, result, 1), ir_number_like(builder, result, 0));
+                  b.strides[rank - 2], b.strides[rank - 1], shape.sizes[rank - 2], shape.sizes[rank - 1], k);
     for (int axis = 0; axis < rank - 2; axis++)
         ir_values_extend(builder->arena, &operands,
                          IR_VALUES(shape.sizes[axis], a.strides[axis], b.strides[axis]));

@@ -1,0 +1,13 @@
+/* rerun.h: running a function a second time, in place of keeping its values. */
+#pragma once
+
+#include "passes/differentiate/survey.h"
+
+/* Is `op` a check, or an effect such as printing that gives nothing back? */
+bool rerun_leaves_out(const IrOp *op);
+/* Would a second run, with its mere effects left out, go unnoticed and give the same results? */
+bool rerun_is_safe(Differentiator *pass, const IrFunction *function);
+/* `function` without its mere effects. */
+IrFunction *rerun_quiet_copy(Differentiator *pass, IrFunction *function);
+/* A rewriter's hook that leaves mere effects out; its context is the pass. */
+bool rerun_quiet_hook(IrRewriter *rewriter, const IrOp *op);
