@@ -77,6 +77,7 @@ void emit_functions(Unit *unit, const IrModule *module)
 {
     Arena *arena = module->arena;
     const int *runs = ir_count_runs(module);
+    unit->largest_in_place = emit_largest_in_place(module, runs);
     for (size_t i = 0; i < module->functions.count; i++) {
         const IrFunction *function = module->functions.items[i];
         Emitter emitter = {.unit = unit,

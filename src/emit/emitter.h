@@ -16,6 +16,7 @@ typedef struct Unit {
     Buffer types, constants, kernels, prototypes, tasks, functions;
     Map type_names, constant_names, kernel_names, data_values;
     size_t name_count;
+    int64_t largest_in_place; /* see `emit_largest_in_place` */
     bool is_profiled;
     DeviceCode *device;      /* set while the code that launches kernels is printed */
     struct Library *library; /* if not NULL, this is exported C (`export/library.h`) */
@@ -126,11 +127,21 @@ void emit_ops(Emitter *emitter, const IrRegion *region);
 /* The `for` of a loop whose carried values have their variables. */
 void emit_turns(Emitter *emitter, const IrOp *op, const char *bound);
 
-/* outline.c */
+/* effort.c */
+
+enum { EMIT_LONGEST_UNROLLED = 16 };
 
 /* Whether this is a long run of launches with little between them. It is then left unoptimised however often
  * it runs, and its loops and tiny kernels become functions. */
 bool emit_only_directs(const Emitter *emitter, const IrRegion *region);
+/* The turns of a kernel's loop if they are fixed and few enough to unroll, or else 0. */
+int64_t emit_unrolled_turns(const IrOp *loop);
+/* The size up to which tiny kernels are unrolled where they stand in this program. */
+int64_t emit_largest_in_place(const IrModule *module, const int *runs);
+bool emit_stays_in_place(const Emitter *emitter, const IrOp *kernel);
+
+/* outline.c */
+
 /* As `emit_turns`, but as a call of a new function. False, with nothing printed, if that would gain nothing.
  */
 bool emit_outlined_loop(Emitter *emitter, const IrOp *op);

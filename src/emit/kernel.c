@@ -1,4 +1,4 @@
-/* Kernels. A tiny one is printed where it stands, unless that is left unoptimised. Any other becomes a
+/* Kernels. A tiny one is printed where it stands, unless `effort.c` says not. Any other becomes a
  * function over `restrict` pointers, printed once however often its text recurs, with a second one through
  * which threads or the matmul call it.
  */
@@ -7,7 +7,7 @@
 #include "emit/export/library.h"
 #include "ir/rewrite.h"
 
-enum { LONGEST_UNROLLED = 16, LONGEST_OVERLAPPED = 256 };
+enum { LONGEST_OVERLAPPED = 256 };
 
 static bool accesses(const IrRegion *region, IrOpcode code, const IrValue *buffer)
 {
@@ -73,8 +73,7 @@ void emit_for(Emitter *emitter, const IrOp *op)
 {
     const IrValue *begin = op->operands.items[0];
     const IrValue *end = op->operands.items[1];
-    bool is_short =
-        ir_is_constant(begin) && ir_is_constant(end) && end->integer - begin->integer <= LONGEST_UNROLLED;
+    bool is_short = emit_unrolled_turns(op);
     if (emitter->unit->is_profiled)
         emit_count_operations(
             emitter, op->regions[0],
@@ -85,7 +84,8 @@ void emit_for(Emitter *emitter, const IrOp *op)
         return;
     }
     if ((emitter->unrolls || emitter->is_in_vector) && is_short)
-        emit_line(emitter, emitter->unit->library ? "UNROLL" : "#pragma GCC unroll %d", LONGEST_UNROLLED);
+        emit_line(emitter, emitter->unit->library ? "UNROLL" : "#pragma GCC unroll %d",
+                  EMIT_LONGEST_UNROLLED);
     else if (!emitter->unit->library && (emitter->is_kernel || emitter->unrolls) &&
              op->attributes.integer == IR_LOOP_VECTOR && !(is_short && end->integer < 4))
         emit_line(emitter, "#pragma omp simd");
@@ -245,7 +245,7 @@ void emit_kernel(Emitter *emitter, const IrOp *op)
 {
     make_tensors_writable(emitter, op);
     bool is_tiny = op->attributes.integer & IR_KERNEL_TINY;
-    if (is_tiny && !emitter->directs) {
+    if (emit_stays_in_place(emitter, op)) {
         emit_tiny_kernel(emitter, op);
         return;
     }

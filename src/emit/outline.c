@@ -1,30 +1,7 @@
-/* Which code the C compiler optimises, since that is most of the time that a program takes to start. A loop
- * becomes a C function of its own where the answer for it is not that for the code around it. */
+/* A loop becomes a C function of its own where it is to be optimised and the code around it is not, or the
+ * other way round. */
 #include "emit/emitter.h"
-#include "ir/kernel.h"
 #include "ir/rewrite.h"
-
-/* Optimising such a run takes time that grows faster than its length, and saves a few nanoseconds a launch.
- */
-enum { FEWEST_LAUNCHES = 32, MOST_OPS_PER_LAUNCH = 10 };
-
-static size_t count_direct_ops(const IrRegion *region)
-{
-    size_t count = 0;
-    IR_EACH_OP (op, region)
-        count +=
-            1 + (op->code == IR_IF ? count_direct_ops(op->regions[0]) + count_direct_ops(op->regions[1]) : 0);
-    return count;
-}
-
-bool emit_only_directs(const Emitter *emitter, const IrRegion *region)
-{
-    size_t launches = 0;
-    IR_EACH_OP (op, region)
-        launches += ir_is_launch(op);
-    return !emitter->unit->library && launches >= FEWEST_LAUNCHES &&
-           count_direct_ops(region) <= MOST_OPS_PER_LAUNCH * launches;
-}
 
 static void add_parameter(Emitter *emitter, Buffer *head, Buffer *call, const IrValue *value, bool is_carried)
 {

@@ -1,6 +1,7 @@
 #include "lower/loops.h"
 
 #include "check/walk.h"
+#include "lower/checks.h"
 #include "lower/expressions.h"
 #include "lower/flow.h"
 #include "lower/layout.h"
@@ -219,6 +220,18 @@ static IrValue *count_turns(Body *body, IrValue *low, IrValue *high, IrValue *st
     Range distances = range_combine(IR_SUBTRACT, range_of(body, high), range_of(body, low));
     if (ir_is_number(stride, 1) && range_fits(distances, IR_I64))
         return distances.least >= 0 ? distance : ir_binary(builder, IR_MAXIMUM, distance, zero);
+
+    /* A workspace cannot be bounded through unsigned arithmetic, so there the distance has to fit an `i64`.
+     */
+    if (builder->module->exported) {
+        IrValue *is_empty = ir_binary(builder, IR_LESS_EQUAL, high, low);
+        IrValue *fits = ir_binary(builder, IR_OR, is_empty, ir_binary(builder, IR_LESS, zero, distance));
+        require(body, fits, MESSAGE_TRAP_RANGE_TOO_WIDE, IR_VALUES(low, high));
+        IrValue *steps =
+            ir_binary(builder, IR_DIVIDE, ir_subtract(builder, distance, ir_index(builder, 1)), stride);
+        return ir_select(builder, is_empty, zero,
+                         ir_is_number(stride, 1) ? distance : ir_add(builder, steps, ir_index(builder, 1)));
+    }
 
     /* The distance may need all 64 bits. No loop lives to see more turns than an `i64` counts. */
     IrValue *one = ir_constant_integer(builder->module, IR_U64, 1);
