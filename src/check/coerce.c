@@ -188,6 +188,8 @@ static Expression *report_mismatch(Checker *checker, const Expression *value, co
         report_help(checker, MESSAGE(MESSAGE_CONVERT_IT,
                                      spell_type(checker, type_tensor(checker, type->form, type->element,
                                                                      &(Shape){.rank = RANK_UNKNOWN}))));
+    else if (type->kind == TYPE_FLOAT && found->kind == TYPE_INTEGER && (value->traits & TRAIT_QUOTIENT))
+        report_help(checker, MESSAGE(MESSAGE_CONVERT_OPERANDS, spell_type(checker, type)));
     else if ((is_plain && (type_is_number(type) || type->kind == TYPE_TEXT)) ||
              (found->element && type->element && found->kind != type->kind))
         report_help(checker, MESSAGE(MESSAGE_CONVERT_IT, spell_type(checker, type)));

@@ -59,6 +59,9 @@ Expression *equality_check(Checker *checker, Expression *left, Expression *right
                              left->text.length == right->text.length &&
                                  !memcmp(left->text.bytes, right->text.bytes, left->text.length),
                              span);
+    if ((left->type->kind == TYPE_TENSOR && left->type->rank && type_is_scalar(right->type)) ||
+        (right->type->kind == TYPE_TENSOR && right->type->rank && type_is_scalar(left->type)))
+        return tensor_report_operands(checker, name, span, OPERANDS(left, right));
     const Type *type = type_common(checker, OPERANDS(left, right), false);
     if (left->kind == EXPRESSION_LIST && right->type->kind == TYPE_TENSOR)
         type = right->type;

@@ -110,6 +110,8 @@ static size_t find_selected(Checker *checker, const Expression *node, const Call
     if (match_count != 1) {
         report_error(checker, name.span,
                      MESSAGE(match_count ? MESSAGE_SELECTED_TWICE : MESSAGE_NOT_AN_ARGUMENT, text));
+        if (!match_count)
+            report_help(checker, MESSAGE(MESSAGE_PASS_IT_WHOLE, text));
         return NOT_FOUND;
     }
     size_t position = operand_position(node, argument);

@@ -198,7 +198,9 @@ static Expression *index_tensor(Checker *checker, Expression *tensor, const Tree
         if (index)
             subscripts[i].start = prefix_hold(checker, &prefix, coerce_index(checker, index));
         if (index && index->type->kind == TYPE_TENSOR && index->type->rank)
-            report_help(checker, MESSAGE(MESSAGE_USE_INSTEAD, ".gather(indices)"));
+            report_help(checker, MESSAGE(MESSAGE_USE_INSTEAD, index->type->element->kind == TYPE_BOOL
+                                                                  ? "mask.select(a, b)"
+                                                                  : ".gather(indices)"));
         is_valid &= !index || !is_error(subscripts[i].start);
     }
     return is_valid ? build_sequence(checker, &prefix, index_slice(checker, tensor, subscripts, span))

@@ -121,6 +121,19 @@ void method_offer(Checker *checker, Expression *receiver, Suggestion *suggestion
         tensor_method_offer(suggestion);
 }
 
+bool method_suggest(Checker *checker, const Type *type, const char *name)
+{
+    if (!type)
+        type = type_tensor(checker, FORM_PLAIN, checker->common.real, &(Shape){.rank = RANK_UNKNOWN});
+    Suggestion suggestion = {.wanted = name};
+    method_offer(checker, build_zero(checker, type, (Span){0}), &suggestion);
+    bool is_synonym = suggestion.best && !suggestion.distance;
+    if (suggestion.is_offered || is_synonym)
+        report_help(checker,
+                    MESSAGE(MESSAGE_CALL_THE_METHOD, suggestion.is_offered ? name : suggestion.best));
+    return suggestion.is_offered || is_synonym;
+}
+
 static Expression *report_no_method(Checker *checker, TreeName name, const Call *call)
 {
     const Type *type = call->values.items[0]->type;

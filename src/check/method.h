@@ -14,6 +14,8 @@ Expression *method_call_named(Checker *checker, const char *name, Span span, Exp
 
 /* Offers the name of each method that the receiver has. */
 void method_offer(Checker *checker, Expression *receiver, Suggestion *suggestion);
+/* Adds help to the last error if `name` is a method of `type`, or of tensors if that is NULL. */
+bool method_suggest(Checker *checker, const Type *type, const char *name);
 
 /* Gives each interface's method a body that covers all the classes now known to implement it. Gives whether
  * any was new. */

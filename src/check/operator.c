@@ -87,7 +87,11 @@ static Expression *apply_elementwise(Checker *checker, TreeOperator operation, S
         ((type_is_parameter_record(a) && (type_is_parameter_record(b) || type_is_number(b))) ||
          (type_is_parameter_record(b) && type_is_number(a))))
         return apply_to_records(checker, id, span, left, right);
-    return tensor_elementwise(checker, id, spell_operator(checker, operation), span, OPERANDS(left, right));
+    Expression *result =
+        tensor_elementwise(checker, id, spell_operator(checker, operation), span, OPERANDS(left, right));
+    if (id == INTRINSIC_DIVIDE)
+        result->traits |= TRAIT_QUOTIENT;
+    return result;
 }
 
 static Expression *apply_membership(Checker *checker, Span span, Expression *item, Expression *collection)

@@ -4,6 +4,7 @@
 #include "check/coerce.h"
 #include "check/expression.h"
 #include "check/infer.h"
+#include "check/method.h"
 #include "check/named.h"
 #include "check/noting.h"
 #include "check/report.h"
@@ -76,7 +77,8 @@ static Expression *report_no_field(Checker *checker, const Type *type, TreeName 
     Suggestion suggestion = {.wanted = text};
     for (size_t i = 0; i < type->member_count && !type_collection(type); i++)
         suggestion_offer(&suggestion, type->members[i].name);
-    report_suggestion(checker, &suggestion);
+    if (has_variants || !method_suggest(checker, type, text))
+        report_suggestion(checker, &suggestion);
     if (type->form == FORM_NULLABLE)
         suggest_null_test(checker);
     return error;

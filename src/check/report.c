@@ -126,19 +126,50 @@ static size_t edit_distance(const char *left, size_t left_length, const char *ri
     return rows[left_length % 3][right_length];
 }
 
+/* Words that other array libraries use for the same thing. */
+static bool is_synonym(const char *wanted, const char *candidate)
+{
+    static const char *const synonyms[][2] = {
+        {"log", "ln"},       {"clip", "clamp"},   {"eye", "identity"},       {"T", "transpose"},
+        {"flip", "reverse"}, {"where", "select"}, {"view", "reshape"},       {"cat", "concat"},
+        {"arange", "iota"},  {"randn", "normal"}, {"concatenate", "concat"}, {"rand", "uniform"},
+        {"len", "length"},   {"push", "append"},  {"take", "gather"},        {"expand_dims", "unsqueeze"}};
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (!strcmp(wanted, synonyms[i][0]))
+            return !strcmp(candidate, synonyms[i][1]);
+    return false;
+}
+
+/* Nearest is a synonym, then a misspelling, then the shortest word that `wanted` abbreviates. */
+static size_t name_distance(const char *wanted, const char *candidate)
+{
+    size_t wanted_length = strlen(wanted);
+    size_t length = strlen(candidate);
+    size_t allowed = smaller((wanted_length + 1) / 3, 3);
+    if (!length || wanted_length > NAME_LENGTH_LIMIT || length > NAME_LENGTH_LIMIT)
+        return SIZE_MAX;
+    if (is_synonym(wanted, candidate))
+        return 0;
+    if (length <= wanted_length + allowed && wanted_length <= length + allowed) {
+        size_t distance = edit_distance(wanted, wanted_length, candidate, length);
+        if (distance <= allowed)
+            return distance;
+    }
+    return wanted_length >= 3 && !strncmp(wanted, candidate, wanted_length) ? length : SIZE_MAX;
+}
+
 void suggestion_offer(Suggestion *suggestion, const char *candidate)
 {
-    if (suggestion->arena && candidate)
-        VECTOR_PUSH(suggestion->arena, &suggestion->all, candidate);
-    size_t wanted_length = strlen(suggestion->wanted);
-    size_t length = candidate ? strlen(candidate) : 0;
-    size_t allowed = smaller((wanted_length + 1) / 3, 3);
-    if (!length || wanted_length > NAME_LENGTH_LIMIT || length > NAME_LENGTH_LIMIT ||
-        length > wanted_length + allowed || wanted_length > length + allowed ||
-        !strcmp(candidate, suggestion->wanted))
+    if (!candidate)
         return;
-    size_t distance = edit_distance(suggestion->wanted, wanted_length, candidate, length);
-    if (distance <= allowed && (!suggestion->best || distance < suggestion->distance)) {
+    if (suggestion->arena)
+        VECTOR_PUSH(suggestion->arena, &suggestion->all, candidate);
+    if (!strcmp(candidate, suggestion->wanted)) {
+        suggestion->is_offered = true;
+        return;
+    }
+    size_t distance = name_distance(suggestion->wanted, candidate);
+    if (distance != SIZE_MAX && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;
     }

@@ -21,7 +21,8 @@ const Locale *report_locale(const Checker *checker);
 typedef struct Suggestion {
     const char *wanted, *best;
     size_t distance;
-    Arena *arena; /* if not NULL, each name that is offered is kept in `all` */
+    bool is_offered; /* `wanted` itself was among the names */
+    Arena *arena;    /* if not NULL, each name that is offered is kept in `all` */
     VECTOR(const char *) all;
 } Suggestion;
 

@@ -5,6 +5,7 @@
 
 #include "check/build.h"
 #include "check/flow.h"
+#include "check/method.h"
 #include "check/module.h"
 #include "check/noting.h"
 #include "check/report.h"
@@ -278,7 +279,8 @@ static void suggest_name(Checker *checker, const Name *name, bool is_type)
         offer_namespace(&suggestion, space);
     for (size_t i = 0; is_type && i < COUNT_OF(builtins); i++)
         suggestion_offer(&suggestion, locale_spell_builtin(report_locale(checker), builtins[i]));
-    report_suggestion(checker, &suggestion);
+    if (is_type || suggestion.best || !method_suggest(checker, NULL, name->text))
+        report_suggestion(checker, &suggestion);
 }
 
 Entity *scope_require(Checker *checker, TreeName name, MessageId missing)
@@ -315,7 +317,8 @@ Entity *scope_member(Checker *checker, Module *module, TreeName name)
     for (size_t i = 0; i < module->space.list.count; i++)
         if (scope_is_exported(checker, module, module->space.list.items[i]))
             suggestion_offer(&suggestion, module->space.list.items[i]->name.name->text);
-    report_suggestion(checker, &suggestion);
+    if (suggestion.best || !method_suggest(checker, NULL, name.name->text))
+        report_suggestion(checker, &suggestion);
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "check/tensor.h"
 
+#include "check/advice.h"
 #include "check/build.h"
 #include "check/coerce.h"
 #include "check/convert.h"
@@ -9,7 +10,6 @@
 #include "check/size.h"
 #include "check/tensor_literal.h"
 #include "check/type_table.h"
-#include "check/union.h"
 
 enum { OPERAND_LIMIT = 3 };
 
@@ -156,6 +156,8 @@ static void report_mixed(Checker *checker, const char *name, const Expression *l
                  MESSAGE(MESSAGE_MIXED_ELEMENTS, name, spell_type(checker, left->type),
                          spell_type(checker, right->type)));
     tensor_explain_sizes(checker, left, right, NULL, NULL);
+    if (advise_on_chain(checker, name, a))
+        return;
     /* An integer goes to the float's type, and a scalar to the tensor's. */
     bool converts_left = a->kind != b->kind ? a->kind < b->kind : left->type == a && right->type != b;
     const Expression *converted = converts_left ? left : right;
@@ -214,8 +216,7 @@ Expression *tensor_report_operands(Checker *checker, const char *name, Span span
     Expression *error = report_error(checker, span,
                                      MESSAGE(count == 1 ? MESSAGE_WRONG_OPERAND : MESSAGE_WRONG_OPERANDS,
                                              name, spell_type(checker, first), spell_type(checker, last)));
-    if (first->form == FORM_NULLABLE || last->form == FORM_NULLABLE)
-        suggest_null_test(checker);
+    advise_on_operands(checker, name, first, last);
     return error;
 }
 
@@ -272,8 +273,12 @@ Expression *tensor_elementwise(Checker *checker, Intrinsic id, const char *name,
     if (count > 1 && !tensor_unite_elements(checker, last - 1, last, name, span))
         return build_error(checker, span);
     const Type *element = type_element((*last)->type);
-    if (!rule_allows(rule, element))
-        return tensor_report_operands(checker, name, span, operands, count);
+    if (!rule_allows(rule, element)) {
+        Expression *error = tensor_report_operands(checker, name, span, operands, count);
+        if (rule == RULE_FLOATING)
+            report_help(checker, MESSAGE(MESSAGE_CONVERT_IT, (*last)->type == element ? "f64" : "tf64"));
+        return error;
+    }
     Expression *folded = fold_elementwise(checker, id, span, operands, count);
     if (folded)
         return folded;
@@ -350,6 +355,7 @@ Expression *tensor_reshape(Checker *checker, Expression *value, Shape shape, Spa
         shape_explain(checker, value);
         size_explain(checker, count);
         size_explain(checker, wanted);
+        advise_on_quotient(checker, wanted);
         return build_error(checker, span);
     }
     Block prefix = {0};

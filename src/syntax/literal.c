@@ -276,10 +276,15 @@ TreeExpression *make_template(Parser *parser, Token *literal, TreeText text, Tre
         }
         VECTOR_PUSH(parser->arena, &result->rendering.pieces, piece);
     }
-    if (needed > arguments.count) {
-        report(parser, result->span,
-               MESSAGE(MESSAGE_SYNTAX_TEMPLATE_ARGUMENTS, count_text(parser, needed),
-                       count_text(parser, arguments.count)));
+    /* Spare values are allowed, but not where the holes were written as another language's. */
+    bool has_foreign_holes = !needed && arguments.count &&
+                             (memchr(text.bytes, '{', text.length) || memchr(text.bytes, '%', text.length));
+    if (needed > arguments.count || has_foreign_holes) {
+        Diagnostic *error = report(parser, result->span,
+                                   MESSAGE(MESSAGE_SYNTAX_TEMPLATE_ARGUMENTS, count_text(parser, needed),
+                                           count_text(parser, arguments.count)));
+        if (has_foreign_holes)
+            suggest(parser, error, MESSAGE(MESSAGE_SYNTAX_HOLE_FORM));
         result->kind = TREE_EXPRESSION_ERROR;
     }
     return result;

@@ -185,6 +185,9 @@ static void parse_gradient(Parser *parser, const TreeExpression *operand, TreeSu
             name = expect_name(parser);
         }
         VECTOR_PUSH(parser->arena, &suffix->selected, name);
+        if (at(parser, TOKEN_PERIOD) || at(parser, TOKEN_OPEN_BRACKET))
+            suggest(parser, fail_expected(parser, MESSAGE(MESSAGE_SYNTAX_WANT_EITHER, ",", "]")),
+                    MESSAGE(MESSAGE_SYNTAX_SELECT_A_NAME));
     }
 }
 

@@ -152,6 +152,19 @@ void fail_unknown_statement(Parser *parser, Token *word)
             MESSAGE(MESSAGE_SYNTAX_DECLARE_WITH, spell(parser, KEYWORD_CONST), spell(parser, KEYWORD_VAR)));
 }
 
+/* `x[1:3]`, `x[:, 0]`, `x[1‥]` and `x[‥3]`. */
+static bool is_foreign_slice(const Token *token)
+{
+    if (token->starts_line)
+        return false;
+    bool starts_index = token[-1].kind == TOKEN_OPEN_BRACKET || token[-1].kind == TOKEN_COMMA;
+    if (token->kind == TOKEN_COLON)
+        return starts_index || (!token[-1].starts_line && token[-2].kind == TOKEN_OPEN_BRACKET);
+    return (token->kind == TOKEN_RANGE && starts_index) ||
+           (token[-1].kind == TOKEN_RANGE &&
+            (token->kind == TOKEN_CLOSE_BRACKET || token->kind == TOKEN_COMMA));
+}
+
 void suggest_for_habit(Parser *parser, Diagnostic *error)
 {
     const Token *token = parser->failed_at;
@@ -165,6 +178,8 @@ void suggest_for_habit(Parser *parser, Diagnostic *error)
         suggest(parser, error, MESSAGE(MESSAGE_SYNTAX_WRITE, spell(parser, KEYWORD_NOT)));
     else if (token->kind == TOKEN_BYTES && token->end == token->start + 2)
         suggest(parser, error, MESSAGE(MESSAGE_SYNTAX_WRITE, spell(parser, KEYWORD_OR)));
+    else if (is_foreign_slice(token))
+        suggest(parser, error, MESSAGE(MESSAGE_SYNTAX_SLICE_FORM));
     else if (token->kind == TOKEN_UNION)
         suggest(parser, error, MESSAGE(MESSAGE_SYNTAX_USE_BIT_OR));
     else if (token->kind == TOKEN_AT && !token->starts_line)
