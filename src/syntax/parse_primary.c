@@ -108,6 +108,13 @@ static bool starts_fields(const Parser *parser, const Token *token)
     return !token->starts_line || after(after(token))->kind == TOKEN_EQUALS;
 }
 
+bool starts_initializer(Parser *parser, const Token *token)
+{
+    TokenKind next = after(token)->kind;
+    return next == TOKEN_EQUALS || operand_keyword(parser, token) == KEYWORD_SPREAD ||
+           (token->kind == TOKEN_WORD && (next == TOKEN_COMMA || next == TOKEN_CLOSE_BRACE));
+}
+
 static TreeInitializer parse_initializer(Parser *parser)
 {
     Token *first = parser->token;

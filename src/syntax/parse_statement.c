@@ -339,7 +339,7 @@ static void parse_expression_statement(Parser *parser, TreeStatement *statement)
     if (first->kind == TOKEN_WORD && !shares_line && !operand_keyword(parser, first)) {
         const Token *next = skip_type(parser, first);
         bool is_block = next && next->kind == TOKEN_OPEN_BRACE && after(next)->starts_line &&
-                        after(after(next))->kind != TOKEN_EQUALS;
+                        !starts_initializer(parser, after(next));
         if (next && !next->starts_line && (next->kind < TOKEN_OPEN_PAREN || is_block) &&
             next->keyword != KEYWORD_ELSE &&
             (!next->keyword || !is_in_scope(parser, first->name, NAMESPACE_VALUES))) {

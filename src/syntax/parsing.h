@@ -197,6 +197,7 @@ bool starts_literal(Parser *parser, const Token *token);
 
 /* parse_primary.c */
 TreeExpression *parse_primary(Parser *parser);
+bool starts_initializer(Parser *parser, const Token *token);
 
 /* parse_statement.c */
 TreeStatements parse_top_level(Parser *parser);
