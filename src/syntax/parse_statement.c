@@ -16,8 +16,10 @@ static TreeNames lost_names(Parser *parser, const Token *first, size_t outer_sco
 
     /* It failed before the name, or has no keyword that we know: guess from the shape of its first line. */
     while (first->kind == TOKEN_AT && first < parser->token)
-        for (first++; !first->starts_line || token_closes(first->kind) || first->indent > first[-1].indent;)
-            first++;
+        do
+            first = after(first);
+        while (first->kind != TOKEN_END &&
+               (!first->starts_line || token_closes(first->kind) || first->indent > first[-1].indent));
     if (first->role == ROLE_VALUE && after(first)->kind != TOKEN_WORD &&
         after(first)->kind != TOKEN_WILDCARD && !starts_builtin_type(parser, first))
         return names;
