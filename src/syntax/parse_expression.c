@@ -104,6 +104,11 @@ static Infix infix_at(Parser *parser, const Token *token)
     return keyword_operators[continuing_keyword(parser, token)];
 }
 
+bool starts_infix(Parser *parser, const Token *token)
+{
+    return infix_at(parser, token).precedence;
+}
+
 /* ---- Suffixes ---- */
 
 TreeExpression *parse_element(Parser *parser)

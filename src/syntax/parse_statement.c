@@ -343,7 +343,7 @@ static void parse_expression_statement(Parser *parser, TreeStatement *statement)
         bool is_block = next && next->kind == TOKEN_OPEN_BRACE && after(next)->starts_line &&
                         !starts_initializer(parser, after(next));
         if (next && !next->starts_line && (next->kind < TOKEN_OPEN_PAREN || is_block) &&
-            next->keyword != KEYWORD_ELSE &&
+            next->keyword != KEYWORD_ELSE && !starts_infix(parser, next) &&
             (!next->keyword || !is_in_scope(parser, first->name, NAMESPACE_VALUES))) {
             first->role = ROLE_VALUE;
             fail_unknown_statement(parser, first);

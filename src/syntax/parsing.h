@@ -194,6 +194,7 @@ TreeExpression *parse_unary(Parser *parser);
 TreeExpression *parse_element(Parser *parser);
 TreeExpressions parse_elements(Parser *parser, TokenKind opener, TokenKind closer);
 bool starts_literal(Parser *parser, const Token *token);
+bool starts_infix(Parser *parser, const Token *token);
 
 /* parse_primary.c */
 TreeExpression *parse_primary(Parser *parser);
