@@ -236,9 +236,10 @@ bool format_file(Arena *arena, Vocabulary *vocabulary, const Source *source, For
         difference = compare_and_mend(&formatter, &reread.tokens, &has_mended);
         if (difference || reread.tree->has_errors)
             continue;
-        /* As tokens of their own, the parentheses could change where lines break. */
-        if (has_added_parentheses(&formatter)) {
-            options.target = target;
+        /* As tokens of their own, the parentheses could change where lines break. And a file with few
+         * keywords, once they are mended, may be taken for another locale. */
+        if (has_added_parentheses(&formatter) || (!options.target && reread.tree->locale != target)) {
+            options.target = options.target ? options.target : reread.tree->locale;
             return format_file(arena, vocabulary, result, options, out, diagnostics);
         }
         buffer_append(out, result->text, result->length);

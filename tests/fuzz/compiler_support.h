@@ -8,6 +8,7 @@
 
 #include "base/render.h"
 #include "driver/compilation.h"
+#include "driver/embedded.h"
 #include "fuzz.h"
 
 /* Whatever the input held, its errors print as text and as valid JSON. */
@@ -36,6 +37,24 @@ static inline Compilation *shared_compilation(void)
     }
     shared = shared ? shared : compilation_create(arena_create(), NULL);
     return shared;
+}
+
+#define SOURCE_FOLDER "/absent/"
+
+static inline Compilation *compilation_with_library(Arena *arena)
+{
+    Compilation *owner = shared_compilation();
+    Compilation *compilation = compilation_create(arena, NULL);
+    compilation->packages.vocabulary = packages_vocabulary(&owner->packages);
+    for (const EmbeddedFile *file = NULL; (file = embedded_next("std/", file));) {
+        const char *import = arena_format(arena, "std:%s", file->name + strlen("std/"));
+        const TreeFile *tree =
+            modules_loader(&owner->modules).load(&owner->modules, NULL, import, (Span){0}).file;
+        const void *module = map_get_pointer(&owner->modules.by_tree, tree);
+        map_put_text(arena, &compilation->modules.by_identity, file->name, module);
+        map_put_pointer(arena, &compilation->modules.by_tree, tree, module);
+    }
+    return compilation;
 }
 
 #endif

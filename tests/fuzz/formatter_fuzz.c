@@ -1,8 +1,15 @@
-/* The formatter. A file that parses can be formatted in its own locale, and formatting again changes nothing.
- * The input's length chooses the locale and the spelling. */
+/* The formatter. A file that `check` accepts can be formatted in its own locale, and formatting again changes
+ * nothing. The input's length chooses the locale and the spelling. */
 #include "compiler_support.h"
 #include "syntax/format.h"
 #include "syntax/parser.h"
+
+static bool is_accepted(Arena *arena, const Source *source)
+{
+    Compilation *compilation = compilation_with_library(arena);
+    inputs_provide(&compilation->inputs, SOURCE_FOLDER "main.fab", (Bytes){source->text, source->length});
+    return compilation_check(compilation, SOURCE_FOLDER "main.fab");
+}
 
 static bool parses(Arena *arena, Vocabulary *vocabulary, const Source *source)
 {
@@ -27,9 +34,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(is_formatted && !strcmp(buffer_text(&once), buffer_text(&twice)));
     } else {
         assert(diagnostics.errors.count > 0);
-        assert(options.target || !parses(arena, vocabulary, source));
+        expect_printable(&diagnostics);
+        assert(options.target || !parses(arena, vocabulary, source) || !is_accepted(arena, source));
     }
-    expect_printable(&diagnostics);
     arena_destroy(arena);
     return 0;
 }

@@ -3,24 +3,7 @@
  * The bytes after a form feed are a second file, which the first can import as "./other". */
 #include "compiler_support.h"
 #include "driver/devices.h"
-#include "driver/embedded.h"
 #include "emit/export/export.h"
-
-#define FOLDER "/absent/"
-
-static void borrow_library(Compilation *compilation, Compilation *owner)
-{
-    Arena *arena = compilation->arena;
-    compilation->packages.vocabulary = packages_vocabulary(&owner->packages);
-    for (const EmbeddedFile *file = NULL; (file = embedded_next("std/", file));) {
-        const char *import = arena_format(arena, "std:%s", file->name + strlen("std/"));
-        const TreeFile *tree =
-            modules_loader(&owner->modules).load(&owner->modules, NULL, import, (Span){0}).file;
-        const void *module = map_get_pointer(&owner->modules.by_tree, tree);
-        map_put_text(arena, &compilation->modules.by_identity, file->name, module);
-        map_put_pointer(arena, &compilation->modules.by_tree, tree, module);
-    }
-}
 
 static void export_public_functions(Compilation *compilation, const Program *program)
 {
@@ -57,16 +40,16 @@ static void emit(Compilation *compilation, const Program *program, size_t choice
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Arena *arena = arena_create();
-    Compilation *compilation = compilation_create(arena, NULL);
-    borrow_library(compilation, shared_compilation());
+    Compilation *compilation = compilation_with_library(arena);
     const char *text = arena_text(arena, (const char *)data, size);
     const char *other = memchr(text, '\f', size);
     size_t first_size = other ? (size_t)(other - text) : size;
-    inputs_provide(&compilation->inputs, FOLDER "main.fab", (Bytes){text, first_size});
+    inputs_provide(&compilation->inputs, SOURCE_FOLDER "main.fab", (Bytes){text, first_size});
     if (other)
-        inputs_provide(&compilation->inputs, FOLDER "other.fab", (Bytes){other + 1, size - first_size - 1});
+        inputs_provide(&compilation->inputs, SOURCE_FOLDER "other.fab",
+                       (Bytes){other + 1, size - first_size - 1});
 
-    const Program *program = compilation_check(compilation, FOLDER "main.fab");
+    const Program *program = compilation_check(compilation, SOURCE_FOLDER "main.fab");
     if (program && compilation_find_late_errors(compilation, program))
         emit(compilation, program, size);
     else
