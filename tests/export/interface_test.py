@@ -1,7 +1,9 @@
 """What a C programmer meets: the header, error codes, names, and what cannot be exported."""
 
+import functools
 import re
 import shutil
+import tempfile
 
 from export.calls import SANITIZE, STRICT
 from harness import FABER, ROOT, FaberTest, execute
@@ -14,6 +16,14 @@ CHECKS = """
     """
 
 
+@functools.cache
+def sanitizer_flags():
+    """Empty if `cc` lacks their libraries, as Debian's clang does without libclang-rt-dev."""
+    with tempfile.TemporaryDirectory() as folder:
+        linked = execute(["cc", *SANITIZE, "-xc", "-"], folder, stdin="int main(void) { return 0; }")
+    return SANITIZE if linked.returncode == 0 else []
+
+
 class InterfaceTest(FaberTest):
     def export(self, source):
         self.succeeds(self.faber("build", "--lib", self.write("model.fab", source), "-o", "."))
@@ -21,7 +31,7 @@ class InterfaceTest(FaberTest):
 
     def passes_in_c(self, body):
         self.write("main.c", f"{CHECKS}int main(void) {{{body}return 0; }}\n")
-        command = ["cc", *STRICT, *SANITIZE, "main.c", "model.c", "-lm", "-o", "main"]
+        command = ["cc", *STRICT, *sanitizer_flags(), "main.c", "model.c", "-lm", "-o", "main"]
         self.succeeds(execute(command, self.folder))
         self.succeeds(execute(["./main"], self.folder))
 
