@@ -3,10 +3,10 @@
 #define FABER_CHECK_CHECK_H
 
 #include "base/diagnostics.h"
-#include "check/data_reader.h"
-#include "check/device_section.h"
-#include "check/notes.h"
-#include "check/program.h"
+#include "check/model/data_reader.h"
+#include "check/model/device_section.h"
+#include "check/model/notes.h"
+#include "check/model/program.h"
 #include "syntax/tree.h"
 
 typedef struct LoadedFile {

@@ -3,7 +3,7 @@
 #ifndef FABER_DRIVER_DATA_FILES_H
 #define FABER_DRIVER_DATA_FILES_H
 
-#include "check/data_reader.h"
+#include "check/model/data_reader.h"
 #include "driver/inputs.h"
 
 /* Each file that it opens becomes one of `inputs`, so that a change to it is a miss in the cache. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/precision.h"
+#include "check/tensors/precision.h"
 #include "devices/backend.h"
 #include "devices/nvrtc.h"
 #include "driver/choices.h"

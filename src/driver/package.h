@@ -2,7 +2,7 @@
 #ifndef FABER_DRIVER_PACKAGE_H
 #define FABER_DRIVER_PACKAGE_H
 
-#include "check/device_section.h"
+#include "check/model/device_section.h"
 #include "driver/inputs.h"
 #include "driver/toml.h"
 #include "syntax/locale.h"

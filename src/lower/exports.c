@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "check/walk.h"
+#include "check/model/walk.h"
 #include "ir/export.h"
 #include "lower/checks.h"
 #include "lower/flow.h"

@@ -176,7 +176,7 @@ static IrValue *lower_to_leaf(Body *body, const Expression *expression, IrValues
 #define SAME_AS_OP(id, ...) \
     case INTRINSIC_##id: \
         return arithmetic_apply(body, IR_##id, x, y, wraps(expression));
-#include "check/intrinsics.def"
+#include "check/model/intrinsics.def"
 #undef INTRINSIC
     case INTRINSIC_NOT: return ir_not(builder, x);
     case INTRINSIC_GREATER: return ir_binary(builder, IR_LESS, y, x);

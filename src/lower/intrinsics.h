@@ -1,4 +1,4 @@
-/* The primitives of `check/intrinsics.def`. */
+/* The primitives of `check/model/intrinsics.def`. */
 #ifndef FABER_LOWER_INTRINSICS_H
 #define FABER_LOWER_INTRINSICS_H
 

@@ -1,6 +1,6 @@
 #include "lower/loops.h"
 
-#include "check/walk.h"
+#include "check/model/walk.h"
 #include "lower/checks.h"
 #include "lower/expressions.h"
 #include "lower/flow.h"

@@ -7,7 +7,7 @@
 #define FABER_LOWER_LOWER_H
 
 #include "base/diagnostics.h"
-#include "check/program.h"
+#include "check/model/program.h"
 #include "ir/ir.h"
 
 typedef struct LowerOptions {

@@ -4,7 +4,7 @@
 #define FABER_LOWER_STATE_H
 
 #include "base/diagnostics.h"
-#include "check/program.h"
+#include "check/model/program.h"
 #include "ir/builder.h"
 
 typedef struct Instance Instance;

@@ -1,6 +1,6 @@
 #include "lower/survey.h"
 
-#include "check/walk.h"
+#include "check/model/walk.h"
 #include "lower/closures.h"
 #include "lower/layout.h"
 

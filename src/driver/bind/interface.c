@@ -1,7 +1,7 @@
 #include "driver/bind/interface.h"
 
 #include "base/render.h"
-#include "check/inspect.h"
+#include "check/model/inspect.h"
 #include "lower/hosted.h"
 #include "lower/layout.h"
 

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "check/program.h"
+#include "check/model/program.h"
 #include "syntax/locale.h"
 
 typedef struct Interface {

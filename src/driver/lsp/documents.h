@@ -2,7 +2,7 @@
 #ifndef FABER_DRIVER_LSP_DOCUMENTS_H
 #define FABER_DRIVER_LSP_DOCUMENTS_H
 
-#include "check/notes.h"
+#include "check/model/notes.h"
 #include "driver/compilation.h"
 #include "driver/lsp/protocol.h"
 

@@ -1,9 +1,0 @@
-/* Matching a call's arguments to a declared function's parameters, which infers its types and sizes. */
-#ifndef FABER_CHECK_ARGUMENTS_H
-#define FABER_CHECK_ARGUMENTS_H
-
-#include "check/call.h"
-
-Expression *arguments_match(Checker *checker, Declaration *function, Call call);
-
-#endif

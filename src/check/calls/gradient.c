@@ -1,0 +1,299 @@
+#include "check/calls/gradient.h"
+
+#include "check/calls/call.h"
+#include "check/calls/closure.h"
+#include "check/calls/function.h"
+#include "check/calls/instance.h"
+#include "check/calls/signature.h"
+#include "check/model/build.h"
+#include "check/model/type_table.h"
+#include "check/names/module.h"
+#include "check/names/named.h"
+#include "check/names/report.h"
+#include "check/names/scope.h"
+#include "check/statements/failure.h"
+#include "check/values/coerce.h"
+
+static bool holds_floats(Checker *checker, const Type *type, size_t depth)
+{
+    if (type->kind == TYPE_FLOAT || type->has_error)
+        return true;
+    if (type->element)
+        return holds_floats(checker, type->element, depth);
+    if ((type->kind != TYPE_RECORD && type->form != FORM_NULLABLE) || type_collection(type) || !depth)
+        return false;
+    named_resolve_members(checker, type);
+    for (size_t i = 0; i < type->member_count; i++)
+        if (type->members[i].type != type && holds_floats(checker, type->members[i].type, depth - 1))
+            return true;
+    return false;
+}
+
+static bool is_differentiable(Checker *checker, const Type *type)
+{
+    enum { RECORD_DEPTH_LIMIT = 16 };
+    return holds_floats(checker, type, RECORD_DEPTH_LIMIT);
+}
+
+static bool is_float_scalar(const Type *type)
+{
+    return type_element(type)->kind == TYPE_FLOAT && !type_shape(type).rank;
+}
+
+/* `seed` may be NULL. */
+static Expression *build_gradient(Checker *checker, Expression *call, const size_t *selected, size_t count,
+                                  Expression *seed)
+{
+    const Type **types = ARENA_ARRAY(checker->arena, const Type *, count + 1);
+    types[0] = call->type;
+    for (size_t i = 0; i < count; i++)
+        types[i + 1] = call->operands.items[selected[i]]->type;
+    Expression *node =
+        build_node(checker, EXPRESSION_GRADIENT, type_tuple(checker, types, count + 1), call->span, &call, 1);
+    if (seed)
+        VECTOR_PUSH(checker->arena, &node->operands, seed);
+    node->gradient.selected = arena_copy(checker->arena, selected, count * sizeof *selected);
+    node->gradient.count = count;
+    checker->program->has_gradients = true;
+    const Instance *instance = instance_of(call->call.function);
+    Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items,
+                                 call->call.sizes};
+    return failure_route(checker, node, type_substitute(checker, instance->function.failure, &substitution));
+}
+
+/* A direct call of a closure that calls `callee`, since only a direct call is differentiated. */
+static Expression *call_directly(Checker *checker, Block *prefix, Expression *callee,
+                                 Expression *const *operands, size_t count, Span span)
+{
+    const Type **types = ARENA_ARRAY(checker->arena, const Type *, count);
+    for (size_t i = 0; i < count; i++)
+        types[i] = operands[i]->type;
+    const Type *type = type_function(checker, types, count, checker->common.inferred, callee->type->failure);
+    Expression *closure = prefix_split(checker, prefix, closure_adapt(checker, callee, type));
+    if (is_error(closure))
+        return closure;
+    Expression *call = build_node(checker, EXPRESSION_CALL, closure->type->result, span, operands, count);
+    call->call.function = closure->closure;
+    return call;
+}
+
+static size_t operand_position(const Expression *call, size_t argument)
+{
+    const Declaration *declaration = instance_of(call->call.function)->declaration;
+    size_t position = argument;
+    for (size_t i = 0; declaration && i <= argument; i++) {
+        if (i == declaration->formals.count ||
+            (i == argument && formal_is_known(&declaration->formals.items[i])))
+            return NOT_FOUND;
+        position -= formal_is_known(&declaration->formals.items[i]);
+    }
+    return position;
+}
+
+static bool is_written_as(const TreeExpression *tree, const Name *name)
+{
+    return tree->kind == TREE_SELF ? name_is(name, "ego") : tree->kind == TREE_NAME && tree->name == name;
+}
+
+static size_t find_selected(Checker *checker, const Expression *node, const Call *call, const Name *receiver,
+                            TreeName name)
+{
+    size_t argument = 0;
+    size_t match_count = name.name && name.name == receiver && call->values.count;
+    for (size_t i = 0; i < call->trees.count; i++) {
+        if (is_written_as(call->trees.items[i], name.name)) {
+            argument = call->values.count + i;
+            match_count++;
+        }
+    }
+    const char *text = name.name ? name.name->text : "_";
+    if (match_count != 1) {
+        report_error(checker, name.span,
+                     MESSAGE(match_count ? MESSAGE_SELECTED_TWICE : MESSAGE_NOT_AN_ARGUMENT, text));
+        if (!match_count)
+            report_help(checker, MESSAGE(MESSAGE_PASS_IT_WHOLE, text));
+        return NOT_FOUND;
+    }
+    size_t position = operand_position(node, argument);
+    const Type *type =
+        position < node->operands.count ? node->operands.items[position]->type : checker->common.integer;
+    if (is_differentiable(checker, type))
+        return position;
+    report_error(checker, name.span, MESSAGE(MESSAGE_NOT_DIFFERENTIABLE, text, spell_type(checker, type)));
+    return NOT_FOUND;
+}
+
+static bool allows_gradient(Checker *checker, const Expression *call, Span span)
+{
+    const Type *type = call->type;
+    if (!is_float_scalar(type->form == FORM_TUPLE && type->member_count ? type->members[0].type : type)) {
+        report_error(checker, span, MESSAGE(MESSAGE_RESULT_NOT_FLOAT, spell_type(checker, type)));
+        if (type->kind == TYPE_TENSOR)
+            report_help(checker, MESSAGE(MESSAGE_REDUCE_THE_RESULT));
+        return false;
+    }
+    return true;
+}
+
+Expression *gradient_select(Checker *checker, Expression *result, const Call *call, const Name *receiver,
+                            const TreeSuffix *suffix)
+{
+    Block prefix = {0};
+    Expression *node = prefix_split(checker, &prefix, result);
+    if (node->kind == EXPRESSION_CALL_VALUE && !is_error(node))
+        node = call_directly(checker, &prefix, node->operands.items[0], node->operands.items + 1,
+                             node->operands.count - 1, node->span);
+    if (is_error(node))
+        return node;
+    if (node->kind != EXPRESSION_CALL)
+        return report_error(checker, suffix->span, MESSAGE(MESSAGE_GRADIENT_NEEDS_CALL));
+    if (!allows_gradient(checker, node, span_join(node->span, suffix->span)))
+        return build_error(checker, suffix->span);
+
+    VECTOR(size_t) selected = {0};
+    for (size_t i = 0; !suffix->selected.count && i < node->operands.count; i++)
+        if (is_differentiable(checker, node->operands.items[i]->type))
+            VECTOR_PUSH(checker->arena, &selected, i);
+    for (size_t i = 0; i < suffix->selected.count; i++) {
+        TreeName name = suffix->selected.items[i];
+        size_t position = find_selected(checker, node, call, receiver, name);
+        if (position == NOT_FOUND)
+            return build_error(checker, suffix->span);
+        for (size_t j = 0; j < selected.count; j++)
+            if (selected.items[j] == position)
+                return report_error(checker, name.span, MESSAGE(MESSAGE_SELECTED_TWICE, name.name->text));
+        VECTOR_PUSH(checker->arena, &selected, position);
+    }
+    if (!selected.count)
+        return report_error(checker, suffix->span, MESSAGE(MESSAGE_NOTHING_TO_SELECT));
+    return build_sequence(checker, &prefix,
+                          build_gradient(checker, node, selected.items, selected.count, NULL));
+}
+
+static void hold_operands(Checker *checker, Block *prefix, Expression *call)
+{
+    for (size_t i = 0; i < call->operands.count; i++)
+        call->operands.items[i] = prefix_hold(checker, prefix, call->operands.items[i]);
+}
+
+Expression *gradient_call_backward(Checker *checker, Declaration *backward, const Call *call)
+{
+    size_t count = backward->forward->function->parameters.count;
+    if (!call_has_arguments(checker, call, backward->name.name->text, count + 2, count + 2, false))
+        return call_abandon(checker, call);
+    Call forward = *call;
+    forward.hint = NULL;
+    forward.is_bare = true;
+    forward.values.count = call->values.count < count ? call->values.count : count;
+    forward.trees.count = count - forward.values.count;
+    Block prefix = {0};
+    Expression *node = prefix_split(checker, &prefix, call_declaration(checker, backward->forward, &forward));
+    if (is_error(node))
+        return node;
+    if (!is_differentiable(checker, node->type))
+        return report_error(checker, call->span,
+                            MESSAGE(MESSAGE_RESULT_NOT_FLOAT, spell_type(checker, node->type)));
+    hold_operands(checker, &prefix, node);
+    Expression *residual = call_argument(checker, call, count, checker->common.void_type);
+    emit_statement(checker, &prefix, STATEMENT_EVALUATE, residual->span,
+                   coerce(checker, residual, checker->common.void_type));
+    Expression *seed = coerce(checker, call_argument(checker, call, count + 1, node->type), node->type);
+    if (is_error(seed))
+        return seed;
+    size_t *selected = ARENA_ARRAY(checker->arena, size_t, count);
+    Expression **gradients = ARENA_ARRAY(checker->arena, Expression *, count);
+    for (size_t i = 0; i < count; i++)
+        selected[i] = i;
+    Expression *all = prefix_hold(checker, &prefix, build_gradient(checker, node, selected, count, seed));
+    for (size_t i = 0; i < count; i++)
+        gradients[i] = is_error(all) ? all : build_member(checker, all, i + 1, call->span);
+    return build_sequence(checker, &prefix, build_tuple(checker, gradients, count, call->span));
+}
+
+Expression *gradient_pullback(Checker *checker, const Call *call)
+{
+    Block prefix = {0};
+    Expression *callee = prefix_hold(checker, &prefix, call_argument(checker, call, 0, NULL));
+    Expression *point = prefix_hold(checker, &prefix, call_argument(checker, call, 1, NULL));
+    if (is_error(callee) || is_error(point))
+        return build_error(checker, call->span);
+    Expression *node = call_directly(checker, &prefix, callee, &point, 1, call->span);
+    Expression *seed = coerce(checker, call_argument(checker, call, 2, node->type), node->type);
+    if (is_error(seed))
+        return build_error(checker, call->span);
+    return build_sequence(checker, &prefix, build_gradient(checker, node, &(size_t){0}, 1, seed));
+}
+
+static Declaration *find_rule(Checker *checker, const TreeAnnotation *annotation)
+{
+    const char *name = annotation_text(annotation, "rule");
+    const Entity *entity = name ? scope_require(checker, (TreeName){name_of(checker, name), annotation->span},
+                                                MESSAGE_NO_SUCH_NAME)
+                                : NULL;
+    if (entity && entity->kind == ENTITY_FUNCTION)
+        return entity->declaration;
+    if (entity || !name)
+        report_error(checker, annotation->span, MESSAGE(MESSAGE_RULE_NOT_FUNCTION));
+    return NULL;
+}
+
+/* The rule gives a gradient for each float parameter; the back end takes a tuple with a member for every one.
+ */
+static Expression *spread_gradients(Checker *checker, const Function *function, Expression *given)
+{
+    size_t count = function->parameters.count;
+    Types wanted = {0};
+    for (size_t i = 0; i < count; i++)
+        if (is_differentiable(checker, function->parameters.items[i].variable->type))
+            VECTOR_PUSH(checker->arena, &wanted, function->parameters.items[i].variable->type);
+    given = coerce(checker, given,
+                   wanted.count == 1 ? wanted.items[0] : type_tuple(checker, wanted.items, wanted.count));
+    if (is_error(given))
+        return given;
+    given = prefix_hold(checker, checker->frame->block, given);
+    Expression **members = ARENA_ARRAY(checker->arena, Expression *, count);
+    for (size_t i = 0, taken = 0; i < count; i++) {
+        if (!is_differentiable(checker, function->parameters.items[i].variable->type))
+            members[i] = build_void(checker, given->span);
+        else
+            members[i] = wanted.count == 1 ? given : build_member(checker, given, taken++, given->span);
+    }
+    return build_tuple(checker, members, count, given->span);
+}
+
+void gradient_check_rule(Checker *checker, Instance *instance)
+{
+    const Declaration *declaration = instance->declaration;
+    Function *function = &instance->function;
+    const TreeAnnotation *annotation =
+        tree_annotation(&declaration->function->annotations, ANNOTATION_GRADIENT);
+    if (function->result->is_pending || instance->first_error)
+        return;
+    Instance *wrapper = build_function(checker, function->name, annotation->span);
+    wrapper->function.size_parameters = function->size_parameters;
+    Frame frame;
+    frame_enter_body(checker, &frame, declaration->module, declaration->space, wrapper);
+    frame.context = instance->depth ? instance : NULL;
+    Call call = {.span = annotation->span,
+                 .given = instance->arguments + signature_inherited(declaration),
+                 .given_count = declaration->function->generics.count};
+    for (size_t i = 0; i < declaration->formals.count + 2; i++) {
+        Specialization own = i < declaration->formals.count ? instance->specializations[i]
+                                                            : (Specialization){.type = function->result};
+        Expression *value = own.known;
+        if (!value)
+            value = build_variable(checker,
+                                   instance_add_parameter(checker, wrapper, SLOT_PARAMETER,
+                                                          (TreeName){.span = call.span}, own.type),
+                                   call.span);
+        VECTOR_PUSH(checker->arena, &call.values, value);
+    }
+    Declaration *rule = find_rule(checker, annotation);
+    if (rule) {
+        Expression *gradients = spread_gradients(checker, function, call_declaration(checker, rule, &call));
+        wrapper->function.result = gradients->type;
+        function_return_value(checker, gradients);
+        function->gradient_rule = &wrapper->function;
+    }
+    frame_leave(checker);
+}

@@ -1,0 +1,17 @@
+/* The types of derivatives: `∇`, `@ radix backward` and `@ gradient`. */
+#ifndef FABER_CHECK_CALLS_GRADIENT_H
+#define FABER_CHECK_CALLS_GRADIENT_H
+
+#include "check/calls/call.h"
+
+/* `result` is what the bare `call` gave. `receiver` is the name that its receiver is written as, or NULL. */
+Expression *gradient_select(Checker *checker, Expression *result, const Call *call, const Name *receiver,
+                            const TreeSuffix *suffix);
+/* A call of a function that `@ radix backward` declares: its `forward` is set. */
+Expression *gradient_call_backward(Checker *checker, Declaration *backward, const Call *call);
+/* `primitive.pullback(f, x, seed)`. */
+Expression *gradient_pullback(Checker *checker, const Call *call);
+/* Sets the `gradient_rule` of a function marked `@ gradient`, whose body has been checked. */
+void gradient_check_rule(Checker *checker, Instance *instance);
+
+#endif

@@ -1,9 +1,0 @@
-/* `match` and `switch`. */
-#ifndef FABER_CHECK_MATCH_H
-#define FABER_CHECK_MATCH_H
-
-#include "check/checker.h"
-
-void check_match(Checker *checker, const TreeStatement *tree);
-
-#endif

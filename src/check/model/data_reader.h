@@ -1,0 +1,29 @@
+/* How the checker reads a data file for `comptime`. A leaf's name is its path, as in `std:io`. */
+#ifndef FABER_CHECK_MODEL_DATA_READER_H
+#define FABER_CHECK_MODEL_DATA_READER_H
+
+#include "check/model/types.h"
+
+/* Bytes in the compilation's arena. */
+typedef struct DataLeaf {
+    const char *bytes;
+    size_t length;
+    int64_t shape[RANK_LIMIT]; /* of numbers; -1 asks for any size */
+} DataLeaf;
+
+/* After a failure every call fails, and `close` gives the reason; otherwise it gives NULL. */
+typedef struct DataReader {
+    void *context;
+    /* With `is_text`, the whole file is the one text leaf. */
+    void *(*open)(void *context, const char *path, bool is_text);
+    bool (*has)(void *file, const char *name);
+    int64_t (*list_length)(void *file, const char *name);
+    /* `element` is a name such as "f32". */
+    bool (*numbers)(void *file, const char *name, const char *element, size_t rank, DataLeaf *leaf);
+    bool (*text)(void *file, const char *name, DataLeaf *leaf);
+    /* Records a failure of the leaf that was read last. */
+    void (*refuse)(void *file, const char *cause);
+    const char *(*close)(void *file);
+} DataReader;
+
+#endif

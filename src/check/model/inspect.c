@@ -1,0 +1,15 @@
+#include "check/model/inspect.h"
+
+#include "check/checker.h"
+
+bool variable_is_global(const Variable *variable)
+{
+    return slot_of(variable)->is_global;
+}
+
+const Variable *parameter_gives_size(const Variable *parameter)
+{
+    const Size *size = slot_of(parameter)->size;
+    const Symbol *symbol = size ? size_as_symbol(size) : NULL;
+    return symbol && symbol->variable != parameter ? symbol->variable : NULL;
+}

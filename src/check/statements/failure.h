@@ -1,0 +1,35 @@
+/* Where a failure goes: to the innermost `catch`, or else to the function's own `⇥`. */
+#ifndef FABER_CHECK_STATEMENTS_FAILURE_H
+#define FABER_CHECK_STATEMENTS_FAILURE_H
+
+#include "check/names/scope.h"
+
+/* `value` is a call, which may fail with `failure` (NULL if it cannot). Gives an expression of the same
+ * type in which that failure has the type that its taker needs. If nothing takes it, it ends the program with
+ * its text. */
+Expression *failure_route(Checker *checker, Expression *value, const Type *failure);
+/* Whether something here would take a thrown `failure`. */
+bool failure_is_taken(Checker *checker, const Type *failure);
+/* Gives `value`, or `fallback`, of the same type, if `value` fails with `failure`. `value` is checked between
+ * failure_intercept, which gives the handler, and this call. */
+Handler *failure_intercept(Checker *checker);
+Expression *failure_recover(Checker *checker, Handler *handler, Expression *value,
+                            const TreeExpression *fallback);
+
+/* Emits a `throw`. */
+void failure_throw(Checker *checker, Expression *value, Span span);
+
+/* The statements between these two are followed by `tree`, a `catch`, which may be NULL. */
+typedef struct Attempt {
+    Handler *handler;
+    Statement *statement;
+    Block *outer;
+    Join join;
+    size_t assignment_count;
+    bool was_reachable;
+} Attempt;
+
+Attempt attempt_start(Checker *checker, const TreeCatch *tree);
+void attempt_end(Checker *checker, Attempt *attempt, const TreeCatch *tree);
+
+#endif

@@ -1,0 +1,88 @@
+#include "check/tensors/tensor_literal.h"
+
+#include "check/model/build.h"
+#include "check/model/type_table.h"
+#include "check/names/report.h"
+#include "check/tensors/index.h"
+#include "check/values/coerce.h"
+
+Shape literal_shape(Checker *checker, const Expression *list)
+{
+    Shape shape = {0};
+    for (; list && list->kind == EXPRESSION_LIST && shape.rank < RANK_LIMIT;
+         list = list->operands.count ? list->operands.items[0] : NULL)
+        shape.sizes[shape.rank++] = size_constant(checker->sizes, (int64_t)list->operands.count);
+    Shape rest = list ? type_shape(list->type) : (Shape){0};
+    for (size_t i = 0; i < rest.rank && shape.rank < RANK_LIMIT; i++)
+        shape.sizes[shape.rank++] = rest.sizes[i];
+    return shape;
+}
+
+/* Appends the elements of `item`, which is along axis `axis` and those after it. */
+static bool gather_elements(Checker *checker, Expression *item, const Type *type, size_t axis,
+                            Expressions *elements)
+{
+    if (axis == type->rank) {
+        item = coerce(checker, item, type->element);
+        VECTOR_PUSH(checker->arena, elements, item);
+        return !is_error(item);
+    }
+    int64_t count = 0;
+    size_is_constant(type->sizes[axis], &count);
+    if (item->kind != EXPRESSION_LIST || item->operands.count != (size_t)count) {
+        if (!is_error(item))
+            report_error(checker, item->span, MESSAGE(MESSAGE_RAGGED_LITERAL, spell_number(checker, count)));
+        return false;
+    }
+    for (size_t i = 0; i < item->operands.count; i++)
+        if (!gather_elements(checker, item->operands.items[i], type, axis + 1, elements))
+            return false;
+    return true;
+}
+
+static bool has_tensor_rows(const Expression *list)
+{
+    for (size_t i = 0; list->kind == EXPRESSION_LIST && i < list->operands.count; i++)
+        if (has_tensor_rows(list->operands.items[i]))
+            return true;
+    return list->type->kind == TYPE_TENSOR && list->type->rank;
+}
+
+static Expression *stack_rows(Checker *checker, const Expression *list, const Type *type)
+{
+    Block prefix = {0};
+    Shape shape = {.rank = type->rank - 1};
+    for (size_t i = 0; i < shape.rank; i++)
+        shape.sizes[i] = type->sizes[i + 1];
+    const Type *row_type = type_shaped(checker, type->element, &shape);
+    Expression **rows = ARENA_ARRAY(checker->arena, Expression *, list->operands.count);
+    for (size_t i = 0; i < list->operands.count; i++) {
+        rows[i] = prefix_hold(checker, &prefix, coerce(checker, list->operands.items[i], row_type));
+        if (is_error(rows[i]))
+            return rows[i];
+    }
+    Expression *result =
+        emit_temporary(checker, &prefix, type, build_zero(checker, type, list->span), list->span);
+    for (size_t i = 0; i < list->operands.count; i++)
+        emit_assign(checker, &prefix,
+                    index_row(checker, result, build_integer(checker, (int64_t)i, list->span)), rows[i]);
+    return build_sequence(checker, &prefix, result);
+}
+
+Expression *literal_build_tensor(Checker *checker, Expression *list, const Type *type)
+{
+    if (type->has_blanks)
+        return report_error(checker, list->span, MESSAGE(MESSAGE_TYPE_NOT_WHOLE, spell_type(checker, type)));
+    if (has_tensor_rows(list))
+        return stack_rows(checker, list, type);
+    Expression *tensor = build_node(checker, EXPRESSION_TENSOR, type, list->span, NULL, 0);
+    if (!gather_elements(checker, list, type, 0, &tensor->operands))
+        return build_error(checker, list->span);
+    return tensor->operands.count ? tensor : build_zero(checker, type, list->span);
+}
+
+Expression *literal_as_tensor(Checker *checker, Expression *list, TypeForm form, const Type *element)
+{
+    Shape shape = literal_shape(checker, list);
+    return literal_build_tensor(checker, list, type_tensor(checker, form, element, &shape));
+}

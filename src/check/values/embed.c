@@ -1,0 +1,183 @@
+/* This walks a type as `load_part` in std/io.fab does. */
+#include "check/values/embed.h"
+
+#include <string.h>
+
+#include "check/calls/query.h"
+#include "check/model/build.h"
+#include "check/names/module.h"
+#include "check/names/named.h"
+#include "check/names/report.h"
+#include "check/values/coerce.h"
+#include "check/values/convert.h"
+#include "check/values/expression.h"
+
+/* The C compiler needs some forty times this in memory. */
+#define MOST_MEBIBYTES 64
+/* Each item of a list of records or text is a few lines of C. */
+#define MOST_ITEMS 10000
+
+typedef struct Embedding {
+    Checker *checker;
+    const DataReader *reader;
+    void *file;
+    Span span;
+    size_t bytes;
+} Embedding;
+
+/* All of these give NULL once the file has failed. */
+static Expression *embed_part(Embedding *embedding, const Type *type, const char *name);
+
+static Expression *refuse(Embedding *embedding, Message cause)
+{
+    embedding->reader->refuse(embedding->file, message_text(embedding->checker->arena, cause));
+    return NULL;
+}
+
+static Expression *build_leaf(Embedding *embedding, ExpressionKind kind, const Type *type, DataLeaf leaf)
+{
+    embedding->bytes += leaf.length;
+    if (embedding->bytes > (size_t)MOST_MEBIBYTES << 20)
+        return refuse(embedding,
+                      MESSAGE(MESSAGE_EMBED_TOO_LARGE, spell_number(embedding->checker, MOST_MEBIBYTES)));
+    Expression *node = build_node(embedding->checker, kind, type, embedding->span, NULL, 0);
+    node->text.bytes = leaf.bytes;
+    node->text.length = leaf.length;
+    return node;
+}
+
+static const char *element_name(Arena *arena, const Type *element)
+{
+    if (element->kind == TYPE_BOOL)
+        return "bool";
+    const char *family = element->is_signed ? "i" : "u";
+    if (element->kind == TYPE_FLOAT)
+        family = element->form == FORM_BRAIN ? "bf" : "f";
+    return arena_format(arena, "%s%d", family, element->bits);
+}
+
+/* Its sizes are constants, whatever those of `type` are. */
+static Expression *embed_numbers(Embedding *embedding, const Type *type, const char *name)
+{
+    Checker *checker = embedding->checker;
+    const Type *element = type_element(type);
+    Shape shape = type_shape(type);
+    DataLeaf leaf = {0};
+    for (size_t axis = 0; axis < shape.rank; axis++)
+        if (!shape.sizes[axis] || !size_is_constant(shape.sizes[axis], &leaf.shape[axis]))
+            leaf.shape[axis] = -1;
+    if (!embedding->reader->numbers(embedding->file, name, element_name(checker->arena, element), shape.rank,
+                                    &leaf))
+        return NULL;
+    for (size_t axis = 0; axis < shape.rank; axis++)
+        shape.sizes[axis] = size_constant(checker->sizes, leaf.shape[axis]);
+    if (type->kind == TYPE_TENSOR)
+        type = type_tensor(checker, type->form, element, &shape);
+    return build_leaf(embedding, EXPRESSION_DATA, type, leaf);
+}
+
+static Expression *embed_text(Embedding *embedding, const Type *type, const char *name)
+{
+    Checker *checker = embedding->checker;
+    DataLeaf leaf = {0};
+    if (!embedding->reader->text(embedding->file, name, &leaf))
+        return NULL;
+    bool fits = type->kind == TYPE_TEXT;
+    for (size_t i = 0; type->form == FORM_ASCII && i < leaf.length; i++)
+        fits &= (unsigned char)leaf.bytes[i] < 0x80;
+    if (fits)
+        return build_leaf(embedding, EXPRESSION_TEXT, type, leaf);
+    for (size_t i = 0; i < type->member_count; i++)
+        if (strlen(leaf.bytes) == leaf.length && strcmp(type->members[i].name, leaf.bytes) == 0)
+            return build_union(checker, type, i, build_zero(checker, type->members[i].type, embedding->span));
+    return refuse(embedding, MESSAGE(MESSAGE_EMBED_WRONG_TEXT, spell_type(checker, type)));
+}
+
+static bool add_part(Embedding *embedding, Expression *whole, const Type *type, const char *path,
+                     const char *part)
+{
+    Checker *checker = embedding->checker;
+    const char *name = arena_format(checker->arena, "%s%s%s", path, *path && *part ? "." : "", part);
+    Expression *value = embed_part(embedding, type, name);
+    if (value)
+        VECTOR_PUSH(checker->arena, &whole->operands, coerce(checker, value, type));
+    return value != NULL;
+}
+
+static Expression *embed_list(Embedding *embedding, const Type *type, const char *name)
+{
+    Checker *checker = embedding->checker;
+    if (type_is_scalar(type->element)) {
+        const Type *vector = type_tensor(checker, FORM_PLAIN, type->element, &(Shape){.rank = 1});
+        Expression *numbers = embed_numbers(embedding, vector, name);
+        return numbers ? convert_value(checker, numbers, type, NULL, embedding->span) : NULL;
+    }
+    Expression *list = build_node(checker, EXPRESSION_LIST, type, embedding->span, NULL, 0);
+    int64_t length = embedding->reader->list_length(embedding->file, name);
+    if (length > MOST_ITEMS)
+        return refuse(embedding, MESSAGE(MESSAGE_EMBED_TOO_LONG, spell_number(checker, MOST_ITEMS)));
+    for (int64_t i = 0; i < length; i++)
+        if (!add_part(embedding, list, type->element, name, spell_number(checker, i)))
+            return NULL;
+    return length < 0 ? NULL : list;
+}
+
+static Expression *embed_record(Embedding *embedding, const Type *type, const char *name)
+{
+    Checker *checker = embedding->checker;
+    Expression *record = build_node(checker, EXPRESSION_RECORD, type, embedding->span, NULL, 0);
+    for (size_t i = 0; i < type->member_count; i++)
+        if (!add_part(embedding, record, type->members[i].type, name, query_stored_name(checker, type, i)))
+            return NULL;
+    return record;
+}
+
+static Expression *embed_by_kind(Embedding *embedding, const Type *type, const char *name)
+{
+    Checker *checker = embedding->checker;
+    if (type_is_shaped(type))
+        return embed_numbers(embedding, type, name);
+    if (type->kind == TYPE_TEXT || type->form == FORM_ENUM)
+        return embed_text(embedding, type, name);
+    if (type->kind == TYPE_LIST)
+        return embed_list(embedding, type, name);
+    if (type->kind == TYPE_RECORD && type_collection(type) == COLLECTION_NONE)
+        return embed_record(embedding, type, name);
+    /* The blank is null. What a file cannot hold is refused when the body of `load` is checked. */
+    if (type->form != FORM_NULLABLE || !embedding->reader->has(embedding->file, name))
+        return build_zero(checker, type, embedding->span);
+    Expression *value = embed_part(embedding, type_present(type), name);
+    return value ? build_union(checker, type, 1, coerce(checker, value, type_present(type))) : NULL;
+}
+
+static Expression *embed_part(Embedding *embedding, const Type *type, const char *name)
+{
+    Checker *checker = embedding->checker;
+    if (!recursion_enter(checker, embedding->span))
+        return NULL;
+    Expression *value = embed_by_kind(embedding, named_resolve_members(checker, type), name);
+    recursion_leave(checker);
+    return value;
+}
+
+Expression *embed_call(Checker *checker, const Declaration *function, const Expression *call)
+{
+    if (!checker->frame->is_comptime || is_error(call))
+        return NULL;
+    const char *what =
+        annotation_text(tree_annotation(&function->function->annotations, ANNOTATION_INTRINSIC), "embeds");
+    if (!what)
+        return NULL;
+    if (is_error(call->operands.items[0]))
+        return build_error(checker, call->span);
+    const Expression *path = known_value(checker, call->operands.items[0]);
+    if (!path || path->kind != EXPRESSION_TEXT || strlen(path->text.bytes) != path->text.length)
+        return report_error(checker, call->operands.items[0]->span, MESSAGE(MESSAGE_EMBED_PATH_UNKNOWN));
+    const DataReader *reader = &checker->options->data;
+    void *file = reader->open(reader->context, path->text.bytes, strcmp(what, "text") == 0);
+    Expression *value = embed_part(&(Embedding){checker, reader, file, call->span, 0}, call->type, "");
+    const char *problem = reader->close(file);
+    if (problem)
+        return report_error(checker, call->span, MESSAGE(MESSAGE_EMBED_FAILED, problem));
+    return value ? value : build_error(checker, call->span);
+}

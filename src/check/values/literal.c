@@ -1,0 +1,371 @@
+#include "check/values/literal.h"
+
+#include "check/calls/call.h"
+#include "check/model/build.h"
+#include "check/model/type_table.h"
+#include "check/names/named.h"
+#include "check/names/report.h"
+#include "check/names/resolve.h"
+#include "check/names/scope.h"
+#include "check/tensors/tensor.h"
+#include "check/values/coerce.h"
+#include "check/values/common_type.h"
+#include "check/values/convert.h"
+#include "check/values/expression.h"
+#include "check/values/operator.h"
+#include "check/values/union.h"
+
+static Expression *check_number(Checker *checker, const TreeExpression *tree)
+{
+    Expression *value = build_integer(checker, (int64_t)tree->number.integer, tree->span);
+    value->real = tree->number.real;
+    value->traits = TRAIT_LITERAL;
+    if (tree->kind == TREE_FLOAT) {
+        value->kind = EXPRESSION_FLOAT;
+        value->type = checker->common.real;
+    } else if (tree->number.integer > INT64_MAX) {
+        value->type = checker->common.widths[TREE_U64];
+    }
+    return value;
+}
+
+static Expression *text_of(Checker *checker, TreeText text, const Type *type, Span span)
+{
+    Expression *value = build_node(checker, EXPRESSION_TEXT, type, span, NULL, 0);
+    value->text.bytes = text.bytes ? text.bytes : "";
+    value->text.length = text.length;
+    return value;
+}
+
+static Expression *check_bytes(Checker *checker, const TreeExpression *tree)
+{
+    const Type *byte = checker->common.widths[TREE_U8];
+    Expression *list = build_node(checker, EXPRESSION_LIST, type_list(checker, byte), tree->span, NULL, 0);
+    for (size_t i = 0; i < tree->text.length; i++) {
+        Expression *item = build_integer(checker, (unsigned char)tree->text.bytes[i], tree->span);
+        item->type = byte;
+        VECTOR_PUSH(checker->arena, &list->operands, item);
+    }
+    return list;
+}
+
+Expression *show_value(Checker *checker, Expression *value)
+{
+    if (value->type->kind == TYPE_TEXT)
+        return coerce(checker, value, checker->common.text);
+    if (expression_core(value)->traits & TRAIT_ELEMENT)
+        value = nullable_restore(checker, value);
+    return call_prelude(checker, "show", NULL, value->span, &value, 1);
+}
+
+Expression *join_text(Checker *checker, Expression **pieces, size_t count, Span span)
+{
+    Block prefix = {0};
+    Expression *text = pieces[0];
+    for (size_t i = 1; i < count; i++) {
+        text = prefix_split(checker, &prefix,
+                            call_prelude(checker, "text_join", NULL, span, OPERANDS(text, pieces[i])));
+        if (i % CHAIN_LENGTH == 0)
+            text = prefix_hold(checker, &prefix, text);
+    }
+    return build_sequence(checker, &prefix, text);
+}
+
+static Expression *check_template(Checker *checker, const TreeExpression *tree)
+{
+    const TreeExpressions *trees = &tree->rendering.arguments;
+    Expression **arguments = ARENA_ARRAY(checker->arena, Expression *, trees->count);
+    bool *is_formatted = ARENA_ARRAY(checker->arena, bool, trees->count);
+    Block prefix = {0};
+    for (size_t i = 0; i < tree->rendering.pieces.count; i++)
+        if (tree->rendering.pieces.items[i].format)
+            is_formatted[tree->rendering.pieces.items[i].argument] = true;
+    for (size_t i = 0; i < trees->count; i++) {
+        Expression *value = check_expression(checker, trees->items[i], NULL);
+        if (!is_formatted[i] && (expression_core(value)->traits & TRAIT_ELEMENT))
+            value = nullable_restore(checker, value);
+        arguments[i] =
+            prefix_hold(checker, &prefix, is_formatted[i] ? operator_operand(checker, value) : value);
+    }
+    Expressions pieces = {0};
+    for (size_t i = 0; i < tree->rendering.pieces.count; i++) {
+        const TreeTemplatePiece *piece = &tree->rendering.pieces.items[i];
+        if (piece->text.length)
+            VECTOR_PUSH(checker->arena, &pieces,
+                        text_of(checker, piece->text, checker->common.text, tree->span));
+        Expression *value = piece->argument < 0 ? NULL : arguments[piece->argument];
+        if (value && piece->format)
+            VECTOR_PUSH(checker->arena, &pieces,
+                        call_prelude(checker, "show_formatted", NULL, value->span,
+                                     OPERANDS(value, build_text(checker, piece->format, value->span))));
+        else if (value)
+            VECTOR_PUSH(checker->arena, &pieces, show_value(checker, value));
+    }
+    return build_sequence(checker, &prefix,
+                          pieces.count ? join_text(checker, pieces.items, pieces.count, tree->span)
+                                       : build_text(checker, "", tree->span));
+}
+
+static Expression *check_empty(Checker *checker, Span span, const Type *hint)
+{
+    if (hint && hint->has_error)
+        return build_error(checker, span);
+    const Type *type = in_library(checker) ? hint : type_present(hint);
+    if (!type || type->is_pending)
+        return report_error(checker, span,
+                            MESSAGE(MESSAGE_EMPTY_NEEDS_TYPE, spell_keyword(checker, KEYWORD_EMPTY)));
+    if (!in_library(checker) && (type->kind == TYPE_FUNCTION || type->kind == TYPE_UNION))
+        return report_error(checker, span,
+                            MESSAGE(MESSAGE_NO_EMPTY_VALUE, spell_type(checker, type),
+                                    spell_keyword(checker, KEYWORD_EMPTY)));
+    return build_zero(checker, type, span);
+}
+
+static bool wants_choice(const Type *hint)
+{
+    return hint && hint->form == FORM_INFERRED && hint->bits;
+}
+
+static const Type *item_hint(Checker *checker, const Type *hint, size_t position)
+{
+    hint = type_present(hint);
+    if (!hint || hint->has_error)
+        return hint;
+    if (hint->form == FORM_TUPLE)
+        return position < hint->member_count ? hint->members[position].type : NULL;
+    if (type_collection(hint) == COLLECTION_SET)
+        return hint->arguments[0].type;
+    if (hint->kind != TYPE_TENSOR || hint->rank <= 1)
+        return hint->element;
+    if (hint->rank == RANK_UNKNOWN)
+        return hint;
+    Shape row = {.rank = hint->rank - 1};
+    for (size_t i = 0; i < row.rank; i++)
+        row.sizes[i] = hint->sizes[i + 1];
+    return type_shaped(checker, hint->element, &row);
+}
+
+/* The hint's type if the items cannot do without it, else their own. */
+static const Type *item_type(Checker *checker, Expression *const *items, size_t count, const Type *wanted)
+{
+    bool follows_hint = wanted && !wanted->is_pending;
+    bool are_literals = true;
+    for (size_t i = 0; follows_hint && i < count; i++) {
+        const Expression *item = items[i];
+        are_literals &= is_literal(item) && type_is_number(item->type);
+        if (item->kind == EXPRESSION_LIST)
+            follows_hint = wanted->kind == TYPE_LIST
+                               ? type_accepts(checker, wanted, item->type) || !item->operands.count
+                               : wanted->form == FORM_TUPLE || wanted->kind == TYPE_UNION;
+        else if (wanted->kind == TYPE_TENSOR && item->type->kind == TYPE_TENSOR)
+            follows_hint = wanted->has_blanks && type_accepts(checker, wanted, item->type);
+        else
+            follows_hint = type_accepts(checker, wanted, item->type) || wanted->kind == TYPE_UNION ||
+                           wanted->kind == TYPE_FUNCTION ||
+                           (is_literal(item) && literal_suits(item, wanted)) ||
+                           (item->traits & TRAIT_TRUSTED);
+    }
+    if (follows_hint && !(count && are_literals && type_is_number(wanted)))
+        return wanted;
+    return type_common(checker, items, count, wants_choice(wanted));
+}
+
+Expression *literal_list(Checker *checker, Expression **items, size_t count, const Type *hint, Span span)
+{
+    Block prefix = {0};
+    prefix_order(checker, &prefix, items, count);
+    for (size_t i = 0; i < count; i++)
+        if (is_error(items[i]))
+            return build_error(checker, span);
+    const Type *present = type_present(hint);
+    if (present && present->form == FORM_TUPLE && present->member_count == count)
+        return build_sequence(checker, &prefix, build_tuple(checker, items, count, span));
+    const Type *wanted = item_hint(checker, hint, 0);
+    bool holds_tensors =
+        present && present->kind == TYPE_LIST && wanted->kind == TYPE_TENSOR && !wanted->is_pending;
+    const Type *element = holds_tensors ? wanted : item_type(checker, items, count, wanted);
+    Expression *list = build_node(checker, EXPRESSION_LIST, type_list(checker, element), span, items, count);
+    list->traits = TRAIT_LITERAL;
+    for (size_t i = 0; i < count; i++) {
+        Expression *item = list->operands.items[i] = coerce(checker, items[i], element);
+        if (is_error(item))
+            return item;
+        list->traits &= item->traits;
+    }
+    return build_sequence(checker, &prefix, list);
+}
+
+static Expression *concatenate(Checker *checker, Expression *left, Expression *right, Span span)
+{
+    return left ? call_prelude(checker, "list_concat", NULL, span, OPERANDS(left, right)) : right;
+}
+
+static Expression *check_list(Checker *checker, const TreeExpression *tree, const Type *hint)
+{
+    Block prefix = {0};
+    Expressions items = {0};
+    Expression *front = NULL; /* all up to the last spread of a list whose length is not known */
+    for (size_t i = 0; i < tree->list.items.count; i++) {
+        const TreeExpression *item = tree->list.items.items[i];
+        if (item->kind != TREE_SPREAD) {
+            VECTOR_PUSH(checker->arena, &items, check_expression(checker, item, item_hint(checker, hint, i)));
+            continue;
+        }
+        for (size_t j = 0; j < items.count; j++)
+            items.items[j] = prefix_keep(checker, &prefix, items.items[j]);
+        Expression *spread = prefix_split(checker, &prefix, check_expression(checker, item->operand, hint));
+        if (spread->type->kind != TYPE_LIST)
+            return is_error(spread)
+                       ? spread
+                       : report_error(checker, item->span,
+                                      MESSAGE(MESSAGE_CANNOT_SPREAD, spell_type(checker, spread->type)));
+        for (size_t j = 0; spread->kind == EXPRESSION_LIST && j < spread->operands.count; j++)
+            VECTOR_PUSH(checker->arena, &items, spread->operands.items[j]);
+        if (spread->kind == EXPRESSION_LIST)
+            continue;
+        if (items.count)
+            front = concatenate(checker, front,
+                                literal_list(checker, items.items, items.count, spread->type, tree->span),
+                                tree->span);
+        front = prefix_hold(checker, &prefix, concatenate(checker, front, spread, tree->span));
+        items = (Expressions){0};
+    }
+    if (!front || items.count)
+        front = concatenate(
+            checker, front,
+            literal_list(checker, items.items, items.count, front ? front->type : hint, tree->span),
+            tree->span);
+    return build_sequence(checker, &prefix, front);
+}
+
+static Expression *check_tuple(Checker *checker, const TreeExpression *tree, const Type *hint)
+{
+    size_t count = tree->list.items.count;
+    const Type *type = tree->list.type->arguments.count ? resolve_type(checker, tree->list.type) : NULL;
+    if (type && !type->has_error && type->member_count != count)
+        return report_error(checker, tree->span,
+                            MESSAGE(MESSAGE_TUPLE_LENGTH, spell_type(checker, type),
+                                    spell_number(checker, (int64_t)type->member_count),
+                                    spell_number(checker, (int64_t)count)));
+    Expression **items = ARENA_ARRAY(checker->arena, Expression *, count);
+    for (size_t i = 0; i < count; i++) {
+        const Type *member = item_hint(checker, type ? type : hint, i);
+        items[i] = check_expression(checker, tree->list.items.items[i], member);
+        if (type && member)
+            items[i] = coerce(checker, items[i], type_complete(checker, member, items[i]->type, true));
+    }
+    Block prefix = {0};
+    prefix_order(checker, &prefix, items, count);
+    return build_sequence(checker, &prefix, build_tuple(checker, items, count, tree->span));
+}
+
+static Expression *check_map(Checker *checker, const TreeExpression *tree, const Type *hint)
+{
+    hint = type_present(hint);
+    const Type *wanted = hint && type_collection(hint) == COLLECTION_MAP ? hint->arguments[1].type : NULL;
+    size_t count = tree->list.items.count / 2;
+    Block prefix = {0};
+    Expression **values = ARENA_ARRAY(checker->arena, Expression *, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = prefix_keep(checker, &prefix,
+                                check_expression(checker, tree->list.items.items[2 * i + 1], wanted));
+    TypeArgument arguments[] = {{.type = checker->common.text}, {.type = wanted}};
+    if (!wanted || wanted->is_pending)
+        arguments[1].type = count ? type_common(checker, values, count, true) : checker->common.null;
+    if (wanted && !hint->arguments[0].type->is_pending &&
+        (!count || hint->arguments[0].type->kind == TYPE_TEXT))
+        arguments[0] = hint->arguments[0];
+    const Type *type = resolve_collection(checker, COLLECTION_MAP, arguments, tree->span);
+    if (type->has_error)
+        return build_error(checker, tree->span);
+    Expression *map =
+        emit_temporary(checker, &prefix, type, build_zero(checker, type, tree->span), tree->span);
+    for (size_t i = 0; i < count; i++) {
+        const TreeExpression *key = tree->list.items.items[2 * i];
+        Expression *put =
+            call_prelude(checker, "map_put", NULL, key->span,
+                         OPERANDS(map, text_of(checker, key->text, arguments[0].type, key->span), values[i]));
+        if (is_error(put))
+            return put;
+        emit_statement(checker, &prefix, STATEMENT_EVALUATE, key->span, put);
+    }
+    return build_sequence(checker, &prefix,
+                          build_node(checker, EXPRESSION_RETYPE, type, tree->span, &map, 1));
+}
+
+bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hint, Bounds *bounds)
+{
+    const TreeExpression *trees[] = {tree->range.start, tree->range.end, tree->range.step};
+    size_t count = 2 + (trees[2] != NULL);
+    Expression *parts[3] = {0};
+    Expression *cores[3] = {0};
+    bool are_literals = true;
+    for (size_t i = 0; i < count; i++) {
+        parts[i] =
+            tensor_unwrap(checker, operator_operand(checker, check_expression(checker, trees[i], hint)));
+        cores[i] = expression_core(parts[i]);
+        are_literals &= is_literal(cores[i]) && hint && literal_suits(cores[i], hint);
+    }
+    const Type *type = are_literals ? hint : type_common(checker, cores, count, false);
+    if (!type_is_number(type)) {
+        if (!type->has_error)
+            report_error(checker, tree->span,
+                         MESSAGE(MESSAGE_RANGE_NEEDS_NUMBERS, spell_type(checker, type)));
+        return false;
+    }
+    bool counts_down = count == 2 && is_literal(parts[0]) && is_literal(parts[1]) && !in_library(checker) &&
+                       parts[0]->kind != EXPRESSION_CONDITIONAL && parts[1]->kind != EXPRESSION_CONDITIONAL &&
+                       parts[0]->real > parts[1]->real;
+    if (counts_down) {
+        parts[count] = build_integer(checker, -1, tree->span);
+        parts[count++]->traits = TRAIT_LITERAL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = coerce_settled(checker, coerce(checker, parts[i], type));
+        if (is_error(parts[i]))
+            return false;
+    }
+    *bounds = (Bounds){parts[0], parts[1], parts[2]};
+    return true;
+}
+
+Expression *literal_range(Checker *checker, Bounds bounds, bool is_inclusive, Span span)
+{
+    const Type *element = bounds.start->type;
+    const Type *type = resolve_collection(checker, COLLECTION_RANGE, &(TypeArgument){.type = element}, span);
+    if (!bounds.step)
+        bounds.step = convert_elements(checker, build_integer(checker, 1, span), element, span);
+    return build_node(
+        checker, EXPRESSION_RECORD, named_resolve_members(checker, type), span,
+        OPERANDS(bounds.start, bounds.end, bounds.step, build_boolean(checker, is_inclusive, span)));
+}
+
+static Expression *check_range(Checker *checker, const TreeExpression *tree, const Type *hint)
+{
+    hint = type_present(hint);
+    Bounds bounds;
+    if (!literal_bounds(checker, tree,
+                        hint && type_collection(hint) == COLLECTION_RANGE ? hint->arguments[0].type : NULL,
+                        &bounds))
+        return build_error(checker, tree->span);
+    return literal_range(checker, bounds, tree->range.is_inclusive, tree->span);
+}
+
+Expression *literal_check(Checker *checker, const TreeExpression *tree, const Type *hint)
+{
+    switch (tree->kind) {
+    case TREE_INTEGER:
+    case TREE_FLOAT: return check_number(checker, tree);
+    case TREE_BOOLEAN: return build_boolean(checker, tree->boolean, tree->span);
+    case TREE_NULL: return build_zero(checker, checker->common.null, tree->span);
+    case TREE_TEXT: return text_of(checker, tree->text, checker->common.text, tree->span);
+    case TREE_ASCII: return text_of(checker, tree->text, checker->common.ascii, tree->span);
+    case TREE_BYTES: return check_bytes(checker, tree);
+    case TREE_TEMPLATE: return check_template(checker, tree);
+    case TREE_EMPTY: return check_empty(checker, tree->span, hint);
+    case TREE_LIST: return check_list(checker, tree, hint);
+    case TREE_TUPLE: return check_tuple(checker, tree, hint);
+    case TREE_MAP: return check_map(checker, tree, hint);
+    default: return check_range(checker, tree, hint);
+    }
+}
