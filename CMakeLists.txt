@@ -67,7 +67,7 @@ target_compile_options(faber_compiler PRIVATE $<$<BOOL:${FABER_FUZZ}>:-fno-sanit
 target_compile_definitions(faber_compiler PUBLIC FABER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(faber_compiler PUBLIC faber_embedded faber_runtime ${archives} "${ARCHIVE_xxhash}" Threads::Threads m)
 
-# The files that travel inside the binary (see src/driver/embedded.h).
+# The files that travel inside the binary (see src/driver/build/embedded.h).
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS std/*.fab locales/* docs/errors/*.md runtime/*.h)
 file(GLOB_RECURSE compiler_inputs CONFIGURE_DEPENDS src/*.c src/*.h src/*.def)
 file(GENERATE OUTPUT embed_inputs.cmake CONTENT "

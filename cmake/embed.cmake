@@ -1,4 +1,4 @@
-# Writes embedded_table.c, which defines what src/driver/embedded.h declares. Runs in the build folder.
+# Writes embedded_table.c, which defines what src/driver/build/embedded.h declares. Runs in the build folder.
 include("${CMAKE_CURRENT_BINARY_DIR}/embed_inputs.cmake")
 
 set(count 0)
@@ -33,7 +33,7 @@ string(SHA1 build_id "${build_hashes}")
 string(SHA1 runtime_id "${runtime_hashes}")
 
 file(WRITE embedded_table.c [[
-#include "driver/embedded.h"
+#include "driver/build/embedded.h"
 
 #ifdef __APPLE__
 #define SECTION "__TEXT,__const"

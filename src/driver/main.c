@@ -9,9 +9,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "driver/command_line.h"
-#include "driver/interrupts.h"
-#include "driver/report.h"
+#include "driver/commands/command_line.h"
+#include "driver/commands/report.h"
+#include "driver/system/interrupts.h"
 
 enum { LARGEST_STACK = 512 << 20, SMALLEST_STACK = 16 << 20, SIGNAL_STACK = 64 << 10 };
 

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/render.h"
-#include "driver/compilation.h"
-#include "driver/embedded.h"
+#include "driver/build/compilation.h"
+#include "driver/build/embedded.h"
 #include "fuzz.h"
 
 /* Whatever the input held, its errors print as text and as valid JSON. */

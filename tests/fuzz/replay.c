@@ -1,7 +1,7 @@
 /* Gives each named file to a fuzz target, so that its seeds and past findings are tests with any compiler. */
 #include <stdio.h>
 
-#include "driver/files.h"
+#include "driver/system/files.h"
 #include "fuzz.h"
 
 enum { LARGEST_INPUT = 1 << 20 };

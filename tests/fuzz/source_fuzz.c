@@ -2,7 +2,7 @@
  *
  * The bytes after a form feed are a second file, which the first can import as "./other". */
 #include "compiler_support.h"
-#include "driver/devices.h"
+#include "driver/build/devices.h"
 #include "emit/export/export.h"
 
 static void export_public_functions(Compilation *compilation, const Program *program)

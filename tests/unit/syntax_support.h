@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "base/buffer.h"
-#include "driver/embedded.h"
+#include "driver/build/embedded.h"
 #include "syntax/parser.h"
 
 typedef struct Fixture {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "driver/toml.h"
+#include "driver/project/toml.h"
 
 #include <cmocka.h>
 

@@ -11,10 +11,10 @@
 #include <string.h>
 
 #include "driver/bind/interface.h"
-#include "driver/digest.h"
-#include "driver/executable.h"
-#include "driver/report.h"
-#include "driver/targets.h"
+#include "driver/build/executable.h"
+#include "driver/commands/report.h"
+#include "driver/project/targets.h"
+#include "driver/system/digest.h"
 #include "lower/hosted.h"
 
 static void provide_sources(Compilation *compilation, json_t *sources)

@@ -3,7 +3,7 @@
 
 #include "driver/commands/compile.h"
 #include "driver/commands/library.h"
-#include "driver/report.h"
+#include "driver/commands/report.h"
 
 ExitStatus command_build(const Invocation *invocation)
 {

@@ -1,8 +1,8 @@
 /* `check`: every stage that can find an error in a program, and none that cannot. */
 #include "base/render.h"
-#include "driver/digest.h"
-#include "driver/report.h"
-#include "driver/targets.h"
+#include "driver/commands/report.h"
+#include "driver/project/targets.h"
+#include "driver/system/digest.h"
 
 typedef struct Findings {
     Diagnostics all;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/digest.h"
-#include "driver/targets.h"
+#include "driver/project/targets.h"
+#include "driver/system/digest.h"
 
 void apply_program_options(const Invocation *invocation)
 {

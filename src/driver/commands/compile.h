@@ -2,9 +2,9 @@
 #ifndef FABER_DRIVER_COMMANDS_COMPILE_H
 #define FABER_DRIVER_COMMANDS_COMPILE_H
 
-#include "driver/commands.h"
-#include "driver/devices.h"
-#include "driver/executable.h"
+#include "driver/build/devices.h"
+#include "driver/build/executable.h"
+#include "driver/commands/commands.h"
 
 /* Passes `--threads` and `--backend` on to the programs that we start. */
 void apply_program_options(const Invocation *invocation);

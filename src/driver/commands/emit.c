@@ -1,9 +1,9 @@
 /* `emit`: a program's IR after a stage, its C, or its kernels. */
 #include <string.h>
 
+#include "driver/build/outputs.h"
 #include "driver/commands/compile.h"
-#include "driver/outputs.h"
-#include "driver/report.h"
+#include "driver/commands/report.h"
 #include "ir/print.h"
 
 static const char *emit_text(const Invocation *invocation, Compilation *compilation, const Program *program)

@@ -1,8 +1,8 @@
 /* `explain`: prints the section `## CODE: title` of a page in `docs/errors/`. */
 #include <string.h>
 
-#include "driver/embedded.h"
-#include "driver/report.h"
+#include "driver/build/embedded.h"
+#include "driver/commands/report.h"
 
 ExitStatus command_explain(const Invocation *invocation)
 {

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "driver/outputs.h"
-#include "driver/report.h"
-#include "driver/targets.h"
+#include "driver/build/outputs.h"
+#include "driver/commands/report.h"
+#include "driver/project/targets.h"
 
 /* False after an error. */
 static bool format_text(const Invocation *invocation, Compilation *compilation, const char *path, Bytes *old,

@@ -2,8 +2,8 @@
  */
 #include <string.h>
 
-#include "driver/command_line.h"
-#include "driver/report.h"
+#include "driver/commands/command_line.h"
+#include "driver/commands/report.h"
 
 #define EACH_COMMAND(command) for (const Command *command = NULL; (command = command_after(command));)
 #define EACH_OPTION(option, command) \

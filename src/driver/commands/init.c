@@ -1,8 +1,8 @@
 /* `init`: a new package that runs and has a test. It never overwrites a file. */
 #include <string.h>
 
-#include "driver/outputs.h"
-#include "driver/report.h"
+#include "driver/build/outputs.h"
+#include "driver/commands/report.h"
 #include "syntax/format.h"
 
 static const char manifest_template[] = "[package]\n"

@@ -1,12 +1,12 @@
 /* `doctor` and `cache`: the commands about faber itself. */
 #include <string.h>
 
-#include "driver/build_errors.h"
-#include "driver/cache.h"
-#include "driver/choices.h"
-#include "driver/cpu.h"
-#include "driver/devices.h"
-#include "driver/report.h"
+#include "driver/build/build_errors.h"
+#include "driver/build/cache.h"
+#include "driver/build/devices.h"
+#include "driver/commands/choices.h"
+#include "driver/commands/report.h"
+#include "driver/system/cpu.h"
 
 static const char *megabytes(Arena *arena, uint64_t bytes)
 {

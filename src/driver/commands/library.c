@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "driver/build/outputs.h"
 #include "driver/commands/compile.h"
-#include "driver/outputs.h"
-#include "driver/targets.h"
+#include "driver/project/targets.h"
 #include "emit/export/export.h"
 
 static IrModules lower_public_functions(const Invocation *invocation, Compilation *compilation,

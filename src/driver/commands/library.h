@@ -2,8 +2,8 @@
 #ifndef FABER_DRIVER_COMMANDS_LIBRARY_H
 #define FABER_DRIVER_COMMANDS_LIBRARY_H
 
-#include "driver/commands.h"
-#include "driver/compilation.h"
+#include "driver/build/compilation.h"
+#include "driver/commands/commands.h"
 
 void build_library(const Invocation *invocation, Compilation *compilation, const char *folder);
 

@@ -1,6 +1,6 @@
 /* `lsp`: the language server, on stdin and stdout. */
+#include "driver/commands/report.h"
 #include "driver/lsp/server.h"
-#include "driver/report.h"
 
 ExitStatus command_lsp(const Invocation *invocation)
 {

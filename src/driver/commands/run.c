@@ -1,6 +1,6 @@
 /* `run`: this process becomes the program. */
 #include "driver/commands/compile.h"
-#include "driver/report.h"
+#include "driver/commands/report.h"
 
 ExitStatus command_run(const Invocation *invocation)
 {

@@ -2,11 +2,11 @@
  * fails that test alone. A test's output is shown only if it fails. */
 #include <string.h>
 
-#include "driver/choices.h"
+#include "driver/commands/choices.h"
 #include "driver/commands/compile.h"
-#include "driver/interrupts.h"
-#include "driver/report.h"
-#include "driver/targets.h"
+#include "driver/commands/report.h"
+#include "driver/project/targets.h"
+#include "driver/system/interrupts.h"
 
 typedef struct TestFile {
     const char *path;

@@ -3,7 +3,7 @@
 #define FABER_DRIVER_LSP_DOCUMENTS_H
 
 #include "check/model/notes.h"
-#include "driver/compilation.h"
+#include "driver/build/compilation.h"
 #include "driver/lsp/protocol.h"
 
 typedef struct Analysis {

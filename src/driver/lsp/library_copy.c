@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "driver/cache.h"
-#include "driver/digest.h"
+#include "driver/build/cache.h"
+#include "driver/system/digest.h"
 
 typedef struct LibraryCopy {
     Arena *arena;

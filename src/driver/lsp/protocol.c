@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "base/buffer.h"
-#include "driver/text.h"
+#include "driver/system/text.h"
 
 enum { HEADER_LIMIT = 1024, MESSAGE_LIMIT = 1 << 28 };
 

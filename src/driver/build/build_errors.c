@@ -1,0 +1,81 @@
+#include "driver/build/build_errors.h"
+
+#include <stdio.h>
+
+#include "driver/system/digest.h"
+#include "driver/system/environment.h"
+#include "driver/system/temporary.h"
+
+void build_error_no_compiler(Compilation *compilation, const Toolchain *toolchain)
+{
+    const char *named = environment_or("CC", NULL);
+    if (toolchain->options.uses_mpi)
+        compilation_error_with_help(compilation, MESSAGE(MESSAGE_NO_MPI_COMPILER),
+                                    MESSAGE(MESSAGE_INSTALL_MPI));
+    else
+        compilation_error_with_help(
+            compilation, named ? MESSAGE(MESSAGE_NO_NAMED_C_COMPILER, named) : MESSAGE(MESSAGE_NO_C_COMPILER),
+            MESSAGE(MESSAGE_INSTALL_C_COMPILER));
+}
+
+void build_error_of_probe(Compilation *compilation, const Toolchain *toolchain, BuildResult probe)
+{
+    const char *compiler = toolchain->command.items[0];
+    switch (probe.outcome) {
+    case BUILD_DONE: break;
+    case BUILD_DISK_FAILED:
+        compilation_error_with_help(compilation, MESSAGE(MESSAGE_NO_ROOM_TO_BUILD, probe.detail),
+                                    MESSAGE(MESSAGE_NO_ROOM_TO_BUILD_HELP));
+        break;
+    case BUILD_OUT_OF_MEMORY:
+        compilation_error(compilation, MESSAGE(MESSAGE_C_COMPILER_MEMORY, compiler));
+        break;
+    case BUILD_KILLED:
+        compilation_error_with_help(compilation, MESSAGE(MESSAGE_C_COMPILER_KILLED, compiler, probe.detail),
+                                    MESSAGE(MESSAGE_C_COMPILER_KILLED_HELP));
+        break;
+    case BUILD_REFUSED:
+        compilation_error_with_help(compilation, MESSAGE(MESSAGE_C_COMPILER_BROKEN, compiler, probe.detail),
+                                    MESSAGE(MESSAGE_INSTALL_C_COMPILER));
+        break;
+    }
+}
+
+/* Gives the folder, or NULL. */
+static const char *keep_evidence(Arena *arena, const char *code, const char *log)
+{
+    Temporary draft;
+    if (!temporary_open(arena, &draft))
+        return NULL;
+    const char *name = arena_format(arena, "faber-report-%.8s", DIGEST_TEXTS(arena, draft.folder));
+    const char *folder = path_join(arena, path_folder(arena, draft.folder), name);
+    bool is_kept = file_create(path_join(arena, draft.folder, "program.c"), bytes_of_text(code), 0600) &&
+                   file_create(path_join(arena, draft.folder, "compiler.log"), bytes_of_text(log), 0600) &&
+                   !rename(draft.folder, folder);
+    temporary_close(&draft);
+    return is_kept ? folder : NULL;
+}
+
+/* The fault is ours only if the same compiler, with the same flags, can build something else. */
+void build_error_of_program(Compilation *compilation, const Toolchain *toolchain, BuildResult result,
+                            const char *code)
+{
+    const char *cpu = toolchain->options.cpu;
+    Toolchain native = *toolchain;
+    native.options.cpu = NULL;
+    BuildResult cause = result.outcome == BUILD_REFUSED ? toolchain_probe(&native) : result;
+    if (cause.outcome != BUILD_DONE) {
+        build_error_of_probe(compilation, toolchain, cause);
+        return;
+    }
+    if (cpu && toolchain_probe(toolchain).outcome != BUILD_DONE) {
+        compilation_error(compilation, MESSAGE(MESSAGE_C_COMPILER_CPU, toolchain->command.items[0], cpu));
+        return;
+    }
+    const char *folder = keep_evidence(compilation->arena, code, result.detail);
+    if (folder)
+        compilation_error_with_help(compilation, MESSAGE(MESSAGE_GENERATED_C_FAILED),
+                                    MESSAGE(MESSAGE_GENERATED_C_KEPT, folder));
+    else
+        compilation_error(compilation, MESSAGE(MESSAGE_GENERATED_C_FAILED));
+}

@@ -1,0 +1,16 @@
+/* Says why C could not be built, in terms of what the user can do about it. */
+#ifndef FABER_DRIVER_BUILD_BUILD_ERRORS_H
+#define FABER_DRIVER_BUILD_BUILD_ERRORS_H
+
+#include "driver/build/compilation.h"
+#include "driver/build/toolchain.h"
+
+/* After `toolchain_find` has failed. */
+void build_error_no_compiler(Compilation *compilation, const Toolchain *toolchain);
+/* After `toolchain_probe` has. */
+void build_error_of_probe(Compilation *compilation, const Toolchain *toolchain, BuildResult probe);
+/* After `toolchain_build` has. If `code` itself is at fault, it is kept for a bug report. */
+void build_error_of_program(Compilation *compilation, const Toolchain *toolchain, BuildResult result,
+                            const char *code);
+
+#endif

@@ -1,0 +1,35 @@
+/* One program's way through the compiler's stages, from a file's name to C. */
+#ifndef FABER_DRIVER_BUILD_COMPILATION_H
+#define FABER_DRIVER_BUILD_COMPILATION_H
+
+#include "driver/project/modules.h"
+#include "lower/lower.h"
+#include "passes/pipeline.h"
+
+typedef struct Compilation {
+    Arena *arena;
+    Diagnostics diagnostics;
+    Inputs inputs;
+    Packages packages;
+    Modules modules;
+    Notes *notes; /* optional: filled by the check, for an editor */
+} Compilation;
+
+/* `locale` is the command line's, or NULL. */
+Compilation *compilation_create(Arena *arena, const char *locale);
+
+void compilation_error(Compilation *compilation, Message message);
+void compilation_error_with_help(Compilation *compilation, Message message, Message help);
+bool compilation_failed(const Compilation *compilation);
+
+/* Each of these gives NULL after an error. */
+const Program *compilation_check(Compilation *compilation, const char *path);
+IrModule *compilation_lower(Compilation *compilation, const Program *program, LowerOptions lower,
+                            PassOptions passes);
+const char *compilation_emit(Compilation *compilation, const Program *program, LowerOptions lower,
+                             PassOptions passes);
+
+/* Runs the stages after the check that can find an error, on every function. False if one does. */
+bool compilation_find_late_errors(Compilation *compilation, const Program *program);
+
+#endif

@@ -1,0 +1,101 @@
+#include "driver/build/data_files.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "formats/files.h"
+
+typedef struct OpenFile {
+    Arena *arena;
+    FaberFile *handle;
+} OpenFile;
+
+static FaberText *text_of(const char *text)
+{
+    return faber_text_new(text, (int64_t)strlen(text));
+}
+
+static void refuse(void *file, const char *cause)
+{
+    FaberText *text = text_of(cause);
+    faber_file_refuse(((OpenFile *)file)->handle, text);
+    faber_release(text);
+}
+
+static void *open_file(void *context, const char *path, bool is_text)
+{
+    Inputs *inputs = context;
+    Bytes contents = {0};
+    int failure = inputs_read(inputs, path, &contents) ? 0 : errno;
+    FaberText *name = text_of(path);
+    OpenFile *file = ARENA_NEW(inputs->arena, OpenFile);
+    *file = (OpenFile){inputs->arena, faber_file_open_bytes(name, contents.data, (int64_t)contents.size,
+                                                            is_text, failure ? strerror(failure) : NULL)};
+    faber_release(name);
+    return file;
+}
+
+static bool has(void *file, const char *name)
+{
+    FaberText *text = text_of(name);
+    bool found = faber_file_has(((OpenFile *)file)->handle, text);
+    faber_release(text);
+    return found;
+}
+
+static int64_t list_length(void *file, const char *name)
+{
+    FaberText *text = text_of(name);
+    int64_t length = faber_file_list_length(((OpenFile *)file)->handle, text);
+    faber_release(text);
+    return length;
+}
+
+static bool read_numbers(void *open, const char *name, const char *element, size_t rank, DataLeaf *leaf)
+{
+    const OpenFile *file = open;
+    FaberText *name_text = text_of(name);
+    FaberText *element_text = text_of(element);
+    FaberList shape = FABER_LIST_CONSTANT(leaf->shape, (int64_t)rank, false);
+    bool found = faber_file_fetch_tensor(file->handle, name_text, element_text, &shape);
+    faber_release(name_text);
+    faber_release(element_text);
+    if (!found)
+        return false;
+    FaberTensor *tensor = faber_file_take_tensor(file->handle);
+    leaf->length = (size_t)(tensor->count * tensor->element_size);
+    leaf->bytes = arena_text(file->arena, tensor->data, leaf->length);
+    memcpy(leaf->shape, tensor->shape, rank * sizeof *leaf->shape);
+    faber_release(tensor);
+    return true;
+}
+
+static bool read_text(void *open, const char *name, DataLeaf *leaf)
+{
+    const OpenFile *file = open;
+    FaberText *name_text = text_of(name);
+    bool found = faber_file_fetch_text(file->handle, name_text);
+    faber_release(name_text);
+    if (!found)
+        return false;
+    FaberText *text = faber_file_take_text(file->handle);
+    leaf->length = (size_t)text->size;
+    leaf->bytes = arena_text(file->arena, text->bytes, leaf->length);
+    faber_release(text);
+    return true;
+}
+
+static const char *close_file(void *open)
+{
+    const OpenFile *file = open;
+    FaberText *text = faber_file_problem(file->handle);
+    const char *problem = text->size ? arena_text(file->arena, text->bytes, (size_t)text->size) : NULL;
+    faber_release(text);
+    faber_release(file->handle);
+    return problem;
+}
+
+DataReader data_files_reader(Inputs *inputs)
+{
+    return (DataReader){inputs, open_file, has, list_length, read_numbers, read_text, refuse, close_file};
+}

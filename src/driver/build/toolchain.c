@@ -1,0 +1,274 @@
+#include "driver/build/toolchain.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "driver/build/embedded.h"
+#include "driver/system/cpu.h"
+#include "driver/system/digest.h"
+#include "driver/system/environment.h"
+#include "driver/system/temporary.h"
+
+#define RUNTIME_PREFIX "runtime/"
+
+/* gcc and clang both take all of these. */
+static const char *const flags[] = {
+    "-std=gnu11",
+    "-O2",
+    "-ffp-contract=fast",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fopenmp-simd",
+    "-ftree-vectorize",
+    "-fno-strict-aliasing",
+    "-w",
+    "-pipe",
+    "-pthread",
+#ifdef __x86_64__
+    "-mprefer-vector-width=512", /* the widest that the processor has, up to this */
+#endif
+#ifdef __APPLE__
+    "-Wl,-dead_strip",
+#else
+    "-Wl,--gc-sections",
+#endif
+#ifdef FABER_SANITIZE
+    "-O0", /* a third of the time of -O1, which is most of the time of the tests */
+    "-g1",
+    "-fsanitize=address,undefined",
+    "-fno-sanitize-recover=all",
+    "-fno-omit-frame-pointer",
+#endif
+};
+
+static const char *const module_flags[] = {
+    "-shared",
+    "-fPIC",
+#ifdef __APPLE__
+    "-Wl,-undefined,dynamic_lookup",
+#endif
+};
+
+static TextList split_words(Arena *arena, const char *text)
+{
+    TextList words = {0};
+    for (text += strspn(text, " \t"); *text; text += strspn(text, " \t")) {
+        VECTOR_PUSH(arena, &words, arena_text(arena, text, strcspn(text, " \t")));
+        text += strcspn(text, " \t");
+    }
+    return words;
+}
+
+bool toolchain_find(Arena *arena, ToolchainOptions options, Toolchain *toolchain)
+{
+    static const char *const usual[] = {"cc", "gcc", "clang"};
+    const char *setting = options.uses_mpi ? environment_or("MPICC", "mpicc") : environment_or("CC", "");
+    TextList words = split_words(arena, setting);
+    const char *path = NULL;
+    for (size_t i = 0; !words.count && !path && i < COUNT_OF(usual); i++)
+        path = process_find(arena, usual[i]);
+    if (words.count && (path = process_find(arena, setting)))
+        words.count = 1; /* one path, perhaps with spaces in it */
+    else if (words.count)
+        path = process_find(arena, words.items[0]);
+
+    *toolchain = (Toolchain){.arena = arena, .options = options};
+    for (size_t i = 0; i == 0 || i < words.count; i++)
+        VECTOR_PUSH(arena, &toolchain->command, i ? words.items[i] : path);
+    return path != NULL;
+}
+
+static TextList copy_command(const Toolchain *toolchain)
+{
+    TextList arguments = {0};
+    for (size_t i = 0; i < toolchain->command.count; i++)
+        VECTOR_PUSH(toolchain->arena, &arguments, toolchain->command.items[i]);
+    return arguments;
+}
+
+static TextList command_with_flags(const Toolchain *toolchain)
+{
+    Arena *arena = toolchain->arena;
+    TextList arguments = copy_command(toolchain);
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        VECTOR_PUSH(arena, &arguments, flags[i]);
+    for (size_t i = 0; toolchain->options.is_module && i < COUNT_OF(module_flags); i++)
+        VECTOR_PUSH(arena, &arguments, module_flags[i]);
+#ifdef __x86_64__
+    const char *option = "-march";
+#else
+    const char *option = "-mcpu";
+#endif
+    VECTOR_PUSH(
+        arena, &arguments,
+        arena_format(arena, "%s=%s", option, toolchain->options.cpu ? toolchain->options.cpu : "native"));
+    return arguments;
+}
+
+static const char *first_line(Arena *arena, const char *text)
+{
+    return arena_text(arena, text, strcspn(text, "\n"));
+}
+
+const char *toolchain_version(const Toolchain *toolchain)
+{
+    ProcessRequest request = {.arguments = copy_command(toolchain)};
+    VECTOR_PUSH(toolchain->arena, &request.arguments, "--version");
+    return first_line(toolchain->arena, process_run(toolchain->arena, request).output);
+}
+
+/* A script or a launcher stays the same when the compiler behind it changes. */
+static bool is_wrapper(const char *path)
+{
+    char start[3] = {0};
+    FILE *file = fopen(path, "rb");
+    if (file) {
+        start[fread(start, 1, 2, file)] = 0;
+        fclose(file);
+    }
+    return !strcmp(start, "#!") || text_ends_with(path, "ccache") || text_ends_with(path, "distcc");
+}
+
+const char *toolchain_identity(const Toolchain *toolchain)
+{
+    Arena *arena = toolchain->arena;
+    TextList parts = command_with_flags(toolchain);
+    for (size_t i = 0; i < toolchain->command.count; i++) {
+        const char *found = process_find(arena, toolchain->command.items[i]);
+        const char *path = found ? path_real(arena, found) : NULL;
+        struct stat status;
+        if (!path || stat(path, &status))
+            continue;
+        VECTOR_PUSH(arena, &parts,
+                    arena_format(
+                        arena, "%s %lld %lld %lld %s", path, (long long)status.st_size,
+                        (long long)status.st_mtime, (long long)status.st_ctime,
+                        toolchain->options.uses_mpi || is_wrapper(path) ? toolchain_version(toolchain) : ""));
+    }
+    VECTOR_PUSH(arena, &parts, embedded_runtime_id);
+    VECTOR_PUSH(arena, &parts, cpu_identity(arena));
+    VECTOR_PUSH(arena, &parts, toolchain->options.is_standalone ? "standalone" : "cached");
+    VECTOR_PUSH(arena, &parts, toolchain->options.uses_mpi ? "mpi" : "alone");
+    return digest_texts(arena, parts.items, parts.count);
+}
+
+bool toolchain_write_runtime(Arena *arena, const char *folder)
+{
+    for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));) {
+        const char *path = path_join(arena, folder, file->name + strlen(RUNTIME_PREFIX));
+        if (!folder_make(arena, path_folder(arena, path), 0700) ||
+            !file_create(path, (Bytes){file->bytes, file->size}, 0600))
+            return false;
+    }
+    return true;
+}
+
+/* Not by `-include`: clang pastes that option's path into C as it is. */
+static const char *with_runtime_headers(const Toolchain *toolchain, const char *code)
+{
+    return arena_format(toolchain->arena, "%s%s#line 1\n%s",
+                        toolchain->options.is_standalone ? "#include <cpu_guard.h>\n" : "",
+                        toolchain->options.uses_mpi ? "#include <dist/over_mpi.h>\n" : "", code);
+}
+
+static void add_runtime(const Toolchain *toolchain, const char *runtime, TextList *arguments)
+{
+    Arena *arena = toolchain->arena;
+    VECTOR_PUSH(arena, arguments, arena_format(arena, "-I%s", runtime));
+    /* The table lists the runtime's archive before those that it needs. */
+    for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));)
+        if (!toolchain->options.is_module && text_ends_with(file->name, ".a"))
+            VECTOR_PUSH(arena, arguments, path_join(arena, runtime, path_name(file->name)));
+}
+
+static BuildResult disk_failure(int cause)
+{
+    return (BuildResult){BUILD_DISK_FAILED, strerror(cause)};
+}
+
+static BuildResult ended_by(Arena *arena, int number)
+{
+    return (BuildResult){BUILD_KILLED, arena_format(arena, "%s", strsignal(number))};
+}
+
+/* Whichever stage of the compiler failed, we learn why only from what its driver says. */
+static BuildResult diagnose(Arena *arena, ProcessResult process)
+{
+    static const int disk_errors[] = {ENOSPC, EDQUOT, EFBIG, EROFS};
+    static const int signals[] = {SIGKILL, SIGTERM, SIGINT, SIGXCPU};
+    static const char *const memory_phrases[] = {"out of memory", "memory exhausted", "cannot allocate",
+                                                 "bad_alloc", "failed to map segment"};
+    for (size_t i = 0; i < COUNT_OF(disk_errors); i++)
+        if (strstr(process.output, strerror(disk_errors[i])))
+            return disk_failure(disk_errors[i]);
+    if (process.signal == SIGXFSZ || strstr(process.output, strsignal(SIGXFSZ)))
+        return disk_failure(EFBIG);
+    for (size_t i = 0; i < COUNT_OF(memory_phrases); i++)
+        if (strcasestr(process.output, memory_phrases[i]))
+            return (BuildResult){BUILD_OUT_OF_MEMORY, process.output};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (process.signal == signals[i] || strstr(process.output, strsignal(signals[i])))
+            return ended_by(arena, signals[i]);
+    if (*process.output)
+        return (BuildResult){BUILD_REFUSED, process.output};
+    return (BuildResult){
+        BUILD_REFUSED, process.signal ? arena_format(arena, "%s", strsignal(process.signal))
+                                      : arena_format(arena, "no executable, exit status %d", process.status)};
+}
+
+/* No name of the user's program reaches the compiler, which may be a careless script. */
+static BuildResult build_in(const Toolchain *toolchain, const char *code, const char *runtime,
+                            const char *scratch, const char *destination)
+{
+    Arena *arena = toolchain->arena;
+    const char *source = path_join(arena, scratch, "program.c");
+    const char *output = path_join(arena, scratch, "program");
+    if (!file_create(source, bytes_of_text(runtime ? with_runtime_headers(toolchain, code) : code), 0600))
+        return disk_failure(errno);
+
+    ProcessRequest request = {.arguments = command_with_flags(toolchain)};
+    VECTOR_PUSH(arena, &request.arguments, source);
+    if (runtime)
+        add_runtime(toolchain, runtime, &request.arguments);
+    VECTOR_PUSH(arena, &request.arguments, "-lm");
+    VECTOR_PUSH(arena, &request.arguments, "-ldl");
+    VECTOR_PUSH(arena, &request.arguments, "-o");
+    VECTOR_PUSH(arena, &request.arguments, output);
+    /* clang puts a random digit in place of each `%` in the path of a temporary file. */
+    VECTOR_PUSH(arena, &request.settings,
+                arena_format(arena, "TMPDIR=%s", strchr(scratch, '%') ? "/tmp" : scratch));
+    VECTOR_PUSH(arena, &request.settings, "LC_ALL=C");
+    ProcessResult process = process_run(arena, request);
+    if (!process.succeeded || access(output, X_OK))
+        return diagnose(arena, process);
+    return rename(output, destination) ? disk_failure(errno) : (BuildResult){BUILD_DONE, ""};
+}
+
+BuildResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
+                            const char *folder, const char *name)
+{
+    Arena *arena = toolchain->arena;
+    const char *scratch = path_join(arena, folder, ".scratch");
+    if (!folder_make(arena, scratch, 0700))
+        return disk_failure(errno);
+    BuildResult result = build_in(toolchain, code, runtime, scratch, path_join(arena, folder, name));
+    folder_remove(arena, scratch);
+    return result;
+}
+
+BuildResult toolchain_probe(const Toolchain *toolchain)
+{
+    Temporary temporary;
+    if (!temporary_open(toolchain->arena, &temporary))
+        return disk_failure(errno);
+    BuildResult result =
+        toolchain_build(toolchain, "int main(void) { return 0; }\n", NULL, temporary.folder, "probe");
+    temporary_close(&temporary);
+    /* That is how the system ends a stage that is too large to load under a limit on memory. */
+    if (result.outcome == BUILD_REFUSED && strstr(result.detail, strsignal(SIGSEGV)))
+        return ended_by(toolchain->arena, SIGSEGV);
+    return (BuildResult){result.outcome, first_line(toolchain->arena, result.detail)};
+}

@@ -1,0 +1,40 @@
+/* A reader for TOML 1.0. Dates and times are kept as the text that spells them. */
+#ifndef FABER_DRIVER_PROJECT_TOML_H
+#define FABER_DRIVER_PROJECT_TOML_H
+
+#include "base/diagnostics.h"
+#include "base/map.h"
+
+typedef enum TomlKind {
+    TOML_TEXT,
+    TOML_INTEGER,
+    TOML_FLOAT,
+    TOML_BOOL,
+    TOML_DATE,
+    TOML_ARRAY,
+    TOML_TABLE
+} TomlKind;
+
+/* How a table or an array came to be, which decides what may add to it later. */
+typedef enum TomlOrigin { TOML_LITERAL, TOML_IMPLIED, TOML_HEADER, TOML_DOTTED } TomlOrigin;
+
+typedef struct TomlValue TomlValue;
+struct TomlValue {
+    TomlKind kind;
+    TomlOrigin origin;
+    Span span;
+    const char *key; /* in its table */
+    const char *text;
+    int64_t integer;           /* a boolean too */
+    double number;             /* an integer too */
+    VECTOR(TomlValue *) items; /* of an array, or of a table in the order written */
+    Map by_key;
+};
+
+/* The root table, or NULL after reporting the first error. */
+const TomlValue *toml_parse(Arena *arena, const Source *source, Diagnostics *diagnostics);
+
+/* NULL if `table` is NULL or no table, or lacks the key. */
+const TomlValue *toml_get(const TomlValue *table, const char *key);
+
+#endif
