@@ -1,7 +1,7 @@
 #include "driver/build/compilation.h"
 
 #include "driver/build/data_files.h"
-#include "emit/emit.h"
+#include "emit/c/emit.h"
 
 Compilation *compilation_create(Arena *arena, const char *locale)
 {

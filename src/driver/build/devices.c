@@ -9,7 +9,7 @@
 #include "driver/build/embedded.h"
 #include "driver/commands/choices.h"
 #include "driver/system/environment.h"
-#include "emit/device.h"
+#include "emit/device/device.h"
 
 Backend backend_choose(Compilation *compilation, const char *option, const Package *package)
 {

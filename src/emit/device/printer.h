@@ -6,8 +6,8 @@
 #ifndef FABER_EMIT_DEVICE_PRINTER_H
 #define FABER_EMIT_DEVICE_PRINTER_H
 
-#include "emit/device.h"
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
+#include "emit/device/device.h"
 
 enum { GROUP_LANES = 256 };
 

@@ -2,7 +2,7 @@
 #ifndef FABER_EMIT_EXPORT_LIBRARY_H
 #define FABER_EMIT_EXPORT_LIBRARY_H
 
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
 #include "emit/export/export.h"
 
 /* A function that stays a call. One that can fail returns its error code. */

@@ -1,6 +1,6 @@
 /* A loop with independent turns, as a function that the runtime calls on ranges of them. Its carried
  * tensors are made unique first, so that every thread writes its rows in the same memory. */
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
 #include "ir/kernel.h"
 #include "ir/rewrite.h"
 

@@ -1,6 +1,6 @@
 /* A loop becomes a C function of its own where it is to be optimised and the code around it is not, or the
  * other way round. */
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
 #include "ir/rewrite.h"
 
 static void add_parameter(Emitter *emitter, Buffer *head, Buffer *call, const IrValue *value, bool is_carried)

@@ -1,8 +1,8 @@
 /* Prints a module that was scheduled for a device as one C file: host code that launches kernels, and
  * the kernels' source. That source is the same for CUDA, Metal and OpenCL; each dialect's spelling is a few
  * macros in front of it (`runtime/devices/dialects`). */
-#ifndef FABER_EMIT_DEVICE_H
-#define FABER_EMIT_DEVICE_H
+#ifndef FABER_EMIT_DEVICE_DEVICE_H
+#define FABER_EMIT_DEVICE_DEVICE_H
 
 #include "ir/ir.h"
 

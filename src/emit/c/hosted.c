@@ -1,5 +1,5 @@
 /* What stands in place of `main` in a module that a host loads: see runtime/hosted.h. */
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
 
 void emit_hosted_entry(Buffer *out, Unit *unit, const IrFunction *entry)
 {

@@ -1,6 +1,6 @@
 /* Where the C compiler's effort goes, since that is most of the time that a program takes to start. Its time
  * on one function grows faster than the function's length, so long ones are spared it or kept short. */
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
 #include "ir/kernel.h"
 
 enum {

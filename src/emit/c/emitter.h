@@ -2,8 +2,8 @@
  *
  * Each IR value has a C expression. A scalar is a variable, a small tensor a struct around an array, and
  * anything counted a pointer. Inside a kernel a tensor is just a pointer to its elements. */
-#ifndef FABER_EMIT_EMITTER_H
-#define FABER_EMIT_EMITTER_H
+#ifndef FABER_EMIT_C_EMITTER_H
+#define FABER_EMIT_C_EMITTER_H
 
 #include "ir/ir.h"
 #include "ir/runs.h"

@@ -1,7 +1,7 @@
 /* The C file as a whole: types, constants, kernels, functions and `main`. */
-#include "emit/emit.h"
+#include "emit/c/emit.h"
 
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
 
 /* One result is returned; several are written through pointers. */
 static const char *signature(Emitter *emitter, const IrFunction *function)

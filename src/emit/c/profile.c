@@ -1,7 +1,7 @@
 /* What `--profile` adds to the C: a clock around each kernel, and a count of its arithmetic. */
 #include <string.h>
 
-#include "emit/emitter.h"
+#include "emit/c/emitter.h"
 
 void emit_launch_begin(Emitter *emitter)
 {
