@@ -15,28 +15,28 @@
 #pragma GCC optimize("no-tree-pre", "peel-loops")
 #endif
 
-#include "clock.h"
 #include "dist/dist.h"
 #include "formats/files.h"
 #include "kernels/maths.h"
 #include "kernels/matmul.h"
 #include "plot/plot.h"
-#include "threads.h"
+#include "process/clock.h"
+#include "process/console.h"
+#include "process/program.h"
+#include "process/stack.h"
+#include "process/status_line.h"
+#include "process/threads.h"
+#include "process/trap.h"
+#include "text/number_text.h"
+#include "text/text.h"
 #include "values/box.h"
-#include "values/console.h"
 #include "values/element.h"
 #include "values/list.h"
 #include "values/memory.h"
-#include "values/number_text.h"
 #include "values/object.h"
 #include "values/parallel_map.h"
-#include "values/program.h"
-#include "values/stack.h"
-#include "values/status_line.h"
 #include "values/table.h"
 #include "values/tensor.h"
-#include "values/text.h"
-#include "values/trap.h"
 
 /* faber_tensor_make_unique of a variable. The site is stored only for a copy, so a hot loop pays nothing. */
 #define FABER_MAKE_UNIQUE_AT(site, tensor) \

@@ -19,7 +19,7 @@ LAYERS: dict[str, list[str]] = {
     "driver": ["lower", "passes", "emit"],
 }
 # The compiler reads files for `comptime`, and replaces files, as a running program does.
-BORROWED = {("driver", "formats/files.h"), ("driver", "formats/draft.h"), ("driver", "formats/leftovers.h")}
+BORROWED = {("driver", "formats/files.h"), ("driver", "files/draft.h"), ("driver", "files/leftovers.h")}
 
 # The runtime's headers through which the driver lists devices and calls NVRTC.
 DEVICE_PROBES = {"devices/backend.h", "devices/nvrtc.h"}

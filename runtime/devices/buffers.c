@@ -1,6 +1,6 @@
 /* buffers.c: device memory, recycled by size class so that a steady loop asks the driver for none. */
 #include "devices/session.h"
-#include "values/trap.h"
+#include "process/trap.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* launch.c: one run of a kernel: its grid, and a buffer for each of its tensors. */
 #include "devices/session.h"
-#include "values/trap.h"
+#include "process/trap.h"
 
 enum { MOST_GROUPS = 65535, MOST_GROUPS_WITH_SCRATCH = 512 };
 

@@ -1,6 +1,6 @@
 /* mirrors.c: the device's copy of a tensor, and which of the two copies is up to date. */
 #include "devices/session.h"
-#include "values/trap.h"
+#include "process/trap.h"
 
 #include <stdlib.h>
 

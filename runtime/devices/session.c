@@ -1,8 +1,8 @@
 /* session.c: choosing a back end when a program starts, and closing it. */
 #include "devices/session.h"
 
-#include "values/program.h"
-#include "values/trap.h"
+#include "process/program.h"
+#include "process/trap.h"
 
 #include <inttypes.h>
 #include <stdio.h>

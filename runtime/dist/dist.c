@@ -1,8 +1,8 @@
 #include "dist/dist.h"
 
-#include "values/console.h"
+#include "process/console.h"
+#include "process/trap.h"
 #include "values/memory.h"
-#include "values/trap.h"
 
 #include <limits.h>
 #include <stdio.h>

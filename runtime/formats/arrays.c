@@ -4,8 +4,8 @@
  * are read straight into the tensor, and others through a small buffer. */
 #include "formats/convert.h"
 #include "formats/format.h"
-#include "values/decimal.h"
-#include "values/utf8.h"
+#include "text/decimal.h"
+#include "text/utf8.h"
 
 #include <inttypes.h>
 #include <string.h>

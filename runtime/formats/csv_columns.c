@@ -2,10 +2,10 @@
  *
  * The header is the widest of the first rows that name the first field asked for. All cells below it are then
  * located once, and each is read when its column or its own path is asked for. */
+#include "files/encoding.h"
 #include "formats/csv.h"
-#include "formats/encoding.h"
+#include "text/utf8.h"
 #include "values/pool.h"
-#include "values/utf8.h"
 
 #include <inttypes.h>
 #include <math.h>

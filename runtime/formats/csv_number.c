@@ -5,8 +5,8 @@
  * leaves in doubt is refused. */
 #include "formats/convert.h"
 #include "formats/csv.h"
-#include "values/decimal.h"
-#include "values/utf8.h"
+#include "text/decimal.h"
+#include "text/utf8.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* csv_scan.c: cells, rows and the dialect. Quoting is RFC 4180's, with spaces allowed outside the quotes. */
+#include "files/encoding.h"
 #include "formats/csv.h"
-#include "formats/encoding.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

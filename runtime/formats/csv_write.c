@@ -3,7 +3,7 @@
  * Numbers have the fewest digits that read back to the same bits. What the reader could not give back as it
  * was (more than two axes, columns of different lengths, an empty row) is refused. */
 #include "formats/csv.h"
-#include "values/decimal.h"
+#include "text/decimal.h"
 
 #include <inttypes.h>
 #include <string.h>

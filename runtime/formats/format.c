@@ -1,7 +1,7 @@
 /* format.c: what loading and saving share. */
 #include "formats/format.h"
 
-#include "values/decimal.h"
+#include "text/decimal.h"
 #include "values/pool.h"
 
 #include <inttypes.h>

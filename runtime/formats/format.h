@@ -2,9 +2,9 @@
 #ifndef FABER_FORMATS_FORMAT_H
 #define FABER_FORMATS_FORMAT_H
 
+#include "files/input.h"
+#include "files/output.h"
 #include "formats/files.h"
-#include "formats/input.h"
-#include "formats/output.h"
 
 enum { ANY_SIZE = -1, FORMAT_HEAD_SIZE = 16 };
 

@@ -1,5 +1,5 @@
 /* load.c: opens a file, finds its format, and passes requests for leaves to that format's reader. */
-#include "formats/encoding.h"
+#include "files/encoding.h"
 #include "formats/format.h"
 
 #include <assert.h>

@@ -3,9 +3,9 @@
 #include "formats/npy.h"
 
 #include "formats/convert.h"
-#include "values/decimal.h"
+#include "text/decimal.h"
+#include "text/utf8.h"
 #include "values/memory.h"
-#include "values/utf8.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
  * Sizes and checksums are taken from the central directory. What we write is stored, and always in the
  * zip64 form, so that large files need no other path. */
 #include "formats/npy.h"
+#include "text/utf8.h"
 #include "values/memory.h"
-#include "values/utf8.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* save.c: gathers a value's leaves, then has the format that the path names write them. */
 #include "formats/format.h"
-#include "values/number_text.h"
+#include "text/number_text.h"
 
 FaberFile *faber_file_create(FaberText *path)
 {

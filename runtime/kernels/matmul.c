@@ -9,8 +9,8 @@
 #include "kernels/machine.h"
 #include "kernels/matmul_plan.h"
 #include "kernels/scratch.h"
-#include "threads.h"
-#include "values/trap.h"
+#include "process/threads.h"
+#include "process/trap.h"
 
 enum {
     SMALL_RESULT = 1 << 13, /* elements */

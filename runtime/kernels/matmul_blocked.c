@@ -5,7 +5,7 @@
 
 #include "kernels/matmul_plan.h"
 #include "kernels/scratch.h"
-#include "threads.h"
+#include "process/threads.h"
 
 typedef struct {
     int64_t first, end;

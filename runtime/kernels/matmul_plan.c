@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/machine.h"
-#include "threads.h"
+#include "process/threads.h"
 
 enum {
     PAGE_BYTES = 4096,

@@ -4,7 +4,7 @@
 #ifndef FABER_PLOT_CANVAS_H
 #define FABER_PLOT_CANVAS_H
 
-#include "formats/output.h"
+#include "files/output.h"
 
 /* Both painters give a character about this much room. */
 enum { CHARACTER_WIDTH = 8 };

@@ -1,7 +1,7 @@
 /* chart.c: lays out axes, series and a legend. The legend is beside the data, so it never hides any. */
 #include "plot/canvas.h"
+#include "text/plain_printf.h"
 #include "values/memory.h"
-#include "values/plain_printf.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "plot/plot.h"
 
 #include "plot/canvas.h"
+#include "process/trap.h"
 #include "values/memory.h"
-#include "values/trap.h"
 
 #include <string.h>
 #include <strings.h>

@@ -2,7 +2,7 @@
 #ifndef FABER_PLOT_PLOT_H
 #define FABER_PLOT_PLOT_H
 
-#include "values/text.h"
+#include "text/text.h"
 
 /* The four lists have an item for each series: its name, lists of f64 of one length, and whether it is dots.
  * `labels` is the text for the x axis, the y axis and the title. */

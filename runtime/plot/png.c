@@ -1,6 +1,6 @@
 /* png.c: 8-bit PNG, with unfiltered rows. */
 #include "plot/canvas.h"
-#include "values/trap.h"
+#include "process/trap.h"
 
 #include <string.h>
 

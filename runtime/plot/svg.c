@@ -1,6 +1,6 @@
 /* svg.c: shapes as SVG. Whatever a label holds, it stays text. */
 #include "plot/canvas.h"
-#include "values/plain_printf.h"
+#include "text/plain_printf.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
  * is regained when the list next grows. */
 #include "values/list.h"
 
+#include "process/trap.h"
 #include "values/destroy.h"
 #include "values/memory.h"
 #include "values/pool.h"
-#include "values/trap.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #ifndef FABER_VALUES_MEMORY_H
 #define FABER_VALUES_MEMORY_H
 
-#include "values/trap.h"
+#include "process/trap.h"
 
 #define FABER_ALIGNMENT 64
 #define FABER_MAX_BYTES ((int64_t)1 << 40)

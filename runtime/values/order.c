@@ -1,8 +1,8 @@
 /* order.c: the stable ascending order of a list, or of a tensor's rows. */
+#include "text/text.h"
 #include "values/memory.h"
 #include "values/parallel_map.h"
 #include "values/sort.h"
-#include "values/text.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "values/parallel_map.h"
 
-#include "threads.h"
+#include "process/stack.h"
+#include "process/threads.h"
+#include "process/trap.h"
 #include "values/pool.h"
-#include "values/stack.h"
-#include "values/trap.h"
 
 #include <pthread.h>
 

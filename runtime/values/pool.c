@@ -8,9 +8,9 @@
  * a small cache in front of the locked pool. */
 #include "values/pool.h"
 
+#include "process/trap.h"
 #include "values/ledger.h"
 #include "values/memory.h"
-#include "values/trap.h"
 
 #include <inttypes.h>
 #include <pthread.h>

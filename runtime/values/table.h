@@ -5,7 +5,7 @@
 #ifndef FABER_VALUES_TABLE_H
 #define FABER_VALUES_TABLE_H
 
-#include "values/text.h"
+#include "text/text.h"
 
 typedef struct FaberTable FaberTable;
 

@@ -1,9 +1,9 @@
 /* tensor.c: a tensor's header and its own elements are one block. */
 #include "values/tensor.h"
 
+#include "process/trap.h"
 #include "values/memory.h"
 #include "values/pool.h"
-#include "values/trap.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -7,8 +7,8 @@
 
 #include "formats/format.h"
 #include "fuzz.h"
+#include "text/utf8.h"
 #include "values/memory.h"
-#include "values/utf8.h"
 
 /* A problem ends all reading, so each is checked and then forgotten. */
 static inline void expect_outcome(FaberFile *file, bool succeeded)

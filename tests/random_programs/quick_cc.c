@@ -1,6 +1,6 @@
 /* The part of quick_cc.h that tcc cannot compile. */
-#include "values/stack.h"
-#include "values/trap.h"
+#include "process/stack.h"
+#include "process/trap.h"
 
 const char **quick_site(void)
 {

@@ -14,7 +14,7 @@
 
 #include "kernels/machine.h"
 #include "kernels/matmul_plan.h"
-#include "threads.h"
+#include "process/threads.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 

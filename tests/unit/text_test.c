@@ -1,5 +1,5 @@
 #include "runtime_support.h"
-#include "values/utf8.h"
+#include "text/utf8.h"
 
 #include <math.h>
 #include <stdio.h>

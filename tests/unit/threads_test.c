@@ -16,8 +16,8 @@
 
 #include <cmocka.h>
 
-#include "processors.h"
-#include "threads.h"
+#include "process/processors.h"
+#include "process/threads.h"
 
 enum { CHUNKS = 61 };
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "driver/system/interrupts.h"
-#include "formats/draft.h"
+#include "files/draft.h"
 
 /* The outermost first. */
 static void add_missing_folders(Arena *arena, const char *path, TextList *missing)

@@ -12,7 +12,7 @@ typedef struct OutputFile {
     bool replaces_input; /* otherwise a file that the compilation has read is refused */
 } OutputFile;
 
-/* Each replaces its file in one step (formats/draft.h), and none does until all are on the disk. False after
+/* Each replaces its file in one step (files/draft.h), and none does until all are on the disk. False after
  * reporting an error; the folders that it made are then removed. */
 bool outputs_write(Compilation *compilation, const OutputFile *files, size_t count);
 

@@ -8,7 +8,7 @@
 #include "driver/system/environment.h"
 #include "driver/system/interrupts.h"
 #include "driver/system/trust.h"
-#include "formats/leftovers.h"
+#include "files/leftovers.h"
 
 enum { ATTEMPTS = 100 };
 

@@ -1,5 +1,5 @@
 /* Private folders that last for a while. Interrupts are held while one is open, and one whose process was
- * killed is removed by the next that is made beside it (formats/leftovers.h). */
+ * killed is removed by the next that is made beside it (files/leftovers.h). */
 #ifndef FABER_DRIVER_SYSTEM_TEMPORARY_H
 #define FABER_DRIVER_SYSTEM_TEMPORARY_H
 

@@ -1,8 +1,0 @@
-/* The time of day. */
-#ifndef FABER_CLOCK_H
-#define FABER_CLOCK_H
-
-/* Seconds since 1970, from a clock that never steps back while the program runs. */
-double faber_time_now(void);
-
-#endif

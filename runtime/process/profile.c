@@ -1,0 +1,72 @@
+#include "process/profile.h"
+
+#include <stdio.h>
+
+#include "process/clock.h"
+#include "process/console.h"
+
+static struct {
+    double started, kernel_started;
+    int64_t operations;
+    int depth;
+    FaberProfileRow *rows;
+} profile;
+
+void faber_profile_start(void)
+{
+    profile.started = faber_time_now();
+}
+
+void faber_profile_begin(void)
+{
+    if (faber_counts_are_shared || profile.depth++)
+        return;
+    profile.operations = 0;
+    profile.kernel_started = faber_time_now();
+}
+
+void faber_profile_end(FaberProfileRow *row)
+{
+    if (faber_counts_are_shared || --profile.depth)
+        return;
+    row->seconds += faber_time_now() - profile.kernel_started;
+    row->operations += profile.operations;
+    if (!row->calls++) {
+        row->next = profile.rows;
+        profile.rows = row;
+    }
+}
+
+void faber_profile_count(int64_t operations)
+{
+    __atomic_fetch_add(&profile.operations, operations, __ATOMIC_RELAXED);
+}
+
+static FaberProfileRow *take_slowest(void)
+{
+    FaberProfileRow **slowest = &profile.rows;
+    for (FaberProfileRow **row = &profile.rows; *row; row = &(*row)->next)
+        if ((*row)->seconds > (*slowest)->seconds)
+            slowest = row;
+    FaberProfileRow *row = *slowest;
+    *slowest = row->next;
+    return row;
+}
+
+void faber_profile_report(void)
+{
+    double total = faber_time_now() - profile.started;
+    double rest = total;
+    faber_flush();
+    fprintf(stderr, "%10s %6s %9s %10s %8s  %s\n", "ms", "share", "calls", "us/call", "GFLOP/s", "kernel");
+    while (profile.rows) {
+        const FaberProfileRow *row = take_slowest();
+        rest -= row->seconds;
+        fprintf(stderr, "%10.3f %5.1f%% %9lld %10.2f %8.1f  %s  %s\n", row->seconds * 1e3,
+                100 * row->seconds / total, (long long)row->calls, row->seconds * 1e6 / (double)row->calls,
+                row->seconds > 0 ? (double)row->operations / row->seconds * 1e-9 : 0, row->site,
+                row->description);
+    }
+    fprintf(stderr, "%10.3f %5.1f%% %9s %10s %8s  %s\n", rest * 1e3, 100 * rest / total, "", "", "",
+            "outside kernels: scalar code, tiny tensors, files and printing");
+}

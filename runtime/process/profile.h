@@ -1,0 +1,23 @@
+/* The time and arithmetic of each kernel, for `faber run --profile`. The table goes to stderr at exit. */
+#ifndef FABER_PROCESS_PROFILE_H
+#define FABER_PROCESS_PROFILE_H
+
+#include <stdint.h>
+
+/* One for each place that runs a kernel; the program sets the first two fields. */
+typedef struct FaberProfileRow {
+    const char *site, *description;
+    int64_t calls, operations;
+    double seconds;
+    struct FaberProfileRow *next;
+} FaberProfileRow;
+
+void faber_profile_start(void);
+/* Pairs may nest, as the kernels of a parallel map do: the outermost takes all the time and arithmetic. */
+void faber_profile_begin(void);
+void faber_profile_end(FaberProfileRow *row);
+/* Floating-point operations, from any thread. */
+void faber_profile_count(int64_t operations);
+void faber_profile_report(void);
+
+#endif

@@ -1,0 +1,27 @@
+/* decimal.h: exact conversion between numbers and decimal digits, whatever the C locale. Private to the
+ * runtime. */
+#ifndef FABER_TEXT_DECIMAL_H
+#define FABER_TEXT_DECIMAL_H
+
+#include "values/element.h"
+
+#include <stdbool.h>
+
+/* Room for the longest number: a sign, "0." and the 324 places of the smallest f64. */
+enum { DECIMAL_CAPACITY = 352 };
+
+/* Writes element `index` of `elements` as `print` shows it, with no NUL, and returns the size. */
+int faber_decimal_write(char *out, FaberElement element, const void *elements, int64_t index);
+
+/* Reads all of begin‥end as a float whose decimal mark is `mark`, rounded once to `element` (F32 or F64). */
+bool faber_decimal_read_float(const char *begin, const char *end, char mark, FaberElement element,
+                              double *value);
+
+/* Reads all of begin‥end as an optional sign and digits of `base`, whose prefix (`0x`) may come first. */
+bool faber_decimal_read_integer(const char *begin, const char *end, int base, bool *negative,
+                                uint64_t *magnitude);
+
+/* The nearest f32 or f64 to digits × 10^exponent. */
+double faber_decimal_value(uint64_t digits, int64_t exponent, FaberElement element);
+
+#endif
