@@ -96,7 +96,7 @@ void emit_unit(Buffer *out, Unit *unit)
     Buffer *parts[] = {&unit->types,      &unit->constants, &unit->kernels,
                        &unit->prototypes, &unit->tasks,     &unit->functions};
     buffer_append_text(out, "#include \"faber_runtime.h\"\n");
-    buffer_append_text(out, unit->is_profiled ? "#include \"profile.h\"\n" : "");
+    buffer_append_text(out, unit->is_profiled ? "#include \"process/profile.h\"\n" : "");
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_append_text(out, parts[i]->length ? "\n" : "");
