@@ -170,7 +170,7 @@ bool toolchain_write_runtime(Arena *arena, const char *folder)
 static const char *with_runtime_headers(const Toolchain *toolchain, const char *code)
 {
     return arena_format(toolchain->arena, "%s%s#line 1\n%s",
-                        toolchain->options.is_standalone ? "#include <cpu_guard.h>\n" : "",
+                        toolchain->options.is_standalone ? "#include <process/cpu_guard.h>\n" : "",
                         toolchain->options.uses_mpi ? "#include <dist/over_mpi.h>\n" : "", code);
 }
 
