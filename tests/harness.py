@@ -34,10 +34,11 @@ SANITIZED = os.environ.get("FABER_SANITIZED") == "1"  # as CTest says
 
 
 def environment(settings: Settings | None = None) -> dict[str, str]:
-    """Ours, with a cache beside the binary and the leak check on. A setting of None is removed."""
+    """Ours, with a cache beside the binary and the leak and IR checks on. A setting of None is removed."""
     merged: dict[str, str | Path | None] = {
         "FABER_CACHE": FABER.parent / "cache",
         "FABER_CHECK_LEAKS": "1",
+        "FABER_VERIFY_IR": "1",
         **os.environ,
         **(settings or {}),
     }
@@ -74,22 +75,34 @@ def words_of(text: str) -> list[str]:
     return re.sub(r"[\[\],]", " ", text).split()
 
 
-def word_matches(found: str, expected: str) -> bool:
+def is_written_as_f64(number: str) -> bool:
+    """Has it 12 significant digits and a fraction? An `f32` prints with 9 at most, or as a whole number."""
+    mantissa = number.lower().partition("e")[0].lstrip("+-").removesuffix(".0")
+    digits = mantissa.replace(".", "")
+    return "." in mantissa and len(digits.lstrip("0") or digits) >= 12
+
+
+def word_matches(found: str, expected: str, is_precise: bool = False) -> bool:
     try:
         number, goal = float(found), float(expected)
     except ValueError:
         return found == expected
     if not math.isfinite(goal):
         return number == goal or (math.isnan(number) and math.isnan(goal))
+    if is_precise and is_written_as_f64(expected):
+        return abs(number - goal) <= 1e-10 * (abs(goal) or 1)
     return abs(number - goal) <= 1e-5 + 1e-4 * abs(goal)
 
 
-def first_difference(found: str, expected: str) -> str | None:
-    """Compares numbers by tolerance and other words exactly. Brackets, commas and line breaks are ignored."""
+def first_difference(found: str, expected: str, is_precise: bool = False) -> str | None:
+    """Compares numbers by tolerance and other words exactly. Brackets, commas and line breaks are ignored.
+
+    If `is_precise`, an expected number that is written as an `f64` must match to 1e-10 of its size.
+    """
     goals = [(word, line) for line, text in enumerate(expected.splitlines(), 1) for word in words_of(text)]
     words = words_of(found)
     for word, (goal, line) in zip(words, goals):
-        if not word_matches(word, goal):
+        if not word_matches(word, goal, is_precise):
             return f"expected {goal} (line {line} of the expected output), found {word}"
     return None if len(words) == len(goals) else f"expected {len(goals)} words, found {len(words)}"
 

@@ -46,7 +46,7 @@ def runs(program: Path, status: int) -> Iterator[Result]:
 
 def expect_numbers(program: Path, expected: str) -> None:
     for result in runs(program, 0):
-        if difference := first_difference(result.stdout, expected):
+        if difference := first_difference(result.stdout, expected, is_precise=True):
             raise failure(result, difference)
 
 

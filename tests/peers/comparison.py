@@ -33,7 +33,7 @@ fn checked<T>(T a) → T {
 NAMES = "abcd"
 DTYPES = {"f32": torch.float32, "f64": torch.float64}
 ELEMENTS = {torch.float32: "f32", torch.float64: "f64", torch.int64: "i64", torch.bool: "bool"}
-TOLERANCES = {"f32": 3e-4, "f64": 1e-9}
+TOLERANCES = {"f32": 3e-4, "f64": 1e-10}
 
 
 @dataclass

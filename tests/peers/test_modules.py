@@ -119,7 +119,7 @@ def test_optimisers_take_the_same_steps(tmp_path, start):
         torch.nn.utils.clip_grad_norm_([w, b], 2.0)
         optimiser.step()
         optimiser.param_groups[0]["lr"] *= 0.9
-    all_agree(run(tmp_path, source), [w, b], 1e-9)
+    all_agree(run(tmp_path, source), [w, b], 1e-10)
 
 
 def test_lbfgs_finds_the_same_minimiser(tmp_path):
@@ -182,7 +182,7 @@ def test_diff(tmp_path):
         joined(*derivatives.vjp(rows, x)),
         torch.zeros(1),
     ]
-    all_agree(run(tmp_path, source), expected, 1e-9)
+    all_agree(run(tmp_path, source), expected, 1e-10)
 
 
 def test_random_bits_are_threefry(tmp_path):

@@ -43,7 +43,7 @@ def judge(seed: int, fused: list[float], unfused: list[float]) -> Outcome:
     value, slope, *differences = fused
     if not all(map(math.isfinite, fused + unfused)):
         return Outcome(seed, f"not finite: fused {fused}, unfused {unfused}")
-    if not (agree(value, unfused[0], 1e-9) and agree(slope, unfused[1], 1e-8)):
+    if not (agree(value, unfused[0], 1e-10) and agree(slope, unfused[1], 1e-10)):
         return Outcome(seed, f"fused {fused[:2]}, unfused {unfused[:2]}")
     if any(agree(slope, difference, 2e-6) for difference in differences):
         return Outcome(seed)

@@ -1,6 +1,9 @@
 #include "driver/build/compilation.h"
 
+#include <string.h>
+
 #include "driver/build/data_files.h"
+#include "driver/system/environment.h"
 #include "emit/c/emit.h"
 
 Compilation *compilation_create(Arena *arena, const char *locale)
@@ -48,12 +51,19 @@ const Program *compilation_check(Compilation *compilation, const char *path)
     return compilation_failed(compilation) ? NULL : program;
 }
 
+bool compilation_verifies(void)
+{
+#ifdef FABER_VERIFY_IR
+    return true;
+#else
+    return strcmp(environment_or("FABER_VERIFY_IR", ""), "1") == 0;
+#endif
+}
+
 IrModule *compilation_lower(Compilation *compilation, const Program *program, LowerOptions lower,
                             PassOptions passes)
 {
-#ifdef FABER_VERIFY_IR
-    passes.verify = true;
-#endif
+    passes.verify = compilation_verifies();
     IrModule *module = lower_program(compilation->arena, program, &lower, &compilation->diagnostics);
     bool is_sound = module && passes_run(module, &passes, &compilation->diagnostics);
     return is_sound && !compilation_failed(compilation) ? module : NULL;

@@ -22,6 +22,9 @@ void compilation_error(Compilation *compilation, Message message);
 void compilation_error_with_help(Compilation *compilation, Message message, Message help);
 bool compilation_failed(const Compilation *compilation);
 
+/* Is the IR verified after each stage? It is in a debug build, and under FABER_VERIFY_IR=1. */
+bool compilation_verifies(void);
+
 /* Each of these gives NULL after an error. */
 const Program *compilation_check(Compilation *compilation, const char *path);
 IrModule *compilation_lower(Compilation *compilation, const Program *program, LowerOptions lower,

@@ -49,7 +49,8 @@ bool obtain_executable(const Invocation *invocation, Executable *executable)
     const char *command =
         DIGEST_TEXTS(invocation->arena, invocation->operands.items[0], or_empty(options[OPTION_BACKEND]),
                      or_empty(options[OPTION_NO_FUSE]), or_empty(options[OPTION_PROFILE]),
-                     or_empty(options[OPTION_LOCALE]), backend_settings(invocation->arena));
+                     or_empty(options[OPTION_LOCALE]), backend_settings(invocation->arena),
+                     compilation_verifies() ? "verified" : "");
     if (executable_recall(executable, command))
         return true;
     Compilation *compilation = executable->compilation;
