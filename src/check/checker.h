@@ -222,6 +222,8 @@ struct Instance {
     VECTOR(const Symbol *) symbols; /* one for each of function.size_parameters */
     Progress progress;
     bool is_closure;
+    bool infers_failure;   /* a closure whose `⇥` is neither written nor expected */
+    bool passes_failure;   /* in `std/`: its failure is that of a function that it was given */
     Block returns;         /* while the result is being inferred */
     uint32_t first_symbol; /* symbols from this id on belong to its body */
     /* Of a template's instance: the first call that asked for it. */

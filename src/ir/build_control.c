@@ -221,15 +221,17 @@ IrValues ir_runtime(IrBuilder *builder, const char *name, unsigned flags, IrValu
     return ir_append(builder, IR_RUNTIME, operands, results, &attributes)->results;
 }
 
-/* The usual case costs one reduction. Only a failure looks for the element to report. */
-static void check_elements(IrBuilder *builder, IrValue *condition, const char *message, IrValues arguments)
+IrValue *ir_all(IrBuilder *builder, IrValue *condition)
 {
-    IrShape shape = ir_shape(builder, condition);
-    IrValue *holds = ir_reduce(builder, IR_MIN, condition, (1U << shape.rank) - 1);
-    IrRegion *passed = ir_region_begin(builder);
-    ir_region_end(builder, IR_NO_VALUES);
+    int rank = condition->type->rank;
+    return rank ? ir_reduce(builder, IR_MIN, condition, (1U << rank) - 1) : condition;
+}
 
-    IrRegion *failed = ir_region_begin(builder);
+IrValues ir_at_first_false(IrBuilder *builder, IrValue *condition, IrValues arguments)
+{
+    if (!condition->type->rank)
+        return arguments;
+    IrShape shape = ir_shape(builder, condition);
     IrValue *count = ir_shape_count(builder, shape);
     IrShape flat = {1, {count}};
     IrValue *positions =
@@ -244,7 +246,17 @@ static void check_elements(IrBuilder *builder, IrValue *condition, const char *m
         }
         VECTOR_PUSH(builder->arena, &shown, argument);
     }
-    ir_check(builder, ir_bool(builder, false), message, shown);
+    return shown;
+}
+
+/* The usual case costs one reduction. Only a failure looks for the element to report. */
+static void check_elements(IrBuilder *builder, IrValue *condition, const char *message, IrValues arguments)
+{
+    IrValue *holds = ir_all(builder, condition);
+    IrRegion *passed = ir_region_begin(builder);
+    ir_region_end(builder, IR_NO_VALUES);
+    IrRegion *failed = ir_region_begin(builder);
+    ir_check(builder, ir_bool(builder, false), message, ir_at_first_false(builder, condition, arguments));
     ir_region_end(builder, IR_NO_VALUES);
     ir_if(builder, holds, passed, failed);
 }

@@ -65,6 +65,9 @@ IrValues ir_runtime(IrBuilder *builder, const char *name, unsigned flags, IrValu
 /* The arguments are scalars or text. With a tensor for a condition they may also be tensors that
  * broadcast to it, and the first element that fails is reported. */
 void ir_check(IrBuilder *builder, IrValue *condition, const char *message, IrValues arguments);
+/* Its parts: whether every element holds, and the arguments at the first that does not. */
+IrValue *ir_all(IrBuilder *builder, IrValue *condition);
+IrValues ir_at_first_false(IrBuilder *builder, IrValue *condition, IrValues arguments);
 
 /* Constants. */
 

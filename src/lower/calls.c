@@ -6,6 +6,7 @@
 #include "lower/instances.h"
 #include "lower/layout.h"
 #include "lower/places.h"
+#include "lower/raising.h"
 #include "lower/sizes.h"
 
 typedef struct Argument {
@@ -83,7 +84,7 @@ static void throw_if_failed(Body *body, IrValues outcome)
 }
 
 /* Stores written places back, throws on failure, and gives the function's own result. */
-static IrValues finish_call(Body *body, const Call *call, IrValues results)
+static IrValues finish_call(Body *body, const Call *call, const Instance *instance, IrValues results)
 {
     const Function *function = call->function;
     size_t result_count = layout_count(body->lowering, function->result);
@@ -95,6 +96,10 @@ static IrValues finish_call(Body *body, const Call *call, IrValues results)
         if (call->arguments[i].is_place && flow_is_running(body))
             place_write(body, &call->arguments[i].place, ir_values_part(results, offset, count));
         offset += count;
+    }
+    if (instance->is_rescued) {
+        raise_if_flagged(body, results);
+        results.count -= RAISED_LEAF_COUNT;
     }
     if (function->failure)
         throw_if_failed(body, ir_values_from(results, offset));
@@ -124,7 +129,8 @@ IrValues lower_call(Body *body, const Expression *expression)
         return call_runtime_function(body, function, call.actuals,
                                      layout_of(body->lowering, &body->scope, expression->type));
     Invocation invocation = instance_invoke(body, function, call.actuals);
-    return finish_call(body, &call, ir_call(body->builder, invocation.instance->code, invocation.arguments));
+    return finish_call(body, &call, invocation.instance,
+                       ir_call(body->builder, invocation.instance->code, invocation.arguments));
 }
 
 IrValues call_value(Body *body, const Type *type, IrValues closure, IrValues arguments)
@@ -133,11 +139,17 @@ IrValues call_value(Body *body, const Type *type, IrValues closure, IrValues arg
     IrValues actuals = function ? closure_captured(body, function, closure) : leaves_copy(body, closure);
     ir_values_extend(body->arena, &actuals, arguments);
     IrValues results;
+    bool is_rescued = body->raised && body->lowering->raising.has_closure;
     if (function) {
         Invocation invocation = instance_invoke(body, function, actuals);
+        is_rescued = invocation.instance->is_rescued;
         results = ir_call(body->builder, invocation.instance->code, invocation.arguments);
     } else {
-        results = ir_call(body->builder, dispatcher_for(body, type), actuals);
+        results = ir_call(body->builder, dispatcher_for(body, type, is_rescued), actuals);
+    }
+    if (is_rescued) {
+        raise_if_flagged(body, results);
+        results.count -= RAISED_LEAF_COUNT;
     }
     const Type *failure = function ? function->failure : type->failure;
     if (failure)
@@ -195,8 +207,8 @@ IrValues lower_gradient(Body *body, const Expression *expression)
         if (flags[leaf])
             gradients.items[leaf] = results.items[next++];
     }
-    IrValues tuple =
-        leaves_copy(body, finish_call(body, &call, ir_values_part(results, 0, code->result_types.count)));
+    IrValues tuple = leaves_copy(body, finish_call(body, &call, invocation.instance,
+                                                   ir_values_part(results, 0, code->result_types.count)));
     for (size_t i = 0; i < expression->gradient.count; i++) {
         size_t parameter = expression->gradient.selected[i];
         ir_values_extend(

@@ -6,6 +6,7 @@
 #include "lower/flow.h"
 #include "lower/instances.h"
 #include "lower/layout.h"
+#include "lower/raising.h"
 #include "lower/ranges.h"
 #include "lower/sizes.h"
 
@@ -19,7 +20,9 @@ static bool is_settled(Body *body, const IrValue *condition)
 
 bool require_worded(Body *body, IrValue *condition, const char *message, IrValues arguments)
 {
-    if (!is_settled(body, condition)) {
+    if (body->raises_checks && !is_settled(body, condition)) {
+        raise_unless(body, condition, message, arguments);
+    } else if (!is_settled(body, condition)) {
         ir_check(body->builder, condition, message, arguments);
         if (ir_is_constant(condition))
             flow_trap(body);

@@ -5,6 +5,7 @@
 #include "lower/functions.h"
 #include "lower/instances.h"
 #include "lower/layout.h"
+#include "lower/raising.h"
 
 /* Keeps function values small where a closure captures a whole model. Floats past it go in the box. */
 enum { OPEN_CAPTURE_LIMIT = 64 };
@@ -128,7 +129,7 @@ typedef struct Case {
 struct Dispatcher {
     const Type *type;
     IrFunction *function;
-    IrTypes arguments, result, failure;
+    IrTypes arguments, result, failure, raised;
     size_t closures_seen;
     VECTOR(Case) cases;
 };
@@ -150,7 +151,7 @@ static IrTypes failure_types(Lowering *lowering, const Type *failure)
     return types;
 }
 
-IrFunction *dispatcher_for(Body *body, const Type *type)
+IrFunction *dispatcher_for(Body *body, const Type *type, bool is_rescued)
 {
     Lowering *lowering = body->lowering;
     Arena *arena = body->arena;
@@ -159,7 +160,10 @@ IrFunction *dispatcher_for(Body *body, const Type *type)
                          .failure = failure_types(lowering, type->failure)};
     for (size_t i = 0; i < type->member_count; i++)
         layout_extend(arena, &wanted.arguments, layout_erased(lowering, type->members[i].type));
+    if (is_rescued)
+        raising_extend_types(lowering, &wanted.raised);
     Buffer key = {.arena = arena};
+    append_types(&key, wanted.raised);
     append_types(&key, wanted.arguments);
     append_types(&key, wanted.result);
     append_types(&key, wanted.failure);
@@ -171,6 +175,7 @@ IrFunction *dispatcher_for(Body *body, const Type *type)
     layout_extend(arena, &parameters, wanted.arguments);
     IrTypes results = layout_erased(lowering, type->result);
     layout_extend(arena, &results, wanted.failure);
+    layout_extend(arena, &results, wanted.raised);
     wanted.function =
         ir_function_create(lowering->module, "dispatch", body->builder->span, parameters, results);
     dispatcher = arena_copy(arena, &wanted, sizeof wanted);
@@ -212,11 +217,17 @@ static IrFunction *make_adapter(Lowering *lowering, const Dispatcher *dispatcher
     IrValues actuals = closure_captured(body, function, parameters);
     ir_values_extend(lowering->arena, &actuals,
                      ir_values_from(parameters, layout_count(lowering, dispatcher->type)));
+    body->raised = dispatcher->raised.count ? &body->escaped : NULL;
     Invocation invocation = instance_invoke(body, function, actuals);
+    IrValues given = ir_call(body->builder, invocation.instance->code, invocation.arguments);
+    bool is_rescued = invocation.instance->is_rescued;
     IrValues results =
-        leaves_copy(body, ir_call(body->builder, invocation.instance->code, invocation.arguments));
+        leaves_copy(body, ir_values_part(given, 0, given.count - (is_rescued ? RAISED_LEAF_COUNT : 0)));
+    IrValues raised =
+        is_rescued ? ir_values_from(given, results.count) : leaves_placeholders(body, dispatcher->raised);
     if (!function->failure)
         ir_values_extend(lowering->arena, &results, leaves_placeholders(body, dispatcher->failure));
+    ir_values_extend(lowering->arena, &results, raised);
     ir_function_end(body->builder, results);
     return adapter;
 }

@@ -20,7 +20,7 @@ const Function *closure_function(const Lowering *lowering, IrValues closure);
 IrValues closure_captured(Body *body, const Function *function, IrValues closure);
 
 /* Takes a function value of this type and its arguments, and gives what an instance does. */
-IrFunction *dispatcher_for(Body *body, const Type *type);
+IrFunction *dispatcher_for(Body *body, const Type *type, bool is_rescued);
 /* Gives each dispatcher a case for each closure made so far that fits it. False if none was missing. */
 bool dispatchers_extend(Lowering *lowering);
 /* Builds their bodies, once there are no more closures to come. */

@@ -8,6 +8,7 @@
 #include "lower/layout.h"
 #include "lower/lists.h"
 #include "lower/places.h"
+#include "lower/raising.h"
 #include "lower/sizes.h"
 #include "lower/statements.h"
 
@@ -172,8 +173,12 @@ static IrValues lower_strict(Body *body, const Expression *expression)
         size_t count = layout_count(body->lowering, callee);
         return call_value(body, callee, ir_values_part(operands, 0, count), ir_values_from(operands, count));
     }
-    default: return lower_intrinsic(body, expression, operands);
+    default: break;
     }
+    body->raises_checks = body->raised && raising_is_source(expression);
+    IrValues results = lower_intrinsic(body, expression, operands);
+    body->raises_checks = false;
+    return results;
 }
 
 static IrValues lower_by_kind(Body *body, const Expression *expression)

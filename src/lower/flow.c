@@ -142,7 +142,7 @@ static JoinedSlots changed_slots(Body *body, const Arm *const arms[2], bool keep
 
 static bool is_read_after(const Arm *arm, const Slot *slot)
 {
-    unsigned leaving = EXIT_BIT(EXIT_RETURN) | EXIT_BIT(EXIT_FAIL);
+    unsigned leaving = EXIT_BIT(EXIT_RETURN) | EXIT_BIT(EXIT_FAIL) | EXIT_BIT(EXIT_ESCAPE);
     return slot->is_output ? arm->flow.exits != 0 : (arm->flow.exits & ~leaving) != 0;
 }
 

@@ -5,6 +5,7 @@
 #include "lower/instances.h"
 #include "lower/layout.h"
 #include "lower/lists.h"
+#include "lower/raising.h"
 #include "lower/statements.h"
 
 Body *body_begin(Lowering *lowering, IrFunction *function, const Instance *instance)
@@ -16,7 +17,7 @@ Body *body_begin(Lowering *lowering, IrFunction *function, const Instance *insta
     body->builder = ARENA_NEW(lowering->arena, IrBuilder);
     *body->builder = ir_function_begin(lowering->module, function);
     body->builder->span = function->span;
-    body->returned = body->failure = (Slot){.is_outcome = true, .is_output = true};
+    body->returned = body->failure = body->escaped = (Slot){.is_outcome = true, .is_output = true};
     flow_set(body, EXIT_NONE);
     return body;
 }
@@ -26,16 +27,24 @@ static IrValues outcome_leaves(Body *body, const Slot *slot, const Type *type)
     return slot->is_set ? slot->leaves : leaves_unused(body, type);
 }
 
+static IrValue *has_left_by(Body *body, Exit exit)
+{
+    IrBuilder *builder = body->builder;
+    return body->flow.exits & EXIT_BIT(exit)
+               ? ir_binary(builder, IR_EQUAL, body->flow.code, ir_index(builder, exit))
+               : ir_bool(builder, false);
+}
+
 static IrValues lower_body(Body *body, const Function *function)
 {
     for (size_t i = 0; i < function->parameters.count; i++) {
         Parameter parameter = function->parameters.items[i];
         scope_slot(body->arena, &body->scope, parameter.variable)->is_output = parameter.is_written;
     }
+    body->raised = body->instance->is_rescued ? &body->escaped : NULL;
     lower_block(body, &function->body);
     forks_close(body, 0);
 
-    IrBuilder *builder = body->builder;
     IrValues results = leaves_copy(body, outcome_leaves(body, &body->returned, function->result));
     for (size_t i = 0; i < function->parameters.count; i++) {
         Parameter parameter = function->parameters.items[i];
@@ -43,11 +52,13 @@ static IrValues lower_body(Body *body, const Function *function)
             ir_values_extend(body->arena, &results, variable_get(body, parameter.variable));
     }
     if (function->failure) {
-        bool may_fail = body->flow.exits & EXIT_BIT(EXIT_FAIL);
-        VECTOR_PUSH(body->arena, &results,
-                    may_fail ? ir_binary(builder, IR_EQUAL, body->flow.code, ir_index(builder, EXIT_FAIL))
-                             : ir_bool(builder, false));
+        VECTOR_PUSH(body->arena, &results, has_left_by(body, EXIT_FAIL));
         ir_values_extend(body->arena, &results, outcome_leaves(body, &body->failure, function->failure));
+    }
+    if (body->raised) {
+        VECTOR_PUSH(body->arena, &results, has_left_by(body, EXIT_ESCAPE));
+        VECTOR_PUSH(body->arena, &results,
+                    body->escaped.is_set ? body->escaped.leaves.items[0] : ir_text(body->builder, "", 0));
     }
     return results;
 }
@@ -100,6 +111,30 @@ static Map call_rule(Body *body, const Function *function, IrValues result, IrVa
     return gradients;
 }
 
+/* The flags among an instance's `results`, joined: whether it threw or raised. */
+static IrValue *has_failed(Body *body, const Instance *instance, IrValues results)
+{
+    const Type *failure = instance->function->failure;
+    size_t end = instance->code->result_types.count - (instance->is_rescued ? RAISED_LEAF_COUNT : 0);
+    IrValue *raised = instance->is_rescued ? results.items[end] : ir_bool(body->builder, false);
+    return failure ? ir_binary(body->builder, IR_OR, raised,
+                               results.items[end - 1 - layout_count(body->lowering, failure)])
+                   : raised;
+}
+
+/* From the gradients that a rule has `given`, one for each float leaf of the parameters. */
+static IrValues gradients_or_zeros(Body *body, IrValues parameters, const Map *given)
+{
+    IrValues gradients = {0};
+    for (size_t i = 0; i < parameters.count; i++) {
+        IrValue *gradient = map_get_pointer(given, parameters.items[i]);
+        if (ir_type_is_differentiable(parameters.items[i]->type))
+            VECTOR_PUSH(body->arena, &gradients,
+                        gradient ? gradient : list_change_numbers(body, parameters.items[i], zeros_like));
+    }
+    return gradients;
+}
+
 /* The user's rule, with the signature that `IrFunction.rule` asks for. */
 static IrFunction *lower_rule(Lowering *lowering, const Instance *instance)
 {
@@ -118,16 +153,20 @@ static IrFunction *lower_rule(Lowering *lowering, const Instance *instance)
     IrValues parameters = ir_values_part(rule->body->parameters, 0, code->parameter_types.count);
     IrValues rest = ir_values_from(rule->body->parameters, parameters.count);
     instance_bind(body, instance, parameters);
+    /* A call that failed has no result to give the rule. */
+    IrBuilder *builder = body->builder;
+    IrValue *failed = has_failed(body, instance, rest);
+    IrRegion *skipped = ir_region_begin(builder);
+    ir_region_end(builder, gradients_or_zeros(body, parameters, &(Map){0}));
+    IrRegion *applied = ir_is_constant(failed) ? NULL : ir_region_begin(builder);
     Map given = call_rule(body, function, ir_values_part(rest, 0, layout_count(lowering, function->result)),
                           ir_values_from(rest, code->result_types.count));
-    IrValues gradients = {0};
-    for (size_t i = 0; i < parameters.count; i++) {
-        IrValue *gradient = map_get_pointer(&given, parameters.items[i]);
-        if (ir_type_is_differentiable(parameters.items[i]->type))
-            VECTOR_PUSH(arena, &gradients,
-                        gradient ? gradient : list_change_numbers(body, parameters.items[i], zeros_like));
+    IrValues gradients = gradients_or_zeros(body, parameters, &given);
+    if (applied) {
+        ir_region_end(builder, gradients);
+        gradients = ir_if(builder, failed, skipped, applied);
     }
-    ir_function_end(body->builder, gradients);
+    ir_function_end(builder, gradients);
     return rule;
 }
 

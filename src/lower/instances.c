@@ -5,6 +5,7 @@
 #include "lower/closures.h"
 #include "lower/flow.h"
 #include "lower/layout.h"
+#include "lower/raising.h"
 #include "lower/ranges.h"
 
 enum {
@@ -42,7 +43,7 @@ static void scope_fix(Arena *arena, Scope *scope, const Variable *variable, IrVa
 typedef struct Packing {
     Body *body;
     const Facts *allowed; /* if not NULL, the only constants that the function's own formals may have */
-    bool forgets_closures;
+    bool forgets_closures, is_rescued;
     Facts facts;
     IrValues leaves;
     IrTypes types;
@@ -125,24 +126,27 @@ static Packing pack(Body *body, const Function *function, IrValues actuals, cons
 {
     Variables formals = function_formals(body->arena, function);
     Packing packing = {.body = body, .allowed = allowed, .forgets_closures = forgets_closures};
+    packing.is_rescued = body->raised && body->lowering->raising.functions[function->id];
     packing.starts = ARENA_ARRAY(body->arena, size_t, formals.count + 1);
     pack_variables(&packing, formals, formals.count - function->parameters.count, actuals, &packing.constants,
                    packing.starts);
     return packing;
 }
 
-static Buffer instance_key(Arena *arena, const Function *function, Facts facts)
+static Buffer instance_key(Arena *arena, const Function *function, const Packing *packing)
 {
+    Facts facts = packing->facts;
     Buffer key = {.arena = arena};
+    buffer_append_char(&key, (char)packing->is_rescued);
     buffer_append(&key, (const char *)&function->id, sizeof function->id);
     if (facts.count)
         buffer_append(&key, (const char *)facts.items, facts.count * sizeof(const void *));
     return key;
 }
 
-static Instance *find_instance(Lowering *lowering, const Function *function, Facts facts)
+static Instance *find_instance(Lowering *lowering, const Function *function, const Packing *packing)
 {
-    Buffer key = instance_key(lowering->arena, function, facts);
+    Buffer key = instance_key(lowering->arena, function, packing);
     return map_get(&lowering->instances_by_key, key.bytes, key.length);
 }
 
@@ -161,13 +165,16 @@ static Instance *add_instance(Lowering *lowering, const Function *function, cons
         VECTOR_PUSH(arena, &results, ir_type_scalar(lowering->module, IR_BOOL));
         layout_extend(arena, &results, layout_of(lowering, &packing->constants, function->failure));
     }
+    if (packing->is_rescued)
+        raising_extend_types(lowering, &results);
     Instance *instance = ARENA_NEW(arena, Instance);
+    instance->is_rescued = packing->is_rescued;
     instance->function = function;
     instance->facts = packing->facts;
     instance->code =
         ir_function_create(lowering->module, function->name, function->span, packing->types, results);
     instance->code->recompute = function->is_recomputed;
-    Buffer key = instance_key(arena, function, packing->facts);
+    Buffer key = instance_key(arena, function, packing);
     map_put(arena, &lowering->instances_by_key, key.bytes, key.length, instance);
     VECTOR_PUSH(arena, &lowering->instances, instance);
     return instance;
@@ -207,7 +214,7 @@ Invocation instance_invoke(Body *body, const Function *function, IrValues actual
 {
     Lowering *lowering = body->lowering;
     Packing packing = pack(body, function, actuals, NULL, false);
-    Instance *instance = find_instance(lowering, function, packing.facts);
+    Instance *instance = find_instance(lowering, function, &packing);
     if (!instance && has_facts(packing.facts)) {
         if (lowering->instances.count >= INSTANCE_LIMIT) {
             packing = pack(body, function, actuals, &(Facts){0}, true);
@@ -218,7 +225,7 @@ Invocation instance_invoke(Body *body, const Function *function, IrValues actual
                 packing = pack(body, function, actuals, &earlier->facts,
                                !same_closures(packing.facts, earlier->facts, formal_count));
         }
-        instance = find_instance(lowering, function, packing.facts);
+        instance = find_instance(lowering, function, &packing);
     }
     if (!instance) {
         instance = add_instance(lowering, function, &packing);
@@ -248,7 +255,7 @@ void instance_request_general(Lowering *lowering, const Function *function)
         layout_extend(lowering->arena, &packing.types,
                       layout_of(lowering, &packing.constants, formals.items[i]->type));
     }
-    if (!find_instance(lowering, function, packing.facts))
+    if (!find_instance(lowering, function, &packing))
         add_instance(lowering, function, &packing);
 }
 

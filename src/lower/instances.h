@@ -4,7 +4,7 @@
  * A function's *formals* are its size parameters, its captures and its parameters, in that order. Its
  * instance takes their leaves, less those that are facts, and with what a known closure captured in place
  * of the closure. It gives its result, then each written parameter, then, if it can fail, a flag and an
- * error.
+ * error. One that `is_rescued` then gives a flag and the text that it raised (`raising.h`).
  *
  * Facts are only for speed. Those that recursion keeps changing are given up, as are all once there are very
  * many instances, so instantiation always ends. */
@@ -20,6 +20,7 @@ typedef VECTOR(const void *) Facts;
 struct Instance {
     const Function *function;
     Facts facts;
+    bool is_rescued;
     IrFunction *code;
     const Instance *first_caller;
     Span user_call; /* the user's line by which it was first reached */

@@ -1,10 +1,10 @@
 #include "lower/intrinsics.h"
 
 #include "lower/arithmetic.h"
-#include "lower/calls.h"
 #include "lower/checks.h"
 #include "lower/layout.h"
 #include "lower/lists.h"
+#include "lower/map.h"
 #include "lower/ranges.h"
 #include "lower/sizes.h"
 
@@ -135,34 +135,6 @@ static IrValue *scatter_add(Body *body, const Expression *expression, IrValue *t
                                   ir_scatter_add(body->builder, rough_table, indices, in_floats(body, rows)));
 }
 
-static IrValues map(Body *body, const Expression *expression, IrValue *count, IrValues closure)
-{
-    IrBuilder *builder = body->builder;
-    const Type *type = expression->type;
-    bool is_tuple = type->kind == TYPE_RECORD;
-    size_t result_count = is_tuple ? type->member_count : 1;
-    IrShape *shapes = ARENA_ARRAY(body->arena, IrShape, result_count);
-    for (size_t i = 0; i < result_count; i++) {
-        if (!require_shape(body, is_tuple ? type->members[i].type : type, &shapes[i]))
-            return IR_NO_VALUES;
-    }
-
-    IrRegion *turn = ir_map_begin(builder, IR_NO_VALUES);
-    IrValue *index = turn->parameters.items[0];
-    range_assume(body, index, (Range){0, LARGEST_SIZE, count});
-    IrValues row = call_value(body, expression->operands.items[1]->type, closure, IR_VALUES(index));
-    /* The sizes are said again, since they cannot be taken from the rows if there are none. */
-    row = leaves_copy(body, row);
-    for (size_t i = 0; i < row.count; i++) {
-        IrShape shape = {.rank = shapes[i].rank - 1};
-        for (int axis = 0; axis < shape.rank; axis++)
-            shape.sizes[axis] = shapes[i].sizes[axis + 1];
-        row.items[i] = ir_reshape(builder, row.items[i], shape);
-    }
-    ir_region_end(builder, row);
-    return ir_map(builder, count, IR_NO_VALUES, turn);
-}
-
 /* Gives NULL for the primitives that do not make exactly one leaf, and after a check that must fail. */
 static IrValue *lower_to_leaf(Body *body, const Expression *expression, IrValues operands)
 {
@@ -223,7 +195,7 @@ IrValues lower_intrinsic(Body *body, const Expression *expression, IrValues oper
     size_t count = layout_count(body->lowering, expression->type);
     switch (expression->intrinsic.id) {
     case INTRINSIC_STOP: return stop(body, operands);
-    case INTRINSIC_MAP: return map(body, expression, operands.items[0], ir_values_from(operands, 1));
+    case INTRINSIC_MAP: return lower_map(body, expression, operands.items[0], ir_values_from(operands, 1));
     case INTRINSIC_LIST_APPEND:
         return list_append(body, ir_values_part(operands, 0, count), ir_values_from(operands, count));
     case INTRINSIC_LIST_SLICE:

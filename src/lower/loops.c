@@ -116,20 +116,23 @@ static void set_carried(Loop *loop, IrValues values)
 }
 
 /* Enters the loop's region, and gives its index. */
+static IrValue *loop_enter(Loop *loop)
+{
+    IrRegion *region = ir_loop_begin(loop->body->builder, loop->initial);
+    loop->turn = arm_adopt(loop->body, region);
+    set_carried(loop, ir_values_from(region->parameters, 1));
+    return region->parameters.items[0];
+}
+
 static IrValue *loop_begin(Loop *loop, const Statement *statement)
 {
-    Body *body = loop->body;
     Walker walker = {loop, note_statement, note_expression};
     walk_block(&walker, &statement->body);
     if (statement->kind == STATEMENT_WHILE)
         walk_expression(&walker, statement->value);
     for (size_t i = 0; i < loop->variables.count; i++)
         carry_variable(loop, loop->variables.items[i]);
-
-    IrRegion *region = ir_loop_begin(body->builder, loop->initial);
-    loop->turn = arm_adopt(body, region);
-    set_carried(loop, ir_values_from(region->parameters, 1));
-    return region->parameters.items[0];
+    return loop_enter(loop);
 }
 
 /* Carries out of the loop something that a turn sets, but no later turn reads. */
@@ -209,6 +212,15 @@ void lower_while(Body *body, const Statement *statement)
         lower_block(body, &statement->body);
     }
     loop_end(&loop, statement, ir_index(body->builder, IR_UNBOUNDED), goes_on);
+}
+
+void lower_repeat(Body *body, IrValue *count, Slot *carried, LoopBody *build, void *context)
+{
+    Statement statement = {.kind = STATEMENT_FOR, .span = body->builder->span};
+    Loop loop = {.body = body, .initial = leaves_copy(body, carried->leaves)};
+    VECTOR_PUSH(body->arena, &loop.carried, ((Carried){carried, 0, carried->leaves.count, NULL}));
+    build(body, loop_enter(&loop), context);
+    loop_end(&loop, &statement, count, NULL);
 }
 
 /* How many of `low`, `low + stride`, … are below `high`. `stride` is an unsigned magnitude. */

@@ -11,6 +11,12 @@ typedef struct Instance Instance;
 typedef struct Dispatcher Dispatcher;
 typedef struct Fork Fork;
 
+/* The functions that may do something, themselves or through what they call. */
+typedef struct Reach {
+    bool *functions;  /* by id */
+    bool has_closure; /* so any call of a function value may do it too */
+} Reach;
+
 /* The whole program. */
 typedef struct Lowering {
     Arena *arena;
@@ -22,6 +28,8 @@ typedef struct Lowering {
     /* From `survey_program`. */
     Map size_variables;    /* Variable → itself, if some size depends on it */
     IrTypes open_captures; /* the leaves of a function value that follow its tag and its box */
+    Reach raising;         /* what may raise a failure: see `raising.h` */
+    Reach effects;         /* what may call the runtime for more than a value */
 
     Map leaf_counts, layouts, function_holders; /* by Type */
     Map instances_by_key;
@@ -53,7 +61,16 @@ typedef struct Change {
 typedef VECTOR(Change) Changes;
 
 /* How control goes on. Each value is also the exit code that says so at run time. */
-typedef enum Exit { EXIT_NONE, EXIT_CONTINUE, EXIT_BREAK, EXIT_THROW, EXIT_RETURN, EXIT_FAIL } Exit;
+typedef enum Exit {
+    EXIT_NONE,
+    EXIT_CONTINUE,
+    EXIT_BREAK,
+    EXIT_THROW, /* to a `try` in this function */
+    EXIT_RETURN,
+    EXIT_FAIL,   /* a throw out of the function */
+    EXIT_RAISE,  /* to a rescue in this function */
+    EXIT_ESCAPE, /* a raise out of the function */
+} Exit;
 
 #define EXIT_BIT(exit) (1U << (exit))
 
@@ -74,8 +91,10 @@ typedef struct Body {
     Changes trail; /* what each slot held before it was set, to go back to */
     VECTOR(Fork *) forks;
     size_t visits;
-    Slot returned, failure;
-    Slot *caught; /* of the innermost `try`, or NULL */
+    Slot returned, failure, escaped;
+    Slot *caught;       /* of the innermost `try`, or NULL */
+    Slot *raised;       /* of the innermost rescue, or `escaped` if a caller has one, or NULL */
+    bool raises_checks; /* for the present primitive, a check that fails is raised */
 
     Map ranges;  /* IrValue → Range */
     Map checked; /* a condition → the region that has checked it */

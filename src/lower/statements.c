@@ -6,6 +6,7 @@
 #include "lower/layout.h"
 #include "lower/loops.h"
 #include "lower/places.h"
+#include "lower/raising.h"
 
 static Arm lower_arm(Body *body, const Block *block)
 {
@@ -36,34 +37,43 @@ static void lower_handler(Body *body, const Statement *statement, IrValues error
     lower_block(body, &statement->otherwise);
 }
 
-static void lower_try(Body *body, const Statement *statement)
+/* A `try` or a rescue, which takes `exit`. While its body is built, `*taker` is its slot. */
+static void lower_try(Body *body, const Statement *statement, Slot **taker, Exit exit)
 {
-    Slot *outer = body->caught;
+    Slot *outer = *taker;
     Slot *caught = ARENA_NEW(body->arena, Slot);
     caught->is_outcome = true;
-    body->caught = caught;
+    *taker = caught;
     size_t mark = body->forks.count;
     lower_block(body, &statement->body);
     forks_close(body, mark);
     caught->is_outcome = false;
-    body->caught = outer;
+    *taker = outer;
 
     Flow flow = body->flow;
-    if (!(flow.exits & EXIT_BIT(EXIT_THROW)))
+    if (!(flow.exits & EXIT_BIT(exit)))
         return;
-    if (flow.exits == EXIT_BIT(EXIT_THROW)) {
+    if (flow.exits == EXIT_BIT(exit)) {
         lower_handler(body, statement, caught->leaves);
         return;
     }
     IrBuilder *builder = body->builder;
-    IrValue *has_thrown = ir_binary(builder, IR_EQUAL, flow.code, ir_index(builder, EXIT_THROW));
+    IrValue *has_thrown = ir_binary(builder, IR_EQUAL, flow.code, ir_index(builder, exit));
     Arm handler = arm_begin(body);
     lower_handler(body, statement, caught->leaves);
     arm_end(body, &handler);
     Arm quiet = arm_begin(body);
-    body->flow = flow_of(body, flow.exits & ~EXIT_BIT(EXIT_THROW), flow.code);
+    body->flow = flow_of(body, flow.exits & ~EXIT_BIT(exit), flow.code);
     arm_end(body, &quiet);
     arms_fork(body, has_thrown, &handler, &quiet);
+}
+
+static void lower_trap(Body *body, const Statement *statement, IrValues text)
+{
+    if (statement->kind == STATEMENT_RAISE && body->raised)
+        raise_text(body, text.items[0]);
+    else
+        require(body, ir_bool(body->builder, false), MESSAGE_TRAP_TEXT, text);
 }
 
 static void lower_assignment(Body *body, const Statement *statement, IrValues value)
@@ -111,8 +121,10 @@ static void lower_statement(Body *body, const Statement *statement)
         flow_set(body, EXIT_RETURN);
         break;
     case STATEMENT_THROW: flow_throw(body, value); break;
-    case STATEMENT_TRY: lower_try(body, statement); break;
-    case STATEMENT_TRAP: require(body, ir_bool(body->builder, false), MESSAGE_TRAP_TEXT, value); break;
+    case STATEMENT_TRY: lower_try(body, statement, &body->caught, EXIT_THROW); break;
+    case STATEMENT_RESCUE: lower_try(body, statement, &body->raised, EXIT_RAISE); break;
+    case STATEMENT_RAISE:
+    case STATEMENT_TRAP: lower_trap(body, statement, value); break;
     case STATEMENT_CHECK_SIZES: lower_size_check(body, statement, value.items[0]); break;
     }
 }

@@ -3,6 +3,7 @@
 #include "check/model/walk.h"
 #include "lower/closures.h"
 #include "lower/layout.h"
+#include "lower/reach.h"
 
 typedef struct Survey {
     Lowering *lowering;
@@ -71,6 +72,7 @@ bool survey_program(Lowering *lowering)
     }
     if (lowering->failed)
         return false;
+    reach_survey(lowering);
 
     IrTypes open_captures = {0};
     for (size_t i = 0; program->has_gradients && i < survey.closures.count; i++) {

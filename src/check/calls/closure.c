@@ -66,6 +66,7 @@ Expression *closure_check(Checker *checker, const TreeFunction *tree, const Type
     Instance *instance = enter_closure(checker, &frame, "closure", tree->span);
     instance->function.result = result;
     instance->function.failure = failure;
+    instance->infers_failure = !failure && !hint;
     for (size_t i = 0; i < tree->parameters.count; i++) {
         TreeName name = tree->parameters.items[i].name;
         scope_bind_slot(checker, name,

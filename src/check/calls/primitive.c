@@ -12,6 +12,7 @@
 #include "check/names/report.h"
 #include "check/names/resolve.h"
 #include "check/names/scope.h"
+#include "check/statements/failure.h"
 #include "check/tensors/index.h"
 #include "check/tensors/product.h"
 #include "check/tensors/shape.h"
@@ -224,9 +225,10 @@ static Expression *check_map(Checker *checker, Primitive *primitive)
     count->size = size_hoist(checker, &primitive->prefix, primitive->values[0]);
     if (closure->kind != EXPRESSION_CLOSURE)
         return refuse(checker, primitive, 1);
-    return build_intrinsic(checker, INTRINSIC_MAP,
-                           stacked(checker, closure->type->result, count->size, primitive->span),
-                           primitive->span, OPERANDS(count, closure));
+    const Type *type = stacked(checker, closure->type->result, count->size, primitive->span);
+    Expression *map =
+        build_intrinsic(checker, INTRINSIC_MAP, type, primitive->span, OPERANDS(count, closure));
+    return failure_route(checker, map, closure->type->failure);
 }
 
 static Expression *check_list(Checker *checker, Primitive *primitive)

@@ -139,6 +139,8 @@ typedef enum StatementKind {
     STATEMENT_RETURN,      /* value, always present */
     STATEMENT_THROW,       /* value, to the innermost TRY, else out of the function; it has their type */
     STATEMENT_TRY,         /* body; if that throws, otherwise, with the thrown value in variable */
+    STATEMENT_RAISE,       /* the text value, to the innermost RESCUE here or in any caller, else as a TRAP */
+    STATEMENT_RESCUE,      /* body; if that raises, otherwise, with the text in variable */
     STATEMENT_TRAP,        /* ends the program with the text value */
     STATEMENT_CHECK_SIZES, /* traps if the `int`s value and end differ, saying "MESSAGE: 17 and 23 differ" */
 } StatementKind;

@@ -32,7 +32,7 @@ static Statement *emit_try(Checker *checker, Block *block, const Type *failure, 
     return attempt;
 }
 
-/* Makes `call`, in place, fail with `target` instead, or end the program if that is NULL. */
+/* Makes `call`, in place, fail with `target` instead, or raise its text if that is NULL. */
 static void redirect(Checker *checker, Expression *call, const Type *failure, const Type *target)
 {
     Block prefix = {0};
@@ -46,9 +46,22 @@ static void redirect(Checker *checker, Expression *call, const Type *failure, co
     else
         emit_statement(checker, &attempt->body, STATEMENT_EVALUATE, span, build_copy(checker, call, span));
     Expression *thrown = build_variable(checker, slot_of(attempt->variable), span);
-    emit_statement(checker, &attempt->otherwise, target ? STATEMENT_THROW : STATEMENT_TRAP, span,
+    StatementKind undeclared = checker->frame->traps_failures ? STATEMENT_TRAP : STATEMENT_RAISE;
+    emit_statement(checker, &attempt->otherwise, target ? STATEMENT_THROW : undeclared, span,
                    target ? coerce(checker, thrown, target) : show_value(checker, thrown));
     *call = *build_sequence(checker, &prefix, result);
+}
+
+/* A generic function of the library, or a closure in one, fails as the function that it was given does. */
+static void pass_through(Checker *checker, const Type *failure)
+{
+    const Frame *frame = checker->frame;
+    Instance *own = instance_of(frame->function);
+    if (in_library(checker) && !frame->handler && !own->function.failure &&
+        (frame->context == own || own->infers_failure)) {
+        own->function.failure = failure;
+        own->passes_failure = true;
+    }
 }
 
 Expression *failure_route(Checker *checker, Expression *value, const Type *failure)
@@ -58,10 +71,8 @@ Expression *failure_route(Checker *checker, Expression *value, const Type *failu
         return value;
     bool is_users = value->kind == EXPRESSION_CALL_VALUE ||
                     (value->kind == EXPRESSION_CALL && span_is_user(value->call.function->span));
-    /* A generic function of the library fails as the function that it was given does. */
-    if (is_users && in_library(checker) && !frame->handler && !frame->function->failure &&
-        frame->context == instance_of(frame->function))
-        frame->function->failure = failure;
+    if (is_users || value->kind != EXPRESSION_CALL || instance_of(value->call.function)->passes_failure)
+        pass_through(checker, failure);
     if (frame->handler)
         VECTOR_PUSH(checker->arena, &frame->handler->sites, (FailureSite){.type = failure, .call = value});
     else if (is_users && frame->function->failure && !frame->global && !failure_is_taken(checker, failure))
@@ -79,11 +90,18 @@ void failure_throw(Checker *checker, Expression *value, Span span)
 {
     Frame *frame = checker->frame;
     Statement *statement = emit_statement(checker, frame->block, STATEMENT_THROW, span, value);
+    const Instance *own = instance_of(frame->function);
+    if (!frame->handler && !frame->function->failure && own->infers_failure && !is_error(value))
+        frame->function->failure =
+            type_forget(checker, coerce_settled(checker, value)->type, own->first_symbol);
     if (frame->handler) {
         VECTOR_PUSH(checker->arena, &frame->handler->sites,
                     (FailureSite){.type = value->type, .statement = statement});
     } else if (frame->function->failure) {
         statement->value = coerce(checker, value, frame->function->failure);
+    } else if (in_library(checker)) {
+        statement->kind = STATEMENT_RAISE;
+        statement->value = show_value(checker, value);
     } else if (!is_error(value)) {
         report_error(checker, span, MESSAGE(MESSAGE_NOTHING_CATCHES));
         report_help(checker, MESSAGE(MESSAGE_DECLARE_THE_FAILURE, spell_type(checker, value->type),
@@ -153,12 +171,26 @@ Attempt attempt_start(Checker *checker, const TreeCatch *tree)
     return attempt;
 }
 
+/* Makes what is raised in `block` a throw of the type `failure`. */
+static void throw_what_is_raised(Checker *checker, Block *block, const Type *failure, Span span)
+{
+    Block body = *block;
+    *block = (Block){0};
+    Statement *rescue = emit_try(checker, block, checker->common.text, span);
+    rescue->kind = STATEMENT_RESCUE;
+    rescue->body = body;
+    emit_statement(checker, &rescue->otherwise, STATEMENT_THROW, span,
+                   coerce(checker, build_variable(checker, slot_of(rescue->variable), span), failure));
+}
+
 void attempt_end(Checker *checker, Attempt *attempt, const TreeCatch *tree)
 {
     Frame *frame = checker->frame;
     if (!tree)
         return;
     const Type *failure = close_handler(checker, attempt->handler);
+    if (!failure->has_error && type_accepts(checker, failure, checker->common.text))
+        throw_what_is_raised(checker, &attempt->statement->body, failure, tree->name.span);
     flow_arrive(checker, &attempt->join);
     flow_undo(checker, attempt->join.mark);
     flow_forget_since(checker, attempt->assignment_count);

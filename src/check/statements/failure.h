@@ -1,12 +1,12 @@
-/* Where a failure goes: to the innermost `catch`, or else to the function's own `⇥`. */
+/* Where a failure goes: to the innermost `catch`, or else to the function's own `⇥`. With neither,
+ * its text is raised (STATEMENT_RAISE), for a `catch` in some caller. */
 #ifndef FABER_CHECK_STATEMENTS_FAILURE_H
 #define FABER_CHECK_STATEMENTS_FAILURE_H
 
 #include "check/names/scope.h"
 
-/* `value` is a call, which may fail with `failure` (NULL if it cannot). Gives an expression of the same
- * type in which that failure has the type that its taker needs. If nothing takes it, it ends the program with
- * its text. */
+/* `value` is a call or a `map`, which may fail with `failure` (NULL if it cannot). Gives an expression of the
+ * same type in which that failure has the type that its taker needs. */
 Expression *failure_route(Checker *checker, Expression *value, const Type *failure);
 /* Whether something here would take a thrown `failure`. */
 bool failure_is_taken(Checker *checker, const Type *failure);

@@ -1,0 +1,131 @@
+/* The rows of a `map` op are independent, so none can leave early. If the closure can fail, each row yields
+ * a flag as well, and zeros where it failed. The first row that failed then runs again, after the map, where
+ * its failure can leave as any other does. The rows stay parallel, and only a failure costs more.
+ *
+ * A closure that has effects must not run twice, or at all past a failure: its rows become a loop. */
+#include "lower/map.h"
+
+#include "lower/calls.h"
+#include "lower/checks.h"
+#include "lower/flow.h"
+#include "lower/layout.h"
+#include "lower/loops.h"
+#include "lower/ranges.h"
+
+typedef struct Rows {
+    const Expression *function; /* the EXPRESSION_CLOSURE */
+    IrValues closure;
+    IrValue *count;
+    size_t result_count;
+    IrShape *shapes; /* of the stacked results */
+    IrElement *elements;
+    Slot *stacked; /* in a loop, the results so far */
+} Rows;
+
+/* The sizes are said again, since they cannot be taken from the rows if there are none. */
+static IrValues call_row(Body *body, const Rows *rows, IrValue *index)
+{
+    range_assume(body, index, (Range){0, LARGEST_SIZE, rows->count});
+    IrValues row = leaves_copy(body, call_value(body, rows->function->type, rows->closure, IR_VALUES(index)));
+    for (size_t i = 0; i < row.count; i++)
+        row.items[i] = ir_reshape(body->builder, row.items[i], ir_shape_without(rows->shapes[i], 0));
+    return row;
+}
+
+static IrValues map_plainly(Body *body, const Rows *rows)
+{
+    IrRegion *region = ir_map_begin(body->builder, IR_NO_VALUES);
+    ir_region_end(body->builder, call_row(body, rows, region->parameters.items[0]));
+    return ir_map(body->builder, rows->count, IR_NO_VALUES, region);
+}
+
+static IrValues zeros(Body *body, const Rows *rows, bool is_one_row)
+{
+    IrValues leaves = {0};
+    for (size_t i = 0; i < rows->result_count; i++)
+        VECTOR_PUSH(body->arena, &leaves,
+                    ir_zeros(body->builder, rows->elements[i],
+                             is_one_row ? ir_shape_without(rows->shapes[i], 0) : rows->shapes[i]));
+    return leaves;
+}
+
+/* Builds `arm`, the region that the builder has just entered, and ends it. Gives the row, or zeros if it
+ * failed, and then whether it succeeded. The failure itself is among the arm's changes. */
+static IrValues try_row(Body *body, const Rows *rows, Arm *arm)
+{
+    Slot *row = ARENA_NEW(body->arena, Slot);
+    row->is_output = true;
+    slot_set(body, row, zeros(body, rows, true));
+    IrValues computed = call_row(body, rows, arm->region->parameters.items[0]);
+    if (flow_is_running(body))
+        slot_set(body, row, computed);
+    forks_close(body, arm->fork_mark);
+    IrValues yields = leaves_copy(body, row->leaves);
+    VECTOR_PUSH(body->arena, &yields,
+                ir_binary(body->builder, IR_EQUAL, body->flow.code, ir_index(body->builder, EXIT_NONE)));
+    arm_end(body, arm);
+    return yields;
+}
+
+static IrValues map_with_flags(Body *body, const Rows *rows)
+{
+    IrBuilder *builder = body->builder;
+    Arm row = arm_adopt(body, ir_map_begin(builder, IR_NO_VALUES));
+    IrValues yields = try_row(body, rows, &row);
+    row.region->yields = yields;
+    IrValues results = ir_map(builder, rows->count, IR_NO_VALUES, row.region);
+    IrValue *flags = results.items[rows->result_count];
+    IrValue *all_succeeded = ir_all(builder, flags);
+
+    Arm succeeded = arm_begin(body);
+    arm_end(body, &succeeded);
+    Arm failed = arm_begin(body);
+    call_row(body, rows,
+             ir_at_first_false(builder, flags, IR_VALUES(ir_iota(builder, rows->count))).items[0]);
+    flow_trap(body); /* it has failed again, so control does not come here */
+    arm_end(body, &failed);
+    arms_fork(body, all_succeeded, &succeeded, &failed);
+    return ir_values_part(results, 0, rows->result_count);
+}
+
+static void store_row(Body *body, IrValue *index, void *context)
+{
+    const Rows *rows = context;
+    IrValues leaves = call_row(body, rows, index);
+    for (size_t i = 0; i < leaves.count; i++)
+        leaves.items[i] =
+            ir_update_row(body->builder, IR_UPDATE, rows->stacked->leaves.items[i], index, leaves.items[i]);
+    slot_set(body, rows->stacked, leaves);
+}
+
+static IrValues map_in_order(Body *body, Rows *rows)
+{
+    rows->stacked = ARENA_NEW(body->arena, Slot);
+    slot_set(body, rows->stacked, zeros(body, rows, false));
+    lower_repeat(body, rows->count, rows->stacked, store_row, rows);
+    flow_resume(body);
+    return rows->stacked->leaves;
+}
+
+IrValues lower_map(Body *body, const Expression *expression, IrValue *count, IrValues closure)
+{
+    const Type *type = expression->type;
+    bool is_tuple = type->kind == TYPE_RECORD;
+    Rows rows = {.function = expression->operands.items[1],
+                 .closure = closure,
+                 .count = count,
+                 .result_count = is_tuple ? type->member_count : 1};
+    rows.shapes = ARENA_ARRAY(body->arena, IrShape, rows.result_count);
+    rows.elements = ARENA_ARRAY(body->arena, IrElement, rows.result_count);
+    for (size_t i = 0; i < rows.result_count; i++) {
+        const Type *stacked = is_tuple ? type->members[i].type : type;
+        rows.elements[i] = layout_element(stacked);
+        if (!require_shape(body, stacked, &rows.shapes[i]))
+            return IR_NO_VALUES;
+    }
+    const Function *function = rows.function->closure;
+    if (!function->failure && !(body->raised && body->lowering->raising.functions[function->id]))
+        return map_plainly(body, &rows);
+    return body->lowering->effects.functions[function->id] ? map_in_order(body, &rows)
+                                                           : map_with_flags(body, &rows);
+}
