@@ -156,9 +156,10 @@ static bool require_sizes(Body *body, const IrShape *shape, int64_t element_limi
     if (dynamic_count < 2)
         return true;
     IrBuilder *builder = body->builder;
-    IrValue *count = ir_convert(builder, shape->sizes[0], IR_F64);
+    IrElement real = builder->module->exported ? IR_F32 : IR_F64;
+    IrValue *count = ir_convert(builder, shape->sizes[0], real);
     for (int axis = 1; axis < shape->rank; axis++)
-        count = ir_multiply(builder, count, ir_convert(builder, shape->sizes[axis], IR_F64));
+        count = ir_multiply(builder, count, ir_convert(builder, shape->sizes[axis], real));
     IrValue *fits =
         ir_binary(builder, IR_LESS_EQUAL, count, ir_number_like(builder, count, (double)element_limit));
     return require(body, fits, MESSAGE_TRAP_SHAPE_TOO_LARGE, IR_VALUES(count));

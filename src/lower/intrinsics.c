@@ -84,10 +84,11 @@ static bool can_overflow(const Expression *expression)
     return ir_element_is_integer(layout_element(expression->type)) && !wraps(expression);
 }
 
-/* A device may have no `f64`. */
+/* A device, or the processor of exported C, may have no `f64`. */
 static IrValue *in_floats(Body *body, IrValue *x)
 {
-    return ir_convert(body->builder, x, body->builder->module->is_for_device ? IR_F32 : IR_F64);
+    const IrModule *module = body->builder->module;
+    return ir_convert(body->builder, x, module->is_for_device || module->exported ? IR_F32 : IR_F64);
 }
 
 static IrValue *reduce(Body *body, const Expression *expression, IrOpcode code, IrValue *x)

@@ -10,8 +10,9 @@ from export.calls import SANITIZE, STRICT, differences, driver, read_calls, sign
 from harness import SANITIZED, FaberTest, execute
 
 HERE = Path(__file__).resolve().parent
-# GCC finds most to warn of when it optimises.
-BUILDS = [["gcc", "-O0", *SANITIZE], ["gcc", "-O2"], ["clang", "-O0"], ["tcc"]]
+CHECKED = ["gcc", "-O0", *SANITIZE]
+LEVELS = [["-Os"], ["-O2"], ["-O3", "-march=native"]]
+BUILDS = [CHECKED, *([compiler, *level] for compiler in ("gcc", "clang") for level in LEVELS), ["tcc"]]
 MATHS = (
     "acos asin atan atan2 ceil cos cosh erf exp expm1 fabs floor fmod frexp ldexp log log10 log1p lrint pow"
 )
@@ -52,14 +53,15 @@ class AgreementTest(FaberTest):
         self.assertEqual({call.function for call in calls}, set(signatures(header.read_text())))
         source, given = driver(header, calls)
         self.write("main.c", source)
+        self.run_tool("cc", "-c", "main.c")
         for compiler, *flags in builds[:1] if SANITIZED else builds:
             with self.subTest(compiler, flags=flags):
                 if not shutil.which(compiler):
                     self.skipTest(f"{compiler} is not installed")
                 self.run_tool(compiler, *STRICT, *flags, "-c", f"{name}.c", "-o", "library.o")
-                self.run_tool(compiler, *flags, "-O0", "main.c", "library.o", "-lm", "-o", "main")
+                self.run_tool(compiler, *flags, "main.o", "library.o", "-lm", "-o", "main")
                 self.assertEqual(list(differences(calls, self.run_tool("./main", stdin=given))), [])
-                if flags == ["-O2"]:
+                if [compiler, *flags] == ["gcc", "-O2"]:
                     self.check_symbols(name)
 
     def test_networks(self):
@@ -74,8 +76,26 @@ class AgreementTest(FaberTest):
     def test_library(self):
         self.agrees(HERE / "library.fab")
 
+    def test_int8_dense(self):
+        self.agrees(HERE / "int8_dense.fab")
+
+    def test_list_gradient(self):
+        self.agrees(HERE / "list_gradient.fab")
+
+    def test_f32_only(self):
+        self.agrees(HERE / "f32_only.fab")
+        self.assertNotIn("double", (self.folder / "f32_only.c").read_text())
+        if shutil.which("arm-none-eabi-gcc"):
+            board = ["-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-Os", "-Wdouble-promotion"]
+            self.run_tool("arm-none-eabi-gcc", *STRICT, *board, "-c", "f32_only.c")
+            called = self.run_tool("arm-none-eabi-nm", "-u", "f32_only.o").split()
+            in_double = [
+                name for name in called if name in MATHS.split() or re.match("__aeabi_(d|.*2d)", name)
+            ]
+            self.assertEqual(in_double, [])
+
     def test_values_unfused(self):
-        self.agrees(HERE / "values.fab", "--no-fuse", builds=BUILDS[:1])
+        self.agrees(HERE / "values.fab", "--no-fuse", builds=[CHECKED])
 
     def test_random_programs(self):
         """EXPORT_SEEDS=FIRST:END tries others."""
@@ -85,10 +105,10 @@ class AgreementTest(FaberTest):
             for seed in range(start, start + 8):
                 preamble, text = random_case(seed)
                 result = self.faber("build", "--lib", self.write("one.fab", preamble + text), "-o", ".")
-                if not re.search("E1105|list of lists", result.stderr):
+                if "E1105" not in result.stderr:
                     cases[seed] = text
             self.assertGreater(len(cases), 3, "too many were refused")
             calls = "".join(f'print "case{seed}", 0, case{seed}<0>()\n' for seed in cases)
             program = self.write("random.fab", "\n".join([preamble, *cases.values(), f"main {{\n{calls}}}"]))
             with self.subTest(start=start):
-                self.agrees(program, builds=BUILDS[::2])
+                self.agrees(program, builds=[CHECKED, ["clang", "-O0"]])

@@ -124,7 +124,7 @@ class InterfaceTest(FaberTest):
             """)
         self.assertRegex(
             header,
-            r"Joins two copies\.\n(.*\n)+.*new_ +in +f32\[N, 2\]\n(.*\n)+.*result +out +f32\[2 \* N, 2\]",
+            r"Joins two copies\.\n(.*\n)+.*new +in +f32\[N, 2\]\n(.*\n)+.*result +out +f32\[2 \* N, 2\]",
         )
         if not shutil.which("clang++"):
             self.skipTest("there is no C++ compiler")
@@ -135,6 +135,66 @@ class InterfaceTest(FaberTest):
         self.succeeds(execute(["clang++", *STRICT[1:], "-c", "main.cpp"], self.folder))
         self.succeeds(execute(["cc", "main.o", "model.c", "-lm", "-o", "main"], self.folder))
         self.succeeds(execute(["./main"], self.folder))
+
+    def test_a_macro_with_a_parameter_s_name_does_no_harm(self):
+        self.export("""
+            class Pair {
+                f32 IRUSR
+            }
+
+            @ public
+            fn mix<size N>(tf32[N] B0, f32 EOF, Pair S, f32 si_pid, f32 gain) → f32 {
+                return B0.sum() + EOF * S.IRUSR + si_pid * gain
+            }
+            """)
+        headers = "".join(f"#include <{name}.h>\n" for name in ("signal", "stdio", "sys/stat", "termios"))
+        macros = "".join(f"#define {name} 2\n" for name in ("N", "gain", "workspace", "code", "result"))
+        call = "float y; return model_mix(0, N, (float[]){1, 2}, 3, 4, 5, gain, &y) || y != 25;"
+        self.write("main.c", f'{headers}{macros}#include "model.h"\nint main(void) {{ {call} }}\n')
+        self.succeeds(execute(["cc", "main.c", "model.c", "-lm", "-o", "main"], self.folder))
+        self.succeeds(execute(["./main"], self.folder))
+
+    def test_a_library_may_have_the_name_of_a_system_header(self):
+        uses = "#include <stdio.h>\n#include <math.h>\n#include <signal.h>\n#include <stdint.h>\n"
+        for name in ("math", "signal", "features", "stdint", "stddef", "string"):
+            source = self.write(f"{name}.fab", "@ public\nfn f(tf32[2] x) → f32 {\nreturn x.exp().sum()\n}\n")
+            self.succeeds(self.faber("build", "--lib", source, "-o", name))
+            call = f"float x[2] = {{0}}, y; return {name}_f(0, x, &y) || y != sqrtf(4) || !SIGINT;"
+            self.write("main.c", f'{uses}#include "{name}.h"\nint main(void) {{ {call} }}\n')
+            for compiler in filter(shutil.which, ("gcc", "clang")):
+                with self.subTest(name, compiler=compiler):
+                    command = [compiler, *STRICT, f"-I{name}", "main.c", f"{name}/{name}.c", "-lm"]
+                    self.succeeds(execute(command, self.folder))
+                    self.succeeds(execute(["./a.out"], self.folder))
+
+    def test_a_symbol_that_c_has_taken_is_refused(self):
+        for symbol in ("M_PI", "FP_NAN", "INT64_MAX", "size_t", "static_cast", "aligned_alloc", "strtok_r"):
+            with self.subTest(symbol):
+                library, function = symbol.split("_")
+                source = self.write(f"{library}.fab", f"@ public\nfn {function}() → int {{\nreturn 1\n}}\n")
+                self.fails(self.faber("build", "--lib", source, "-o", "."), "E1107", symbol)
+
+    def test_only_files_that_it_wrote_are_replaced(self):
+        source = self.write("model.fab", "@ public\nfn one() → int {\nreturn 1\n}\n")
+        for own, other in (("model.c", "model.h"), ("model.h", "model.c")):
+            path = self.write(own, "/* mine */\n")
+            self.fails(self.faber("build", "--lib", source, "-o", "."), "E0903", own)
+            self.assertEqual(path.read_text(), "/* mine */\n")
+            self.assertFalse((self.folder / other).exists())
+            path.unlink()
+        # As release 0.1 starts them.
+        mark = "/* Written by `faber build --lib`. Change the Faber source, not this file."
+        written = [self.write("model.h", f"{mark}\n */\n"), self.write("model.c", f"{mark} */\n")]
+        self.succeeds(self.faber("build", "--lib", source, "-o", "."))
+        for path in written:
+            self.assertIn("model_one", path.read_text())
+
+    def test_no_output_replaces_faber_source(self):
+        source = self.write("main.fab", "main {\nprint 1\n}\n")
+        for command, name in (("build", "other.fab"), ("emit", "other.fab"), ("emit", "next/faber.toml")):
+            path = self.write(name, "# mine\n")
+            self.fails(self.faber(command, source, "-o", name), "E0903", name)
+            self.assertEqual(path.read_text(), "# mine\n")
 
     def test_loops_stay_loops_and_names_are_kept(self):
         sources = []

@@ -1,7 +1,9 @@
 #include "driver/build/outputs.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/system/interrupts.h"
@@ -45,15 +47,45 @@ static const OutputFile *replace_all(Arena *arena, const OutputFile *files, size
     return failed;
 }
 
+static bool starts_with(const char *path, const char *mark)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return false;
+    while (*mark && getc(file) == *mark)
+        mark++;
+    fclose(file);
+    return !*mark;
+}
+
+/* False after reporting what would be lost. */
+static bool may_replace(Compilation *compilation, const OutputFile *file)
+{
+    if (file->replaces_input)
+        return true;
+    if (inputs_include(&compilation->inputs, file->path)) {
+        compilation_error(compilation, MESSAGE(MESSAGE_OUTPUT_IS_INPUT, file->path));
+        return false;
+    }
+    struct stat status;
+    if (stat(file->path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+        return true;
+    bool is_source = text_ends_with(file->path, ".fab") || !strcmp(path_name(file->path), MANIFEST_NAME);
+    if (!is_source && (!file->mark || starts_with(file->path, file->mark)))
+        return true;
+    compilation_error_with_help(
+        compilation, MESSAGE(is_source ? MESSAGE_OUTPUT_IS_SOURCE : MESSAGE_OUTPUT_IS_FOREIGN, file->path),
+        MESSAGE(MESSAGE_OUTPUT_ELSEWHERE));
+    return false;
+}
+
 bool outputs_write(Compilation *compilation, const OutputFile *files, size_t count)
 {
     bool may_wait = false;
     for (size_t i = 0; i < count; i++) {
         may_wait |= file_is_stream(files[i].path);
-        if (!files[i].replaces_input && inputs_include(&compilation->inputs, files[i].path)) {
-            compilation_error(compilation, MESSAGE(MESSAGE_OUTPUT_IS_INPUT, files[i].path));
+        if (!may_replace(compilation, &files[i]))
             return false;
-        }
     }
     sigset_t held = interrupts_hold();
     if (may_wait) /* for a pipe's reader, who may never come */

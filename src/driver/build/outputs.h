@@ -9,7 +9,8 @@ typedef struct OutputFile {
     Bytes contents;
     bool is_program;
     bool makes_folders;
-    bool replaces_input; /* otherwise a file that the compilation has read is refused */
+    bool replaces_input; /* otherwise Faber source, and a file that the compilation has read, are refused */
+    const char *mark;    /* if not NULL, only a file that starts with this, or is empty, is replaced */
 } OutputFile;
 
 /* Each replaces its file in one step (files/draft.h), and none does until all are on the disk. False after

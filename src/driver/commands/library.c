@@ -55,8 +55,10 @@ void build_library(const Invocation *invocation, Compilation *compilation, const
         return;
     const char *stem = arena_format(arena, "%s/%s", folder, name);
     OutputFile files[] = {
-        {arena_format(arena, "%s.h", stem), bytes_of_text(buffer_text(&header)), .makes_folders = true},
-        {arena_format(arena, "%s.c", stem), bytes_of_text(buffer_text(&source)), .makes_folders = true},
+        {arena_format(arena, "%s.h", stem), bytes_of_text(buffer_text(&header)), .makes_folders = true,
+         .mark = EXPORT_MARK},
+        {arena_format(arena, "%s.c", stem), bytes_of_text(buffer_text(&source)), .makes_folders = true,
+         .mark = EXPORT_MARK},
     };
     outputs_write(compilation, files, COUNT_OF(files));
 }

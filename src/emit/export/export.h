@@ -8,6 +8,9 @@
 #include "base/diagnostics.h"
 #include "ir/export.h"
 
+/* How both files start, in every release. A file that does may be replaced. */
+#define EXPORT_MARK "/* Written by `faber build --lib`."
+
 typedef VECTOR(IrModule *) IrModules;
 
 /* `name` is that of both files, without `.h` or `.c`. False if C cannot have these names. */

@@ -1,4 +1,5 @@
-/* The header: each function's declarations, under the comment that it has in the source and its shapes. */
+/* The header: each function's declarations, under the comment that it has in the source and its shapes.
+ * Parameters are named only in comments: any name may be a macro where the header is included. */
 #include <string.h>
 
 #include "emit/export/library.h"
@@ -10,12 +11,17 @@ const char *export_function_name(Arena *arena, const Library *library, const IrE
     return arena_format(arena, "%s_%s", library->prefix, export_identifier(arena, exported->name));
 }
 
+static bool is_pointer(const IrPort *port)
+{
+    return port->type->rank || port->is_output;
+}
+
 const char *export_port_declaration(Arena *arena, const IrPort *port, const char *name)
 {
     const IrType *type = port->type;
     const char *element = type->element == IR_BOOL && !type->rank ? "bool" : ir_element_c_type(type->element);
     return arena_format(arena, "%s%s %s%s", type->rank && !port->is_output ? "const " : "", element,
-                        type->rank || port->is_output ? "*" : "", name);
+                        is_pointer(port) ? "*" : "", name);
 }
 
 static const char **port_names(Arena *arena, const IrExport *exported)
@@ -25,7 +31,7 @@ static const char **port_names(Arena *arena, const IrExport *exported)
     map_put_text(arena, &taken, "workspace", "");
     for (size_t i = 0; i < exported->ports.count; i++) {
         names[i] = export_identifier(arena, exported->ports.items[i].name);
-        while (export_is_reserved(names[i]) || map_get_text(&taken, names[i]))
+        while (map_get_text(&taken, names[i]))
             names[i] = arena_format(arena, "%s_", names[i]);
         map_put_text(arena, &taken, names[i], "");
     }
@@ -82,26 +88,37 @@ static void print_function(Buffer *out, const Library *library, const IrExport *
     const char **names = port_names(arena, exported);
     print_documentation(out, exported, names);
     size_t line_start = out->length;
-    buffer_format(out, "int %s(void *workspace", name);
+    buffer_format(out, "int %s(void * /* workspace */", name);
     for (size_t i = 0; i < exported->ports.count; i++) {
-        const char *declaration = export_port_declaration(arena, &exported->ports.items[i], names[i]);
+        const char *declaration = export_port_declaration(
+            arena, &exported->ports.items[i],
+            arena_format(arena, "%s/* %s */", is_pointer(&exported->ports.items[i]) ? " " : "", names[i]));
         bool wraps = out->length - line_start + strlen(declaration) > LINE_WIDTH;
         line_start = wraps ? out->length : line_start;
         buffer_format(out, ",%s%s", wraps ? "\n    " : " ", declaration);
     }
     buffer_format(out, ");\nsize_t %s_workspace(%s", name, exported->size_count ? "" : "void");
     for (size_t i = 0; i < exported->size_count; i++)
-        buffer_format(out, "%sint64_t %s", i ? ", " : "", names[i]);
+        buffer_format(out, "%sint64_t /* %s */", i ? ", " : "", names[i]);
     buffer_append_text(out, ");\n");
     if (exported->bytes->kind == IR_BOUND_CONSTANT)
         buffer_format(out, "#define %s_WORKSPACE %lld\n", name, (long long)exported->bytes->number);
 }
 
+/* On the include path, a header such as `signal.h` hides the system's, so it includes that one too. */
+static void print_hidden_header(Buffer *out, const char *name)
+{
+    buffer_format(out,
+                  "#ifdef __has_include_next\n#pragma GCC system_header\n"
+                  "#if __has_include_next(<%s.h>)\n#include_next <%s.h>\n#endif\n#endif\n\n",
+                  name, name);
+}
+
 void export_print_header(Buffer *out, const Library *library, IrModules modules)
 {
     const char *prefix = library->prefix;
-    buffer_format(out,
-                  "/* Written by `faber build --lib`. Change the Faber source, not this file.\n"
+    buffer_format(out, EXPORT_MARK
+                  " Change the Faber source, not this file.\n"
                   " *\n"
                   " * Each function returns 0, or an error code. Its outputs are written only on success, "
                   "and may be the\n"
@@ -111,16 +128,25 @@ void export_print_header(Buffer *out, const Library *library, IrModules modules)
                   "`_workspace`\n"
                   " * gives (SIZE_MAX for impossible sizes). It needs no clearing, and may be NULL if that "
                   "is 0. Calls\n"
-                  " * with workspaces of their own may run at the same time. */\n"
+                  " * with workspaces of their own may run at the same time. */\n");
+    bool hides = export_is_system_header(out->arena, library->name);
+    if (hides)
+        print_hidden_header(out, library->name);
+    buffer_format(out,
                   "#ifndef %s_H_INCLUDED\n#define %s_H_INCLUDED\n\n"
-                  "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n"
-                  "#ifdef __cplusplus\nextern \"C\" {\n#endif\n",
+                  "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n",
                   prefix, prefix);
+    if (hides)
+        buffer_format(out,
+                      "#ifndef INT64_MAX /* <stdint.h> has included this file, and is not finished */\n"
+                      "#undef %s_H_INCLUDED\n#else\n\n",
+                      prefix);
+    buffer_append_text(out, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     for (size_t i = 0; i < modules.count; i++)
         print_function(out, library, modules.items[i]->exported);
     buffer_format(
         out,
-        "\n/* The place and the cause of an error code. */\nconst char *%s_error_text(int code);\n\n"
-        "#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
-        prefix);
+        "\n/* The place and the cause of an error code. */\nconst char *%s_error_text(int /* code */);\n\n"
+        "#ifdef __cplusplus\n}\n#endif\n\n%s#endif\n",
+        prefix, hides ? "#endif\n" : "");
 }

@@ -122,7 +122,14 @@ static bool accept_names(Arena *arena, const Library *library, IrModules modules
         const IrExport *exported = modules.items[i / COUNT_OF(suffixes)]->exported;
         const char *name = arena_format(arena, "%s%s", export_function_name(arena, library, exported),
                                         suffixes[i % COUNT_OF(suffixes)]);
-        if (map_get_text(&taken, name) || export_is_reserved(name)) {
+        if (i % COUNT_OF(suffixes) == 0 && export_is_reserved(arena, name)) {
+            diagnostic_help(
+                diagnostics,
+                diagnostic_error(diagnostics, exported->span, MESSAGE(MESSAGE_EXPORT_NAME_RESERVED, name)),
+                MESSAGE(MESSAGE_EXPORT_NAME_RESERVED_HELP));
+            return false;
+        }
+        if (map_get_text(&taken, name)) {
             diagnostic_help(
                 diagnostics,
                 diagnostic_error(diagnostics, exported->span, MESSAGE(MESSAGE_EXPORT_NAME_CLASH, name)),
@@ -151,7 +158,8 @@ bool emit_library(Buffer *header, Buffer *source, const char *name, IrModules mo
 
     export_print_header(header, &library, modules);
     buffer_format(source,
-                  "/* Written by `faber build --lib`. Change the Faber source, not this file. */\n"
+                  EXPORT_MARK
+                  " Change the Faber source, not this file. */\n"
                   "#include \"%s.h\"\n\n#include <math.h>\n#include <string.h>\n\n"
                   "/* Marks a short loop. GCC keeps small tensors in registers only if it unrolls these. */\n"
                   "#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__OPTIMIZE_SIZE__)\n"

@@ -29,7 +29,9 @@ typedef struct Library {
 
 /* A valid C identifier. Distinct names stay distinct, but for their punctuation. */
 const char *export_identifier(Arena *arena, const char *name);
-bool export_is_reserved(const char *identifier);
+bool export_is_reserved(Arena *arena, const char *symbol);
+/* `name` has no `.h`. */
+bool export_is_system_header(Arena *arena, const char *name);
 /* Text that can stand inside a C comment. */
 const char *export_comment(Arena *arena, const char *text, size_t length);
 

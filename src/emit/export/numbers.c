@@ -34,9 +34,10 @@ static void spell_integer(char *out, int64_t value, IrElement element)
         snprintf(out, NUMBER_ROOM, "%lld", (long long)value);
 }
 
-static const char *narrowed(Unit *unit, IrElement half, const char *value)
+static const char *narrowed(Unit *unit, IrElement from, IrElement half, const char *value)
 {
-    return arena_format(unit->arena, "%s(%s, %d)", export_support(unit, "to_half"), value,
+    return arena_format(unit->arena, "%s(%s, %d)",
+                        export_support(unit, from == IR_F64 ? "half_from_f64" : "half_from_f32"), value,
                         half == IR_F16 ? 10 : 7);
 }
 
@@ -51,7 +52,7 @@ const char *export_constant(Unit *unit, const IrValue *constant)
     else
         spell_integer(text, constant->integer, element);
     if (ir_element_is_half(element))
-        return narrowed(unit, element, text);
+        return narrowed(unit, IR_F32, element, text);
     return arena_format(unit->arena, text[0] == '-' ? "(%s)" : "%s", text);
 }
 
@@ -114,7 +115,7 @@ const char *export_form(Unit *unit, const IrOp *op, const char *form)
         op->code == IR_MULTIPLY_OVERFLOWS)
         return overflow_form(unit, op->code, from);
     if (op->code == IR_CONVERT && ir_element_is_half(to))
-        return narrowed(unit, to, "$0");
+        return narrowed(unit, from, to, "$0");
     if (op->code == IR_CONVERT && ir_element_is_half(from))
         return arena_format(arena, "%s($0)",
                             export_support(unit, from == IR_F16 ? "f16_to_f32" : "bf16_to_f32"));

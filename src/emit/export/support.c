@@ -34,6 +34,8 @@ static void print_support(Unit *unit, const Support *support, const char *elemen
             buffer_format(&library->support, "%s__", library->prefix);
         else if (*at == '#' || *at == '@')
             buffer_append_text(&library->support, *at == '#' ? element : c_type_named(element));
+        else if (*at == '~')
+            buffer_append_text(&library->support, strcmp(element, "f32") ? "" : "f");
         else
             buffer_append_char(&library->support, *at);
     }

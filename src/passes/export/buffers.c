@@ -174,18 +174,42 @@ static const IrBound *bytes_of(Placer *placer, const IrType *type, Extent extent
 
 /* An item that has sizes is stored as those sizes and then its elements, in the room of the largest such
  * item. */
-static void widen_stride(Placer *placer, const IrValue *list)
+static void widen_stride(Placer *placer, const IrType *list, Extent extent)
 {
-    const IrType *item = list->type->item;
+    const IrType *item = list->item;
     if (!item || !ir_size_count(item))
         return;
     IrBounds *bounds = placer->bounds;
-    const IrBound *bytes = bytes_of(placer, item, placer->extents[list->id] + 1);
+    const IrBound *bytes = bytes_of(placer, item, extent + 1);
     const IrBound *words = ir_bound_with(
         bounds, IR_BOUND_DIVIDE, ir_bound_with(bounds, IR_BOUND_ADD, bytes, 8 * ir_size_count(item) + 7), 8);
-    const IrBound *known = map_get_pointer(&placer->exported->strides, list->type);
-    map_put_pointer(placer->arena, &placer->exported->strides, list->type,
+    const IrBound *known = map_get_pointer(&placer->exported->strides, list);
+    map_put_pointer(placer->arena, &placer->exported->strides, list,
                     known ? ir_bound_combine(bounds, IR_BOUND_MAXIMUM, known, words) : words);
+}
+
+static size_t list_depth(const IrType *type)
+{
+    return type->item ? 1 + list_depth(type->item) : 0;
+}
+
+/* The stride of a list of lists depends on that of its items, so the innermost are settled first. */
+static void find_strides(Placer *placer)
+{
+    for (size_t depth = 1, deepest = 1; depth <= deepest; depth++) {
+        for (size_t i = 0; i < placer->usages.count; i++) {
+            IrValues values = placer->usages.items[i]->values;
+            for (size_t j = 0; j < values.count; j++) {
+                const IrType *type = values.items[j]->type;
+                Extent extent = placer->extents[values.items[j]->id];
+                deepest = list_depth(type) > deepest ? list_depth(type) : deepest;
+                for (; list_depth(type) > depth; type = type->item)
+                    extent++;
+                if (list_depth(type) == depth)
+                    widen_stride(placer, type, extent);
+            }
+        }
+    }
 }
 
 static int64_t estimate(Placer *placer, const IrBound *bound)
@@ -293,8 +317,6 @@ bool export_place_buffers(IrModule *module, Diagnostics *diagnostics)
                      .usage_of = ARENA_ARRAY(arena, Usage *, entry->value_count)};
     module->exported->buffers = ARENA_ARRAY(arena, IrBuffer *, entry->value_count);
     visit_region(&placer, entry->body);
-    for (size_t i = 0; i < placer.usages.count; i++)
-        for (size_t j = 0; j < placer.usages.items[i]->values.count; j++)
-            widen_stride(&placer, placer.usages.items[i]->values.items[j]);
+    find_strides(&placer);
     return assign_slots(&placer, diagnostics);
 }

@@ -26,18 +26,14 @@ static void note(Search *search, Finding finding)
 
 static void visit_type(Search *search, const IrType *type, Span span)
 {
-    Finding finding = {WEIGHT_VALUE, MESSAGE_EXPORT_NESTING, MESSAGE_EXPORT_VALUES_HELP, span, NULL};
+    Finding finding = {WEIGHT_VALUE, MESSAGE_EXPORT_TEXT, MESSAGE_EXPORT_VALUES_HELP, span, NULL};
     switch (type->kind) {
     case IR_TYPE_SCALAR:
     case IR_TYPE_TENSOR: return;
-    case IR_TYPE_TEXT: finding.what = MESSAGE_EXPORT_TEXT; break;
+    case IR_TYPE_TEXT: break;
     case IR_TYPE_TABLE: finding.what = MESSAGE_EXPORT_TABLE; break;
     case IR_TYPE_BOX: finding.what = MESSAGE_EXPORT_BOX; break;
-    case IR_TYPE_LIST:
-        visit_type(search, type->item, span);
-        if (!type->item->item || !ir_size_count(type->item->item))
-            return;
-        break;
+    case IR_TYPE_LIST: visit_type(search, type->item, span); return;
     }
     note(search, finding);
 }

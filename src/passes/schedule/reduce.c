@@ -2,12 +2,11 @@
  *
  * The innermost axis always runs in vector lanes, each with a running total of its own. If that axis is
  * kept, a lane is a result. If it is reduced, the lanes are combined at the end as a tree. A long float
- * sum moves its lanes into `f64` totals every few dozen terms, so its error does not grow with its length. */
+ * sum moves its lanes into totals every few dozen terms, so its error does not grow with its length. */
 #include "passes/fuse/access.h"
 #include "passes/schedule/scheduler.h"
 
 enum {
-    STRIP = 64,       /* the terms that a lane adds before it is moved to its total */
     KEPT_LANES = 512, /* the results that are summed side by side */
     PART_WORK = 1 << 16,
     MOST_PARTS = 64,
@@ -56,7 +55,8 @@ static void create_lanes(Reduction *reduction, int64_t capacity, int64_t lanes_p
     clear_lanes(reduction, reduction->lanes, count);
     if (reduction->op->code == IR_SUM && ir_element_is_float(element) &&
         (terms == IR_DYNAMIC || terms / lanes_per_result > 2 * (int64_t)STRIP)) {
-        reduction->totals = buffer_local(reduction->builder, IR_F64, capacity);
+        reduction->totals =
+            buffer_local(reduction->builder, schedule_total_element(reduction->builder, element), capacity);
         clear_lanes(reduction, reduction->totals, count);
     }
 }
@@ -80,14 +80,29 @@ static void add_to_lanes(Reduction *reduction, IrValue *first, IrValue *count)
     builder->region = outside;
 }
 
-static void move_lanes_to_totals(const Reduction *reduction, IrValue *count)
+IrElement schedule_total_element(const IrBuilder *builder, IrElement element)
 {
-    IrBuilder *builder = reduction->builder;
-    IrValue *lane = begin_lanes(reduction, count);
-    IrValue *sum = buffer_load(builder, reduction->lanes, lane);
-    IrValue *total = buffer_load(builder, reduction->totals, lane);
-    buffer_store(builder, reduction->totals, lane, ir_add(builder, total, ir_convert(builder, sum, IR_F64)));
-    buffer_store(builder, reduction->lanes, lane, ir_number_like(builder, sum, 0));
+    return !builder->module->exported || element == IR_F64 ? IR_F64 : IR_F32;
+}
+
+/* An `f32` total leaves its rounding error in the partial sum, for the next strip: Kahan's compensated sum,
+ * with Knuth's TwoSum for the error. That is NaN once the total is not finite, and is then dropped. */
+void schedule_move_to_total(IrBuilder *builder, IrValue *partials, IrValue *totals, IrValue *lane)
+{
+    IrValue *partial = buffer_load(builder, partials, lane);
+    IrValue *rest = ir_number_like(builder, partial, 0);
+    IrValue *before = buffer_load(builder, totals, lane);
+    IrValue *term = ir_convert(builder, partial, totals->type->element);
+    IrValue *after = ir_add(builder, before, term);
+    if (totals->type->element == IR_F32) {
+        IrValue *taken = ir_subtract(builder, after, before);
+        IrValue *lost = ir_subtract(builder, before, ir_subtract(builder, after, taken));
+        IrValue *error = ir_add(builder, lost, ir_subtract(builder, term, taken));
+        rest = ir_select(builder, ir_binary(builder, IR_EQUAL, error, error),
+                         ir_convert(builder, error, partial->type->element), rest);
+    }
+    buffer_store(builder, totals, lane, after);
+    buffer_store(builder, partials, lane, rest);
 }
 
 /* Opens the loop of `count` steps that adds to the lanes. With totals it runs in strips, of which there
@@ -112,7 +127,8 @@ static void end_steps(const Reduction *reduction, IrRegion *strip, IrValue *lane
 {
     reduction->builder->region = strip;
     if (reduction->totals)
-        move_lanes_to_totals(reduction, lane_count);
+        schedule_move_to_total(reduction->builder, reduction->lanes, reduction->totals,
+                               begin_lanes(reduction, lane_count));
 }
 
 static void begin_axes(Reduction *reduction, bool reduced, int except)
@@ -160,7 +176,11 @@ static void reduce_across_lanes(Reduction *reduction)
 {
     IrBuilder *builder = reduction->builder;
     int axis = reduction->lane_axis;
-    int64_t width = lane_count_for(reduction->shape.sizes[axis]);
+    /* C compilers may reorder an integer sum, so they vectorise the plain loop. Given partial sums of widened
+     * bytes instead, GCC 12 at -O3 drops some of the terms. */
+    bool is_exact =
+        reduction->op->code == IR_SUM && !ir_element_is_float(reduction->op->results.items[0]->type->element);
+    int64_t width = is_exact ? 1 : lane_count_for(reduction->shape.sizes[axis]);
     IrValue *lanes = ir_index(builder, width);
     create_lanes(reduction, width, width, lanes);
     IrRegion *outside = builder->region;
@@ -322,7 +342,8 @@ void schedule_reduce(Scheduler *scheduler, const IrOp *op)
     int64_t results = ir_type_count(op->results.items[0]->type);
     int depth = access_shared_axes(op, 0);
     bool is_long = !ir_is_constant(work) || work->integer >= 2 * (int64_t)PART_WORK;
-    if (!depth && is_long && results != IR_DYNAMIC && results <= MOST_PART_RESULTS)
+    if (!scheduler->builder->module->exported && !depth && is_long && results != IR_DYNAMIC &&
+        results <= MOST_PART_RESULTS)
         reduce_in_parts(scheduler, op, work);
     else
         schedule_rows(scheduler, (Members){&op, 1, 0}, depth);

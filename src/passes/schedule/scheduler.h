@@ -92,6 +92,11 @@ void schedule_rows(Scheduler *scheduler, Members members, int depth);
 
 /* reduce.c */
 
+enum { STRIP = 64 }; /* the terms that a partial sum takes before it is moved to its total */
+
+/* `f64`, except in exported `f32` code, whose processor may only emulate that. */
+IrElement schedule_total_element(const IrBuilder *builder, IrElement element);
+void schedule_move_to_total(IrBuilder *builder, IrValue *partials, IrValue *totals, IrValue *lane);
 /* Computes and stores the results whose first `depth` indices are those of `row`. */
 void schedule_reduce_row(Scheduler *scheduler, const IrOp *op, Index row, int depth);
 void schedule_reduce(Scheduler *scheduler, const IrOp *op);

@@ -99,11 +99,18 @@ void schedule_fold(Scheduler *scheduler, const IrOp *op)
     finish(scheduler, op, tensor, &nest);
 }
 
+static IrValue *new_sum(IrBuilder *builder, IrElement element)
+{
+    IrValue *sum = buffer_local(builder, element, 1);
+    buffer_store(builder, sum, ir_index(builder, 0), schedule_identity(builder, IR_SUM, element));
+    return sum;
+}
+
 void schedule_scan(Scheduler *scheduler, const IrOp *op)
 {
     IrBuilder *builder = scheduler->builder;
     IrElement element = op->results.items[0]->type->element;
-    IrElement wide = ir_element_is_float(element) ? IR_F64 : element;
+    IrElement wide = ir_element_is_float(element) ? schedule_total_element(builder, element) : element;
     IrValue *zero = ir_index(builder, 0);
     int axis = (int)op->attributes.integer;
     IrShape shape = schedule_shape(scheduler, op->results.items[0]);
@@ -113,12 +120,25 @@ void schedule_scan(Scheduler *scheduler, const IrOp *op)
     IrValue *tensor = ir_allocate(builder, element, shape);
     IrValue *out = kernel_begin(scheduler, IR_VALUES(tensor)).items[0];
     Index index = nest_begin(scheduler, &nest);
-    IrValue *total = buffer_local(builder, wide, 1);
-    buffer_store(builder, total, zero, schedule_identity(builder, IR_SUM, wide));
-    index.at[axis] = loop_begin(builder, zero, shape.sizes[axis], IR_LOOP_SEQUENTIAL);
+    IrValue *partial = new_sum(builder, wide);
+    IrValue *begin = zero;
+    IrValue *end = shape.sizes[axis];
+    /* A long sum in `f32` runs in strips, as a reduction does. */
+    IrValue *total =
+        wide == IR_F32 && !(ir_is_constant(end) && end->integer <= STRIP) ? new_sum(builder, wide) : NULL;
+    if (total) {
+        IrValue *length = ir_index(builder, STRIP);
+        IrValue *strip = loop_begin(builder, zero, index_divide_up(builder, end, length), IR_LOOP_SEQUENTIAL);
+        begin = ir_multiply(builder, strip, length);
+        end = index_minimum(builder, end, ir_add(builder, begin, length));
+        schedule_move_to_total(builder, partial, total, zero);
+    }
+    index.at[axis] = loop_begin(builder, begin, end, IR_LOOP_SEQUENTIAL);
     IrValue *term = ir_convert(builder, schedule_element(scheduler, op->operands.items[0], index), wide);
-    IrValue *sum = ir_add(builder, buffer_load(builder, total, zero), term);
-    buffer_store(builder, total, zero, sum);
+    IrValue *sum = ir_add(builder, buffer_load(builder, partial, zero), term);
+    buffer_store(builder, partial, zero, sum);
+    if (total)
+        sum = ir_add(builder, buffer_load(builder, total, zero), sum);
     buffer_store(builder, out, index_to_flat(builder, shape, index), ir_convert(builder, sum, element));
     finish(scheduler, op, tensor, &nest);
 }
