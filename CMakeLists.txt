@@ -37,6 +37,9 @@ if(FABER_FUZZ)
 endif()
 
 # Dependencies are static archives: compiled programs link them too, and their users install nothing.
+if(APPLE) # Its zlib is part of the system, and only shared.
+  find_library(ARCHIVE_z z REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 include_directories(SYSTEM "${XXHASH_HEADERS}")
@@ -74,13 +77,15 @@ file(GENERATE OUTPUT embed_inputs.cmake CONTENT "
 set(root [[${CMAKE_SOURCE_DIR}]])
 set(files [[${embedded_files}]])
 set(archives [[$<TARGET_FILE:faber_runtime>;${archives}]])
+set(nm [[${CMAKE_NM}]])
+set(objcopy [[${CMAKE_OBJCOPY}]])
 set(compiler_inputs [[${compiler_inputs}]])
 set(settings [[${CMAKE_BUILD_TYPE} ${FABER_SANITIZE}]])
 ")
 add_custom_command(
   OUTPUT embedded_table.c
   COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_SOURCE_DIR}/cmake/embed.cmake"
-  DEPENDS cmake/embed.cmake "${CMAKE_BINARY_DIR}/embed_inputs.cmake" faber_runtime
+  DEPENDS cmake/embed.cmake cmake/older_glibc.cmake "${CMAKE_BINARY_DIR}/embed_inputs.cmake" faber_runtime
           ${embedded_files} ${archives} ${compiler_inputs}
   VERBATIM)
 add_library(faber_embedded STATIC "${CMAKE_BINARY_DIR}/embedded_table.c")

@@ -17,7 +17,7 @@ set_target_properties(faber_native PROPERTIES
   PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY "${package}"
   LINK_DEPENDS "$<TARGET_FILE:faber_runtime>")
 target_compile_definitions(faber_native PRIVATE
-  Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN FABER_VERSION="${PROJECT_VERSION}")
+  Py_LIMITED_API=0x030B0000 FABER_VERSION="${PROJECT_VERSION}")
 target_include_directories(faber_native PRIVATE ../runtime)
 target_include_directories(faber_native SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 

@@ -93,6 +93,13 @@ class AloneTest(FaberTest):
         self.assertEqual((self.folder / "0.txt").read_text(encoding="utf-8").split("\n"), lines)
         self.fails(self.faber("run", "a.fab", "--", "exchange", OMPI_COMM_WORLD_SIZE="2"), "a.fab:", "--mpi")
 
+    def test_a_step_of_slurm_needs_mpi_and_its_batch_script_does_not(self):
+        self.write("a.fab", 'import from "std:dist" dist\nprint dist.count()')
+        self.settings["SLURM_NTASKS"] = "4"
+        self.fails(self.faber("run", "a.fab", SLURM_STEP_NUM_TASKS="4"), "srun started 4", "--mpi")
+        for tasks in (None, "1"):
+            self.assertEqual(self.succeeds(self.faber("run", "a.fab", SLURM_STEP_NUM_TASKS=tasks)), "1\n")
+
     def test_a_missing_mpi_is_named(self):
         self.write("a.fab", "print 1")
         self.fails(self.faber("run", "--mpi", "a.fab", MPICC="no-such-mpicc"), "E0930", "mpicc")

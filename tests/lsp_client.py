@@ -28,7 +28,7 @@ def text_in(text: str, span: dict[str, Any]) -> str:
 class Client:
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [FABER, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment()
+            [FABER, "lsp", "--stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment()
         )
         assert self.process.stdin and self.process.stdout
         self.input, self.output = self.process.stdin, self.process.stdout

@@ -84,11 +84,17 @@ class PackagesTest(FaberTest):
                 self.fails(result, phrase)
                 self.assertEqual(result.stderr.count("[E0"), 1, result.stderr)
 
+    def test_another_tool_s_keys_may_hold_any_character(self):
+        self.write("app/src/main.fab", "print 1")
+        self.package("app", '[tool]\n"a\\u0000b" = "\\u0000"\n"a\\U00000000c" = 1\na = 2')
+        self.assertEqual(self.succeeds(self.faber("run", "app")), "1\n")
+
     def test_faulty_manifests(self):
         self.write("app/src/main.fab", "print 1")
         manifests = {
             "[paths\n": "faber.toml:3:7",
             "name = 'again'": "`name` is defined twice",
+            '[paths]\nentry = "main.fab\\u0000x"': "`entry` cannot hold the character U+0000",
             "[paths]\nentry = 3": "faber.toml:4:9",
             "[paths]\nentry = 'other.fab'": "app/src/other.fab",
             "[locale]\nlocale = 'tlh'": "`tlh`",

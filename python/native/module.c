@@ -29,7 +29,7 @@ static PyObject *set_thread_count(PyObject *Py_UNUSED(module), PyObject *argumen
     faber_set_thread_count(count);
     lock_leave();
     PyEval_RestoreThread(thread);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *live_blocks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))

@@ -13,6 +13,14 @@
 #include "faber_runtime.h"
 #include "hosted.h"
 
+/* One build serves every Python from 3.11 on, whichever's headers it had. From 3.12 on these macros take no
+ * reference, which 3.11 needs. From 3.13 on a `#` in a format, as of PyArg_ParseTuple, fails in older ones.
+ */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow scalar is the low part of its leaf");
 
 /* node.c */

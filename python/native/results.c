@@ -136,7 +136,7 @@ PyObject *results_take(Results *results, const Node *node)
     case ENUM: return Py_XNewRef(PyTuple_GetItem(node->names, next_word(results).integer));
     case VOID: break;
     }
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 void results_clear(Results *results)

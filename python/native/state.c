@@ -3,10 +3,12 @@
 
 static PyObject *state_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords))
 {
-    const char *counted;
+    PyObject *flags;
+    char *counted;
     Py_ssize_t count;
-    State *state =
-        PyArg_ParseTuple(arguments, "y#", &counted, &count) ? (State *)PyType_GenericAlloc(type, 0) : NULL;
+    if (!PyArg_ParseTuple(arguments, "S", &flags) || PyBytes_AsStringAndSize(flags, &counted, &count))
+        return NULL;
+    State *state = (State *)PyType_GenericAlloc(type, 0);
     if (!state)
         return NULL;
     state->leaves = PyMem_Calloc((size_t)count, sizeof(FaberLeaf));

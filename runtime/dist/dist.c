@@ -24,20 +24,43 @@ typedef struct {
 
 static FaberTransport transport = {.count = 1};
 
-/* As the launchers of Open MPI and MPICH announce it. */
-static long launched_count(void)
+/* How launchers announce the count. Slurm's comes last, since `mpirun` may start its own daemons by `srun`.
+ * It is that of the step: SLURM_NTASKS is also set in a batch script, which is one process. */
+static const struct {
+    const char *variable, *launcher;
+} announcements[] = {
+    {"OMPI_COMM_WORLD_SIZE", "mpirun"},
+    {"MV2_COMM_WORLD_SIZE", "mpirun"},
+    {"PMI_SIZE", "mpirun"},
+    {"SLURM_STEP_NUM_TASKS", "srun"},
+};
+
+static void refuse_if_launched(void)
 {
-    const char *count = getenv("OMPI_COMM_WORLD_SIZE");
-    count = count ? count : getenv("PMI_SIZE");
-    return count ? strtol(count, NULL, 10) : 1;
+    for (size_t i = 0; i < sizeof announcements / sizeof *announcements; i++) {
+        const char *text = getenv(announcements[i].variable);
+        if (!text)
+            continue;
+        long count = strtol(text, NULL, 10);
+        const char *launcher = announcements[i].launcher;
+        if (count > 1 && transport.leave)
+            faber_trap(
+                faber_site,
+                "%s started %ld processes, but this one is alone: `%s` and `mpicc` must use the same MPI",
+                launcher, count, launcher);
+        if (count > 1)
+            faber_trap(faber_site,
+                       "%s started %ld processes, but this one was compiled without MPI: add `--mpi` to the "
+                       "faber command",
+                       launcher, count);
+        return;
+    }
 }
 
 int64_t faber_dist_count(void)
 {
-    if (transport.count == 1 && launched_count() > 1)
-        faber_trap(faber_site, "mpirun started %ld processes, but this one %s", launched_count(),
-                   transport.leave ? "is alone: `mpirun` and `mpicc` must come from the same MPI"
-                                   : "was compiled without MPI: add `--mpi` to the faber command");
+    if (transport.count == 1)
+        refuse_if_launched();
     return transport.count;
 }
 

@@ -96,11 +96,19 @@ static void *run_body(void *argument)
     return NULL;
 }
 
+static void do_nothing(int unused)
+{
+    (void)unused;
+}
+
 bool faber_run_watching_interrupts(void (*body)(void))
 {
     sigset_t watched = signals_to_watch();
     sigset_t previous;
     pthread_sigmask(SIG_BLOCK, &watched, &previous);
+    /* SIGURG is ignored by default, and macOS discards such a signal even while it is blocked. */
+    struct sigaction usual;
+    sigaction(FINISHED, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, &usual);
     Watch watch = {.body = body, .watcher = pthread_self()};
     pthread_t thread;
     bool is_started = faber_thread_start(&thread, FABER_LARGEST_STACK, 1, run_body, &watch);
@@ -113,6 +121,7 @@ bool faber_run_watching_interrupts(void (*body)(void))
     }
     if (is_started)
         pthread_join(thread, NULL);
+    sigaction(FINISHED, &usual, NULL);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return is_started;
 }

@@ -42,8 +42,10 @@ class DiskTest(FaultTest):
         self.settings.update(CC=None, FABER_CACHE=os.environ.get("FABER_CACHE", FABER.parent / "cache"))
         self.work = self.folder / "work"
         self.write("work/a.fab", UNTIDY)
-        for name in ("old", "a.h", "a.c", "kept.txt", *SAVED):
+        for name in ("old", "kept.txt", *SAVED):
             self.write(f"work/{name}", "old")
+        for name in ("a.h", "a.c"):
+            self.write(f"work/{name}", "/* Written by `faber build --lib`. */")
         self.before = self.contents()
 
     def contents(self):

@@ -1,6 +1,7 @@
 #include "driver/build/build_errors.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "driver/system/digest.h"
 #include "driver/system/environment.h"
@@ -18,7 +19,7 @@ void build_error_no_compiler(Compilation *compilation, const Toolchain *toolchai
             MESSAGE(MESSAGE_INSTALL_C_COMPILER));
 }
 
-void build_error_of_probe(Compilation *compilation, const Toolchain *toolchain, BuildResult probe)
+static void build_error_of_probe(Compilation *compilation, const Toolchain *toolchain, BuildResult probe)
 {
     const char *compiler = toolchain->command.items[0];
     switch (probe.outcome) {
@@ -35,10 +36,29 @@ void build_error_of_probe(Compilation *compilation, const Toolchain *toolchain, 
                                     MESSAGE(MESSAGE_C_COMPILER_KILLED_HELP));
         break;
     case BUILD_REFUSED:
-        compilation_error_with_help(compilation, MESSAGE(MESSAGE_C_COMPILER_BROKEN, compiler, probe.detail),
-                                    MESSAGE(MESSAGE_INSTALL_C_COMPILER));
+        if (toolchain->options.keeps_whole_runtime)
+            compilation_error_with_help(compilation,
+                                        MESSAGE(MESSAGE_C_COMPILER_RUNTIME, compiler, probe.detail),
+                                        MESSAGE(MESSAGE_C_COMPILER_RUNTIME_HELP));
+        else
+            compilation_error_with_help(compilation,
+                                        MESSAGE(MESSAGE_C_COMPILER_BROKEN, compiler, probe.detail),
+                                        MESSAGE(MESSAGE_INSTALL_C_COMPILER));
         break;
     }
+}
+
+bool build_error_of_toolchain(Compilation *compilation, const Toolchain *toolchain, bool with_runtime)
+{
+    Toolchain tried = *toolchain;
+    tried.options = (ToolchainOptions){0};
+    BuildResult probe = toolchain_probe(&tried);
+    if (with_runtime && probe.outcome == BUILD_DONE) {
+        tried.options.keeps_whole_runtime = true;
+        probe = toolchain_probe(&tried);
+    }
+    build_error_of_probe(compilation, &tried, probe);
+    return probe.outcome != BUILD_DONE;
 }
 
 /* Gives the folder, or NULL. */
@@ -61,13 +81,13 @@ void build_error_of_program(Compilation *compilation, const Toolchain *toolchain
                             const char *code)
 {
     const char *cpu = toolchain->options.cpu;
-    Toolchain native = *toolchain;
-    native.options.cpu = NULL;
-    BuildResult cause = result.outcome == BUILD_REFUSED ? toolchain_probe(&native) : result;
-    if (cause.outcome != BUILD_DONE) {
-        build_error_of_probe(compilation, toolchain, cause);
+    if (result.outcome != BUILD_REFUSED) {
+        build_error_of_probe(compilation, toolchain, result);
         return;
     }
+    bool lacks_symbol = strcasestr(result.detail, "undefined ");
+    if (build_error_of_toolchain(compilation, toolchain, lacks_symbol))
+        return;
     if (cpu && toolchain_probe(toolchain).outcome != BUILD_DONE) {
         compilation_error(compilation, MESSAGE(MESSAGE_C_COMPILER_CPU, toolchain->command.items[0], cpu));
         return;

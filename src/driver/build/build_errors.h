@@ -7,8 +7,8 @@
 
 /* After `toolchain_find` has failed. */
 void build_error_no_compiler(Compilation *compilation, const Toolchain *toolchain);
-/* After `toolchain_probe` has. */
-void build_error_of_probe(Compilation *compilation, const Toolchain *toolchain, BuildResult probe);
+/* Builds an empty program, and then perhaps the whole runtime. True after reporting a failure. */
+bool build_error_of_toolchain(Compilation *compilation, const Toolchain *toolchain, bool with_runtime);
 /* After `toolchain_build` has. If `code` itself is at fault, it is kept for a bug report. */
 void build_error_of_program(Compilation *compilation, const Toolchain *toolchain, BuildResult result,
                             const char *code);

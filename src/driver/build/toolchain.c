@@ -174,14 +174,30 @@ static const char *with_runtime_headers(const Toolchain *toolchain, const char *
                         toolchain->options.uses_mpi ? "#include <dist/over_mpi.h>\n" : "", code);
 }
 
+/* The linker keeps all of the archives between the two, and so looks for every symbol that they need. */
+#ifdef __APPLE__
+#define KEEP_ALL "-Wl,-all_load"
+#define KEEP_ALL_END "-Wl,-export_dynamic"
+#else
+#define KEEP_ALL "-Wl,--no-gc-sections,--whole-archive"
+#define KEEP_ALL_END "-Wl,--no-whole-archive"
+#endif
+
 static void add_runtime(const Toolchain *toolchain, const char *runtime, TextList *arguments)
 {
     Arena *arena = toolchain->arena;
     VECTOR_PUSH(arena, arguments, arena_format(arena, "-I%s", runtime));
+    if (toolchain->options.keeps_whole_runtime)
+        VECTOR_PUSH(arena, arguments, KEEP_ALL);
     /* The table lists the runtime's archive before those that it needs. */
     for (const EmbeddedFile *file = NULL; (file = embedded_next(RUNTIME_PREFIX, file));)
         if (!toolchain->options.is_module && text_ends_with(file->name, ".a"))
             VECTOR_PUSH(arena, arguments, path_join(arena, runtime, path_name(file->name)));
+    if (toolchain->options.keeps_whole_runtime)
+        VECTOR_PUSH(arena, arguments, KEEP_ALL_END);
+#ifdef __APPLE__
+    VECTOR_PUSH(arena, arguments, "-lz"); /* the system's, of which there is no archive to embed */
+#endif
 }
 
 static BuildResult disk_failure(int cause)
@@ -261,14 +277,20 @@ BuildResult toolchain_build(const Toolchain *toolchain, const char *code, const 
 
 BuildResult toolchain_probe(const Toolchain *toolchain)
 {
+    Arena *arena = toolchain->arena;
     Temporary temporary;
-    if (!temporary_open(toolchain->arena, &temporary))
+    if (!temporary_open(arena, &temporary))
         return disk_failure(errno);
-    BuildResult result =
-        toolchain_build(toolchain, "int main(void) { return 0; }\n", NULL, temporary.folder, "probe");
+    const char *runtime = toolchain->options.keeps_whole_runtime ? temporary.folder : NULL;
+    BuildResult result = runtime && !toolchain_write_runtime(arena, runtime)
+                             ? disk_failure(errno)
+                             : toolchain_build(toolchain, "int main(void) { return 0; }\n", runtime,
+                                               temporary.folder, "probe");
     temporary_close(&temporary);
     /* That is how the system ends a stage that is too large to load under a limit on memory. */
     if (result.outcome == BUILD_REFUSED && strstr(result.detail, strsignal(SIGSEGV)))
-        return ended_by(toolchain->arena, SIGSEGV);
-    return (BuildResult){result.outcome, first_line(toolchain->arena, result.detail)};
+        return ended_by(arena, SIGSEGV);
+    /* A linker first says where it was, and then what it lacks. */
+    const char *lack = strstr(result.detail, "undefined ");
+    return (BuildResult){result.outcome, first_line(arena, lack ? lack : result.detail)};
 }

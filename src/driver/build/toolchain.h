@@ -9,6 +9,7 @@ typedef struct ToolchainOptions {
     bool is_standalone; /* the executable may travel, so it checks the processor as it starts */
     bool is_module;     /* a shared object, which finds the runtime in the host that loads it */
     bool uses_mpi;
+    bool keeps_whole_runtime; /* links even the parts that the program does not use */
 } ToolchainOptions;
 
 typedef struct Toolchain {
@@ -49,7 +50,7 @@ typedef struct BuildResult {
 BuildResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
                             const char *folder, const char *name);
 
-/* Builds an empty program. Its `detail` is one line. */
+/* Builds an empty program, with the runtime only under `keeps_whole_runtime`. Its `detail` is one line. */
 BuildResult toolchain_probe(const Toolchain *toolchain);
 
 #endif

@@ -34,7 +34,7 @@ static const Command command_table[] = {
     {"explain", command_explain, ONE_WORD, 0, "CODE", "Explain an error, with an example"},
     {"doctor", command_doctor, NO_OPERAND, 0, "", "Show the C compiler, the processor and the cache"},
     {"cache", command_cache, ONE_WORD, 0, "clean", "Empty the cache of compiled programs"},
-    {"lsp", command_lsp, NO_OPERAND, 0, "", "Serve an editor, by the Language Server Protocol"},
+    {"lsp", command_lsp, NO_OPERAND, WITH(STDIO), "", "Serve an editor, by the Language Server Protocol"},
     {"generate", command_generate, ONE_WORD, 0, "man|bash|zsh|fish",
      "Print the manual page, or a shell's completions"},
     {"bind", command_bind, NO_OPERAND, WITH(OUTPUT), "",

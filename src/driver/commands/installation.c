@@ -25,7 +25,7 @@ static const char *describe_compiler(Compilation *compilation)
         build_error_no_compiler(compilation, &toolchain);
         return "none";
     }
-    build_error_of_probe(compilation, &toolchain, toolchain_probe(&toolchain));
+    build_error_of_toolchain(compilation, &toolchain, true);
     return arena_format(compilation->arena, "%s: %s", toolchain.command.items[0],
                         toolchain_version(&toolchain));
 }

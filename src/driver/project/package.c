@@ -28,6 +28,10 @@ static const TomlValue *expect_kind(Packages *packages, const TomlValue *table, 
                                     TomlKind kind)
 {
     const TomlValue *value = toml_get(table, key);
+    if (value && kind == TOML_TEXT && value->kind == kind && strstr(value->text, TOML_NUL)) {
+        diagnostic_error(packages->diagnostics, value->span, MESSAGE(MESSAGE_MANIFEST_NUL, key));
+        return NULL;
+    }
     if (!value || value->kind == kind)
         return value;
     MessageId id = kind == TOML_TEXT ? MESSAGE_MANIFEST_NEEDS_TEXT : MESSAGE_MANIFEST_NEEDS_TABLE;

@@ -94,7 +94,11 @@ static bool read_escape(Reader *reader, Buffer *out)
     if (length && strspn(reader->at, DIGITS "abcdefABCDEF") >= length) {
         unsigned long code = strtoul(arena_text(reader->arena, reader->at, length), NULL, 16);
         reader->at += length;
-        if (code > 0 && code <= 0x10FFFF && utf8proc_codepoint_valid((int32_t)code)) {
+        if (!code) {
+            buffer_append_text(out, TOML_NUL);
+            return true;
+        }
+        if (code <= 0x10FFFF && utf8proc_codepoint_valid((int32_t)code)) {
             uint8_t bytes[4];
             buffer_append(out, (const char *)bytes, (size_t)utf8proc_encode_char((int32_t)code, bytes));
             return true;

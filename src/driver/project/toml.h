@@ -5,6 +5,9 @@
 #include "base/diagnostics.h"
 #include "base/map.h"
 
+/* In a key or in text, U+0000 is spelt as in modified UTF-8, so that it does not end the C string. */
+#define TOML_NUL "\xC0\x80"
+
 typedef enum TomlKind {
     TOML_TEXT,
     TOML_INTEGER,
