@@ -8,6 +8,7 @@
 #include "check/entry/launch.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
+#include "check/names/annotations.h"
 #include "check/names/module.h"
 #include "check/names/named.h"
 #include "check/names/noting.h"
@@ -45,6 +46,15 @@ static void check_pending(Checker *checker)
     }
 }
 
+static void check_annotations(Checker *checker, Module *module)
+{
+    Frame frame;
+    frame_enter(checker, &frame, module, &module->space);
+    for (size_t i = 0; i < module->file->statements.count; i++)
+        annotations_check(checker, module->file->statements.items[i]);
+    frame_leave(checker);
+}
+
 Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *options, Diagnostics *diagnostics)
 {
     Checker *checker = ARENA_NEW(arena, Checker);
@@ -72,6 +82,8 @@ Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *option
         launch_check(checker, options->device);
         check_pending(checker);
     }
+    for (size_t i = 0; i < checker->module_list.count; i++)
+        check_annotations(checker, checker->module_list.items[i]);
     named_finish(checker);
     finish_program(checker);
     notes_finish(checker);

@@ -249,6 +249,7 @@ typedef struct Join {
 
 typedef struct Loop {
     struct Loop *outer;
+    const TreeStatement *counted; /* of a `for` */
     Join exits, continues;
     bool runs_once;  /* `do { }` */
     bool is_left;    /* by a `break` or a `continue` */

@@ -147,7 +147,7 @@ GROUPS = {
             lambda a, b, c: functional.layer_norm(a.T, [3], b, c).T,
             [X, Y[:, 0], Y[:, 1]],
         ),
-        Case("a.cross_entropy(b)", lambda a, b: -(b * (a.softmax(-1) + 1e-7).log()).sum() / 17, [X, Y]),
+        Case("a.crux_entropia(b)", lambda a, b: -(b * (a.softmax(-1) + 1e-7).log()).sum() / 17, [X, Y]),
         Case("a.cumsum(1)", lambda a: a.cumsum(1), [CUBE]),
         Case("a.reverse(-1)", lambda a: a.flip(-1), [CUBE]),
         Case("a.sort(1)", lambda a: a.sort(dim=1, stable=True).values, [TIES]),

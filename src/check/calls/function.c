@@ -7,6 +7,7 @@
 #include "check/names/report.h"
 #include "check/names/scope.h"
 #include "check/statements/binding.h"
+#include "check/statements/dropped.h"
 #include "check/statements/flow.h"
 #include "check/statements/statement.h"
 #include "check/values/coerce.h"
@@ -79,6 +80,8 @@ void function_return(Checker *checker, const TreeExpression *tree, Span span)
     Expression *value = tree ? check_expression(checker, tree, result) : build_void(checker, span);
     if (!tree && result->form == FORM_NULLABLE)
         value = build_zero(checker, result, span);
+    if (tree && result == checker->common.void_type && instance_of(checker->frame->function)->is_closure)
+        dropped_check(checker, tree, value);
     function_return_value(checker, value);
 }
 

@@ -150,6 +150,20 @@ static Expression *report_no_method(Checker *checker, TreeName name, const Call 
     return call_abandon(checker, call);
 }
 
+/* Two methods of a tensor keep only their Latin names, since a translation promises something else. NULL if
+ * `english` is neither. */
+static Expression *report_false_friend(Checker *checker, TreeName name, const Name *english, const Call *call)
+{
+    bool is_length = name_is(english, "length");
+    if (call->values.items[0]->type->kind != TYPE_TENSOR ||
+        (!is_length && !name_is(english, "cross_entropy")))
+        return NULL;
+    report_error(checker, name.span,
+                 MESSAGE(is_length ? MESSAGE_TENSOR_LENGTH : MESSAGE_TENSOR_CROSS_ENTROPY, name.name->text));
+    report_help(checker, MESSAGE(is_length ? MESSAGE_USE_DIM : MESSAGE_USE_NN_CROSS_ENTROPY));
+    return call_abandon(checker, call);
+}
+
 /* NULL if the receiver's class has no such method or field. */
 static Expression *call_own(Checker *checker, TreeName name, const Call *call)
 {
@@ -186,7 +200,9 @@ Expression *method_call(Checker *checker, TreeName name, const Call *call)
                 return result;
         }
     }
-    return report_no_method(checker, name, call);
+    for (size_t i = 0; i < count && !result; i++)
+        result = report_false_friend(checker, name, spellings[i].english, call);
+    return result ? result : report_no_method(checker, name, call);
 }
 
 Expression *method_call_named(Checker *checker, const char *name, Span span, Expression *const *operands,

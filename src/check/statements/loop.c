@@ -154,6 +154,7 @@ static void check_counted(Checker *checker, const TreeStatement *tree, Bounds bo
     statement->step = bounds.step;
     Loop loop;
     enter_loop(checker, &loop, tree->loop.body, false);
+    loop.counted = tree;
     flow_arrive(checker, &loop.exits);
     size_t scope = scope_open(checker);
     Slot *counter = build_slot(checker, SLOT_TEMPORARY, variable->name.name ? variable->name.name->text : "_",
@@ -280,7 +281,7 @@ static void check_for_range(Checker *checker, const TreeStatement *tree)
 {
     const TreeExpression *range = tree->loop.subject;
     Bounds bounds;
-    if (!literal_bounds(checker, range, NULL, &bounds))
+    if (!literal_bounds(checker, range, NULL, true, &bounds))
         check_items(checker, tree, build_error(checker, range->span));
     else if (bounds.start->type->kind == TYPE_FLOAT)
         check_items(checker, tree, literal_range(checker, bounds, range->range.is_inclusive, range->span));

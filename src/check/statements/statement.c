@@ -4,6 +4,7 @@
 #include "check/calls/function.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
+#include "check/names/annotations.h"
 #include "check/names/module.h"
 #include "check/names/noting.h"
 #include "check/names/report.h"
@@ -11,6 +12,7 @@
 #include "check/statements/assign.h"
 #include "check/statements/binding.h"
 #include "check/statements/branch.h"
+#include "check/statements/dropped.h"
 #include "check/statements/failure.h"
 #include "check/statements/loop.h"
 #include "check/statements/match.h"
@@ -42,6 +44,7 @@ void check_statements(Checker *checker, const TreeStatements *statements)
         if (in_library(checker) && frame->context && frame->context->first_error)
             break;
         frame->block = frame->is_reachable ? block : &unreached;
+        annotations_check(checker, statements->items[i]);
         check_statement(checker, statements->items[i]);
     }
     frame->block = block;
@@ -80,6 +83,14 @@ static void evaluate(Checker *checker, Expression *value)
         emit_statement(checker, frame->block, STATEMENT_EVALUATE, value->span, value);
     if (value->type->form == FORM_NEVER)
         frame->is_reachable = false;
+}
+
+static void check_evaluation(Checker *checker, const TreeExpression *tree)
+{
+    Expression *value = tree->kind == TREE_ASSIGN ? assign_check(checker, tree, false)
+                                                  : check_expression(checker, tree, NULL);
+    dropped_check(checker, tree, value);
+    evaluate(checker, value);
 }
 
 static void check_print(Checker *checker, const TreeStatement *tree)
@@ -151,10 +162,7 @@ void check_statement(Checker *checker, const TreeStatement *tree)
             scope_bind(checker, tree->lost.items[i], ENTITY_ERROR);
         break;
     case TREE_BINDING: check_binding(checker, tree->binding); break;
-    case TREE_EVALUATE:
-        evaluate(checker, tree->value->kind == TREE_ASSIGN ? assign_check(checker, tree->value, false)
-                                                           : check_expression(checker, tree->value, NULL));
-        break;
+    case TREE_EVALUATE: check_evaluation(checker, tree->value); break;
     case TREE_INCREMENT:
         evaluate(checker, assign_increment(checker, tree->value, TREE_ADD, tree->span));
         break;

@@ -11,6 +11,7 @@
 #include "check/values/coerce.h"
 #include "check/values/common_type.h"
 #include "check/values/convert.h"
+#include "check/values/direction.h"
 #include "check/values/expression.h"
 #include "check/values/operator.h"
 #include "check/values/union.h"
@@ -293,7 +294,8 @@ static Expression *check_map(Checker *checker, const TreeExpression *tree, const
                           build_node(checker, EXPRESSION_RETYPE, type, tree->span, &map, 1));
 }
 
-bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hint, Bounds *bounds)
+bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hint, bool is_iterated,
+                    Bounds *bounds)
 {
     const TreeExpression *trees[] = {tree->range.start, tree->range.end, tree->range.step};
     size_t count = 2 + (trees[2] != NULL);
@@ -313,6 +315,8 @@ bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hi
                          MESSAGE(MESSAGE_RANGE_NEEDS_NUMBERS, spell_type(checker, type)));
         return false;
     }
+    if (count == 2)
+        direction_check(checker, tree, parts[0], parts[1], is_iterated);
     bool counts_down = count == 2 && is_literal(parts[0]) && is_literal(parts[1]) && !in_library(checker) &&
                        parts[0]->kind != EXPRESSION_CONDITIONAL && parts[1]->kind != EXPRESSION_CONDITIONAL &&
                        parts[0]->real > parts[1]->real;
@@ -346,7 +350,7 @@ static Expression *check_range(Checker *checker, const TreeExpression *tree, con
     Bounds bounds;
     if (!literal_bounds(checker, tree,
                         hint && type_collection(hint) == COLLECTION_RANGE ? hint->arguments[0].type : NULL,
-                        &bounds))
+                        false, &bounds))
         return build_error(checker, tree->span);
     return literal_range(checker, bounds, tree->range.is_inclusive, tree->span);
 }

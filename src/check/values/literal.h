@@ -18,7 +18,8 @@ typedef struct Bounds {
 } Bounds;
 
 /* Gives false after an error. Two literal ends, the first larger, count down. */
-bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hint, Bounds *bounds);
+bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hint, bool is_iterated,
+                    Bounds *bounds);
 Expression *literal_range(Checker *checker, Bounds bounds, bool is_inclusive, Span span);
 
 #endif

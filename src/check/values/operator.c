@@ -6,6 +6,7 @@
 #include "check/model/type_table.h"
 #include "check/names/report.h"
 #include "check/names/resolve.h"
+#include "check/names/scope.h"
 #include "check/statements/flow.h"
 #include "check/tensors/product.h"
 #include "check/tensors/shape.h"
@@ -237,7 +238,15 @@ static bool keeps_type(TreeOperator operation)
     return (operation >= TREE_BIT_OR && operation <= TREE_REMAINDER) || operation == TREE_HADAMARD;
 }
 
-static Expression *check_link(Checker *checker, Expression *left, const TreeLink *link, const Type *hint)
+/* `[0.0] * 5` repeats its item in Python, and here would multiply it. `list` may be NULL. */
+static bool reads_as_repetition(const TreeExpression *list, const Expression *count)
+{
+    return list && list->kind == TREE_LIST && count->type->kind == TYPE_INTEGER;
+}
+
+/* `left_tree` is NULL if `left` is the result of earlier links. */
+static Expression *check_link(Checker *checker, const TreeExpression *left_tree, Expression *left,
+                              const TreeLink *link, const Type *hint)
 {
     TreeOperator operation = link->operation;
     if (operation == TREE_AND || operation == TREE_OR)
@@ -255,6 +264,12 @@ static Expression *check_link(Checker *checker, Expression *left, const TreeLink
     else if (operation == TREE_DOT || operation == TREE_OUTER)
         beside = is_error(left) ? left->type : NULL;
     Expression *right = check_expression(checker, link->right, beside);
+    if (operation == TREE_MULTIPLY && !in_library(checker) &&
+        (reads_as_repetition(left_tree, right) || reads_as_repetition(link->right, left))) {
+        Expression *error = report_error(checker, link->span, MESSAGE(MESSAGE_LIST_TIMES_COUNT));
+        report_help(checker, MESSAGE(MESSAGE_REPEAT_OR_SCALE));
+        return error;
+    }
     /* `1 ⇐ n` has the type that is expected, whatever the type of `n`. */
     bool is_shift = operation == TREE_SHIFT_LEFT || operation == TREE_SHIFT_RIGHT;
     if (is_shift && is_literal(left) && !is_literal(right) && hint && hint->kind == TYPE_INTEGER &&
@@ -277,7 +292,7 @@ Expression *operator_check_binary(Checker *checker, const TreeExpression *tree, 
             value = prefix_split(checker, &prefix, value);
         if (i && i % CHAIN_LENGTH == 0)
             value = prefix_hold(checker, &prefix, value);
-        value = check_link(checker, value, &links[i], hint);
+        value = check_link(checker, i ? NULL : tree->binary.first, value, &links[i], hint);
     }
     /* A run-time error points at its operator, and a mismatch at the whole. */
     value = prefix_split(checker, &prefix, value);
