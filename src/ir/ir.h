@@ -116,11 +116,12 @@ struct IrFunction {
     IrRegion *body;
     uint32_t value_count;
     /* Used in place of the body's derivative. It takes (parameters…, results…, an upstream for each
-     * differentiable result…) and gives a gradient for each differentiable parameter. */
+     * covered result…) and gives a gradient for each covered parameter. */
     IrFunction *rule;
-    bool recompute;    /* its derivative runs it again, and stores nothing but its arguments */
-    bool is_recursive; /* set by `own`, for the emitter to bound the depth of calls */
-    bool keep_call;    /* never inlined */
+    const bool *covered; /* by the rule: each parameter, then each result. The body accounts for the rest. */
+    bool recompute;      /* its derivative runs it again, and stores nothing but its arguments */
+    bool is_recursive;   /* set by `own`, for the emitter to bound the depth of calls */
+    bool keep_call;      /* never inlined */
 };
 
 struct IrModule {

@@ -82,7 +82,16 @@ static IrValue *shift(Body *body, IrOpcode code, IrValue *x, IrValue *count, boo
                                    test_at_most(body, count, integer_like(body, count, greatest)));
     if (!require_detailed(body, is_within, MESSAGE_TRAP_SHIFT, IR_VALUES(count), element_name(x), NULL))
         return NULL;
-    return ir_binary(builder, code, x, ir_convert(builder, count, x->type->element));
+    Range exact = range_combine(IR_SHIFT_LEFT, range_of(body, x), range_of(body, count));
+    count = ir_convert(builder, count, x->type->element);
+    IrValue *shifted = ir_binary(builder, code, x, count);
+    if (code == IR_SHIFT_RIGHT || wraps || range_fits(exact, x->type->element))
+        return shifted;
+    /* If no bit was lost and the sign has not changed, shifting back restores the number. */
+    IrValue *fits = ir_binary(builder, IR_EQUAL, ir_binary(builder, IR_SHIFT_RIGHT, shifted, count), x);
+    if (!require_detailed(body, fits, MESSAGE_TRAP_OVERFLOW, IR_VALUES(x, count), "⇐", element_name(x)))
+        return NULL;
+    return shifted;
 }
 
 static bool require_fits(Body *body, IrOpcode code, IrValue *left, IrValue *right)
@@ -161,4 +170,28 @@ IrValue *arithmetic_check_total(Body *body, IrValue *wrapped, IrValue *approxima
                           element_name(wrapped), NULL))
         return NULL;
     return wrapped;
+}
+
+/* The largest magnitude along one of the last two axes, or 0. */
+static IrValue *largest_magnitude(IrBuilder *builder, IrValue *x, int axis_from_end)
+{
+    IrValue *largest =
+        ir_reduce(builder, IR_MAX, ir_unary(builder, IR_ABS, x), 1U << (x->type->rank - axis_from_end));
+    return ir_binary(builder, IR_MAXIMUM, largest, ir_number_like(builder, largest, 0));
+}
+
+bool arithmetic_check_terms(Body *body, IrElement element, IrValue *left, IrValue *right)
+{
+    /* Unsigned terms cannot cancel, and the floats round those of narrower integers by far less than their
+     * range. */
+    if (!ir_element_is_signed(element) || ir_element_size(element) < ir_element_size(left->type->element))
+        return true;
+    IrBuilder *builder = body->builder;
+    IrValue *of_columns = largest_magnitude(builder, left, 2);
+    IrValue *terms = ir_multiply(builder, of_columns, largest_magnitude(builder, right, 1));
+    Range all = range_of_element(element);
+    IrValue *fits = ir_binary(builder, IR_LESS_EQUAL, terms,
+                              ir_number_like(builder, terms, (double)(all.greatest - all.least)));
+    return require_detailed(body, fits, MESSAGE_TRAP_TERM_OVERFLOW, IR_VALUES(terms),
+                            ir_element_name(element), NULL);
 }

@@ -11,5 +11,8 @@ IrValue *arithmetic_convert(Body *body, IrValue *x, IrElement element);
 
 /* Checks integer sums or products that were computed with wrapping against the same computed in floats. */
 IrValue *arithmetic_check_total(Body *body, IrValue *wrapped, IrValue *approximate);
+/* That check of a matrix product is blind to an overflow that hides in the rounding of far larger terms which
+ * cancel. This one traps on such terms, given the operands in floats, and reads each operand once. */
+bool arithmetic_check_terms(Body *body, IrElement element, IrValue *left, IrValue *right);
 
 #endif

@@ -116,13 +116,16 @@ static IrValue *running_sums(Body *body, const Expression *expression, IrValue *
 static IrValue *matmul(Body *body, const Expression *expression, IrValue *left, IrValue *right)
 {
     IrValue *product = ir_matmul(body->builder, left, right);
-    if (!can_overflow(expression) ||
-        !sum_may_overflow(expression, left,
-                          range_combine(IR_MULTIPLY, range_of(body, left), range_of(body, right))))
+    if (!can_overflow(expression))
         return product;
-    IrValue *rough_left = in_floats(body, left);
-    return arithmetic_check_total(body, product,
-                                  ir_matmul(body->builder, rough_left, in_floats(body, right)));
+    IrElement element = product->type->element;
+    Range term = range_combine(IR_MULTIPLY, range_of(body, left), range_of(body, right));
+    if (!sum_may_overflow(expression, left, term))
+        return product;
+    IrValue *rough_left = in_floats(body, left), *rough_right = in_floats(body, right);
+    if (!range_fits(term, element) && !arithmetic_check_terms(body, element, rough_left, rough_right))
+        return NULL;
+    return arithmetic_check_total(body, product, ir_matmul(body->builder, rough_left, rough_right));
 }
 
 static IrValue *scatter_add(Body *body, const Expression *expression, IrValue *table, IrValue *indices,

@@ -43,12 +43,20 @@ static Wide product(Wide first, Wide second)
     return first >= limit && second >= limit ? limit * limit : first * second;
 }
 
+/* Of a shift count, which is checked or masked to be below 64. */
+static Wide power_of_two(Wide count)
+{
+    return (Wide)1 << (int)least_of(greatest_of(count, 0), 63);
+}
+
 Range range_combine(IrOpcode code, Range left, Range right)
 {
     if (code == IR_ADD)
         return between(left.least + right.least, left.greatest + right.greatest);
     if (code == IR_SUBTRACT)
         return between(left.least - right.greatest, left.greatest - right.least);
+    if (code == IR_SHIFT_LEFT)
+        right = between(power_of_two(right.least), power_of_two(right.greatest));
     Wide corners[] = {product(left.least, right.least), product(left.least, right.greatest),
                       product(left.greatest, right.least), product(left.greatest, right.greatest)};
     return between(least_of(least_of(corners[0], corners[1]), least_of(corners[2], corners[3])),
@@ -74,6 +82,7 @@ static Range range_of_binary(IrOpcode code, Range left, Range right, Range any)
     switch (code) {
     case IR_ADD:
     case IR_SUBTRACT:
+    case IR_SHIFT_LEFT:
     case IR_MULTIPLY: return range_combine(code, left, right);
     case IR_MINIMUM:
         return between(least_of(left.least, right.least), least_of(left.greatest, right.greatest));

@@ -17,7 +17,7 @@ typedef struct Range {
 
 Range range_of_element(IrElement element);
 Range range_of(Body *body, const IrValue *value);
-/* Of the exact result of IR_ADD, IR_SUBTRACT or IR_MULTIPLY, which its type may not hold. */
+/* Of the exact result of IR_ADD, IR_SUBTRACT, IR_MULTIPLY or IR_SHIFT_LEFT, which its type may not hold. */
 Range range_combine(IrOpcode code, Range left, Range right);
 bool range_fits(Range range, IrElement element);
 bool range_holds(Range range, Wide number);

@@ -291,6 +291,11 @@ Collection type_collection(const Type *type)
     return type->form == FORM_CLASS ? type->declaration->collection : COLLECTION_NONE;
 }
 
+bool type_is_collection(const Type *type)
+{
+    return type_collection(type) != COLLECTION_NONE;
+}
+
 bool type_has_holes(const Type *type)
 {
     if (!type || !type->is_pending)

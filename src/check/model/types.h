@@ -92,6 +92,9 @@ struct Type {
 /* Visits the symbols of every size that `type` is written with. */
 void type_visit_symbols(const Type *type, SymbolVisitor *visit, void *context);
 
+/* Is it a map, a set or a range? Each is a record whose members are private to `std/`. */
+bool type_is_collection(const Type *type);
+
 static inline bool type_is_scalar(const Type *type)
 {
     return type->kind == TYPE_BOOL || type->kind == TYPE_INTEGER || type->kind == TYPE_FLOAT;

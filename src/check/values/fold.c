@@ -64,7 +64,7 @@ static bool fold_integer(Intrinsic id, Wide left, Wide right, bool rounds_down, 
         return true;
     case INTRINSIC_SHIFT_LEFT:
     case INTRINSIC_SHIFT_RIGHT:
-        if (left < 0 || right < 0 || right > 62)
+        if (left < 0 || right < 0 || right > 63)
             return false;
         *result = id == INTRINSIC_SHIFT_LEFT ? left << (int)right : left >> (int)right;
         return true;

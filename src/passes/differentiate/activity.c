@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#include "passes/differentiate/coverage.h"
+
 typedef VECTOR(uint32_t) Nodes;
 
 typedef struct Node {
@@ -43,17 +45,9 @@ typedef struct Tracer {
     uint32_t files;
 } Tracer;
 
-/* Integers and `bool`s have derivative zero. Bytes may spell a number, as text may. */
-static bool can_carry(const IrType *type)
-{
-    if (type->kind == IR_TYPE_LIST)
-        return can_carry(type->item) || (type->item->kind == IR_TYPE_SCALAR && type->item->element == IR_U8);
-    return !ir_type_is_numeric(type) || ir_element_is_float(type->element);
-}
-
 static bool is_node(const IrValue *value)
 {
-    return !ir_is_constant(value) && can_carry(value->type);
+    return !ir_is_constant(value) && survey_can_carry(value->type);
 }
 
 static uint32_t add_node(Tracer *tracer)
@@ -121,24 +115,49 @@ static Flow *flow_started(Differentiator *pass, const IrFunction *function)
     return survey->flow;
 }
 
-static void connect_differentiable(Tracer *tracer, const IrOp *op)
+/* Through a rule, each covered result depends on each covered parameter. */
+static void connect_covered(Tracer *tracer, const IrOp *op, const Coverage *coverage)
 {
     uint32_t inside = add_node(tracer);
     for (size_t i = 0; i < op->operands.count; i++)
-        if (is_node(op->operands.items[i]) && ir_type_is_differentiable(op->operands.items[i]->type))
+        if (coverage->inputs[i] && is_node(op->operands.items[i]))
             add_edge(tracer, op->operands.items[i]->id, inside);
     for (size_t i = 0; i < op->results.count; i++)
-        if (ir_type_is_differentiable(op->results.items[i]->type))
+        if (coverage->outputs[i])
             add_edge(tracer, inside, op->results.items[i]->id);
+}
+
+/* The summary as far as it is known yet. Under a rule, it has only what passes through the body. */
+static const bool *summary_of(Differentiator *pass, const IrFunction *function)
+{
+    if (!function->rule)
+        return flow_started(pass, function)->summary;
+    const Coverage *coverage = coverage_of(pass, function);
+    size_t inputs = function->parameter_types.count, outputs = function->result_types.count;
+    bool *summary = ARENA_ARRAY(pass->arena, bool, (outputs + 1) * (inputs + 1));
+    const bool *of_body = coverage->body ? flow_started(pass, coverage->body)->summary : NULL;
+    for (size_t output = 0; coverage->is_partial && output <= outputs; output++) {
+        /* In a body that cannot be analysed, any parameter may reach any result. */
+        bool is_carried = output < outputs && survey_can_carry(function->result_types.items[output]);
+        for (size_t input = 0; input <= inputs; input++) {
+            size_t place = (output * (inputs + 1)) + input;
+            if (!coverage->inputs[input] || !coverage->outputs[output])
+                summary[place] = of_body ? of_body[place] : is_carried && input < inputs;
+        }
+    }
+    return summary;
 }
 
 static void trace_call(Tracer *tracer, const IrOp *op)
 {
-    if (op->attributes.callee->rule) {
-        connect_differentiable(tracer, op);
-        return;
+    const IrFunction *callee = op->attributes.callee;
+    if (callee->rule) {
+        const Coverage *coverage = coverage_of(tracer->pass, callee);
+        connect_covered(tracer, op, coverage);
+        if (!coverage->is_partial)
+            return;
     }
-    const bool *summary = flow_started(tracer->pass, op->attributes.callee)->summary;
+    const bool *summary = summary_of(tracer->pass, callee);
     size_t inputs = op->operands.count, outputs = op->results.count;
     uint32_t before = tracer->files;
     advance_files(tracer);
@@ -312,9 +331,16 @@ static MessageId leak_kind(const IrOp *op)
     return gives_text ? MESSAGE_THROUGH_TEXT : MESSAGE_THROUGH_RUNTIME;
 }
 
-static void report_leak(Differentiator *pass, const IrOp *op, Span user_span)
+/* Where a search for leaks has got to. */
+typedef struct Trail {
+    Span user_span; /* the last of the user's calls */
+    const IrFunction
+        *ruled; /* the last of the user's functions whose rule left the path to its body, or NULL */
+} Trail;
+
+static void report_leak(Differentiator *pass, const IrOp *op, Trail trail)
 {
-    Span span = span_is_user(op->span) ? op->span : user_span;
+    Span span = span_is_user(op->span) ? op->span : trail.user_span;
     pass->failed = true;
     for (size_t i = 0; i < pass->diagnostics->errors.count; i++) {
         Span earlier = pass->diagnostics->errors.items[i]->span;
@@ -325,7 +351,9 @@ static void report_leak(Differentiator *pass, const IrOp *op, Span user_span)
     Diagnostic *error = diagnostic_error(pass->diagnostics, span, MESSAGE(MESSAGE_NO_DERIVATIVE, through));
     if (span_is_user(pass->gradient_span))
         diagnostic_label(pass->diagnostics, error, pass->gradient_span, MESSAGE(MESSAGE_GRADIENT_ASKED));
-    diagnostic_help(pass->diagnostics, error, MESSAGE(MESSAGE_STOP_OR_RULE));
+    diagnostic_help(pass->diagnostics, error,
+                    trail.ruled ? MESSAGE(MESSAGE_BEYOND_THE_RULE, trail.ruled->name)
+                                : MESSAGE(MESSAGE_STOP_OR_RULE));
 }
 
 /* Flags the nodes on a path from `varied` to `useful`, which end with a flag for the files. */
@@ -341,8 +369,32 @@ static bool *trace_paths(Differentiator *pass, const IrFunction *function, const
 }
 
 static void find_leaks(Differentiator *pass, const IrFunction *function, const bool *varied,
-                       const bool *useful, Span user_span)
+                       const bool *useful, Trail trail);
+
+static void find_leaks_beyond_rule(Differentiator *pass, const IrFunction *function, JacobianBlock wanted,
+                                   Trail trail)
 {
+    const Coverage *coverage = coverage_of(pass, function);
+    if (span_is_user(function->span))
+        trail.ruled = function;
+    for (int block = 0; coverage->is_partial && block < BODY_BLOCKS; block++) {
+        JacobianBlock part = coverage_body_block(pass, function, wanted, block);
+        if (coverage->body)
+            find_leaks(pass, coverage->body, part.inputs, part.outputs, trail);
+        else if (!pass->failed && memchr(part.inputs, true, function->parameter_types.count) &&
+                 memchr(part.outputs, true, function->result_types.count))
+            differentiator_refuse(pass, trail.user_span, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF),
+                                  MESSAGE(MESSAGE_BEYOND_THE_RULE, function->name));
+    }
+}
+
+static void find_leaks(Differentiator *pass, const IrFunction *function, const bool *varied,
+                       const bool *useful, Trail trail)
+{
+    if (function->rule) {
+        find_leaks_beyond_rule(pass, function, (JacobianBlock){varied, useful}, trail);
+        return;
+    }
     Flow *flow = flow_of(pass, function);
     size_t inputs = function->parameter_types.count + 1, outputs = function->result_types.count + 1;
     bool *key = ARENA_ARRAY(pass->arena, bool, inputs + outputs);
@@ -356,7 +408,7 @@ static void find_leaks(Differentiator *pass, const IrFunction *function, const b
     for (size_t i = 0; i < flow->leaks.count; i++) {
         const Leak *leak = &flow->leaks.items[i];
         if (active[leak->from] && active[leak->to]) {
-            report_leak(pass, leak->op, user_span);
+            report_leak(pass, leak->op, trail);
             return; /* what follows the first is its consequence */
         }
     }
@@ -365,33 +417,37 @@ static void find_leaks(Differentiator *pass, const IrFunction *function, const b
         find_leaks(pass, call->op->attributes.callee,
                    flags_at(pass->arena, active, call->op->operands, call->before),
                    flags_at(pass->arena, active, call->op->results, call->after),
-                   span_is_user(call->op->span) ? call->op->span : user_span);
+                   (Trail){span_is_user(call->op->span) ? call->op->span : trail.user_span, trail.ruled});
     }
 }
 
-static bool *without_files(Arena *arena, const bool *flags, size_t count)
+void activity_find_leaks(Differentiator *pass, const IrFunction *function, const bool *varied,
+                         const bool *seeded)
 {
-    bool *longer = ARENA_ARRAY(arena, bool, count + 1);
-    memcpy(longer, flags, count);
-    return longer;
+    JacobianBlock wanted = jacobian_block(pass->arena, function, varied, seeded);
+    find_leaks(pass, function, wanted.inputs, wanted.outputs, (Trail){.user_span = pass->gradient_span});
 }
 
 const bool *activity_analyse(Differentiator *pass, const IrFunction *function, const bool *varied,
                              const bool *seeded)
 {
-    varied = without_files(pass->arena, varied, function->parameter_types.count);
-    seeded = without_files(pass->arena, seeded, function->result_types.count);
-    find_leaks(pass, function, varied, seeded, pass->gradient_span);
-    return trace_paths(pass, function, varied, seeded);
+    activity_find_leaks(pass, function, varied, seeded);
+    JacobianBlock wanted = jacobian_block(pass->arena, function, varied, seeded);
+    return trace_paths(pass, function, wanted.inputs, wanted.outputs);
 }
 
 bool *activity_useful_parameters(Differentiator *pass, const IrFunction *function, const bool *seeded)
 {
     size_t inputs = function->parameter_types.count;
-    const bool *summary = function->rule ? NULL : flow_of(pass, function)->summary;
+    const Coverage *coverage = function->rule ? coverage_of(pass, function) : NULL;
+    const IrFunction *entered = coverage ? coverage->body : function;
+    if (entered)
+        flow_of(pass, entered);
+    const bool *summary = summary_of(pass, function);
     bool *useful = ARENA_ARRAY(pass->arena, bool, inputs + 1);
     for (size_t output = 0; output < function->result_types.count; output++)
         for (size_t input = 0; seeded[output] && input < inputs; input++)
-            useful[input] |= !summary || summary[(output * (inputs + 1)) + input];
+            useful[input] |= summary[(output * (inputs + 1)) + input] ||
+                             (coverage && coverage->inputs[input] && coverage->outputs[output]);
     return useful;
 }

@@ -8,5 +8,9 @@
 const bool *activity_analyse(Differentiator *pass, const IrFunction *function, const bool *varied,
                              const bool *seeded);
 
+/* Only reports those paths. The function may have a rule. */
+void activity_find_leaks(Differentiator *pass, const IrFunction *function, const bool *varied,
+                         const bool *seeded);
+
 /* Flags the parameters on which some result in `seeded` depends. */
 bool *activity_useful_parameters(Differentiator *pass, const IrFunction *function, const bool *seeded);

@@ -5,6 +5,7 @@
 
 #include "passes/cleanup.h"
 #include "passes/differentiate/activity.h"
+#include "passes/differentiate/custom_rule.h"
 #include "passes/differentiate/sweep.h"
 
 typedef struct Key {
@@ -46,8 +47,8 @@ static void append_flagged(Arena *arena, IrTypes *chosen, IrTypes types, const b
             VECTOR_PUSH(arena, chosen, types.items[i]);
 }
 
-/* Declares the backward function as far as its residuals, and gives how many parameters it has so far. */
-static size_t declare_backward(Differentiator *pass, Derivative *derivative)
+/* Declares the backward function as far as its residuals. */
+static void declare_backward(Differentiator *pass, Derivative *derivative)
 {
     const Request *request = &derivative->request;
     const IrFunction *function = request->function;
@@ -58,7 +59,6 @@ static size_t declare_backward(Differentiator *pass, Derivative *derivative)
     const char *name =
         arena_format(pass->arena, "%s.%s", function->name, request->rerun ? "rerun" : "backward");
     derivative->backward = ir_function_create(pass->module, name, function->span, parameters, results);
-    return parameters.count;
 }
 
 static void add_residuals(Differentiator *pass, Derivative *derivative, ResidualKind kind, IrTypes types)
@@ -66,35 +66,6 @@ static void add_residuals(Differentiator *pass, Derivative *derivative, Residual
     for (size_t i = 0; i < types.count; i++)
         VECTOR_PUSH(pass->arena, &derivative->residuals, (Residual){kind, i});
     append_flagged(pass->arena, &derivative->backward->parameter_types, types, NULL);
-}
-
-static void build_from_rule(Differentiator *pass, Derivative *derivative, size_t first_residual)
-{
-    const Request *request = &derivative->request;
-    const IrFunction *function = request->function;
-    size_t inputs = function->parameter_types.count;
-    add_residuals(pass, derivative, RESIDUAL_PARAMETER, function->parameter_types);
-    add_residuals(pass, derivative, RESIDUAL_RESULT, function->result_types);
-
-    IrBuilder builder = ir_function_begin(pass->module, derivative->backward);
-    IrValue *const *incoming = derivative->backward->body->parameters.items;
-    IrValues arguments = ir_values_from(derivative->backward->body->parameters, first_residual),
-             adjoints = {0};
-    for (size_t i = 0; i < function->result_types.count; i++)
-        if (ir_type_is_differentiable(function->result_types.items[i]))
-            VECTOR_PUSH(pass->arena, &arguments,
-                        request->seeded[i] ? *incoming++
-                                           : adjoint_zero_like(&builder, arguments.items[inputs + i]));
-    IrValues gradients = ir_call(&builder, function->rule, arguments);
-    for (size_t i = 0, next = 0; i < inputs; i++) {
-        if (!ir_type_is_differentiable(function->parameter_types.items[i]))
-            continue;
-        IrValue *gradient = gradients.items[next++];
-        if (request->varied[i])
-            VECTOR_PUSH(pass->arena, &adjoints,
-                        request->accumulated[i] ? adjoint_sum(&builder, *incoming++, gradient) : gradient);
-    }
-    ir_function_end(&builder, adjoints);
 }
 
 static Sweep *begin_sweep(Differentiator *pass, Derivative *derivative, const bool *active)
@@ -180,9 +151,11 @@ Derivative *derivative_of(Differentiator *pass, Request request)
     derivative = ARENA_NEW(pass->arena, Derivative);
     derivative->request = request;
     remember(pass, derivative);
-    size_t first_residual = declare_backward(pass, derivative);
+    declare_backward(pass, derivative);
     if (function->rule) {
-        build_from_rule(pass, derivative, first_residual);
+        add_residuals(pass, derivative, RESIDUAL_PARAMETER, function->parameter_types);
+        add_residuals(pass, derivative, RESIDUAL_RESULT, function->result_types);
+        custom_rule_build(pass, derivative);
     } else if (request.rerun) {
         /* Its body waits, since it may lead back to a group that is still being built. Inlined, the
          * second run would be shared with the first, and everything stored after all. */

@@ -6,6 +6,7 @@
 
 #include "passes/cleanup.h"
 #include "passes/differentiate/activity.h"
+#include "passes/differentiate/coverage.h"
 #include "passes/differentiate/derivative.h"
 #include "passes/differentiate/map_rows.h"
 
@@ -25,7 +26,9 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
     VECTOR_PUSH(pass->arena, &waiting, gradient->attributes.callee);
     while (waiting.count) {
         IrFunction *function = waiting.items[--waiting.count];
-        if (function->rule || map_get_pointer(&seen, function))
+        if (function->rule)
+            function = coverage_of(pass, function)->body;
+        if (!function || map_get_pointer(&seen, function))
             continue;
         map_put_pointer(pass->arena, &seen, function, function);
         if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY)
@@ -70,8 +73,7 @@ static Derivative *derive(Differentiator *pass, const IrOp *gradient)
     if (!expand_callees(pass, gradient))
         return NULL;
     pass->gradient_span = gradient->span;
-    if (!function->rule)
-        activity_analyse(pass, function, request.varied, request.seeded);
+    activity_find_leaks(pass, function, request.varied, request.seeded);
     if (pass->failed)
         return NULL;
     Derivative *derivative = derivative_of(pass, request);

@@ -34,6 +34,22 @@ static Ops ops_of(Differentiator *pass, const IrFunction *function)
     return ops;
 }
 
+bool survey_can_carry(const IrType *type)
+{
+    if (type->kind == IR_TYPE_LIST)
+        return survey_can_carry(type->item) ||
+               (type->item->kind == IR_TYPE_SCALAR && type->item->element == IR_U8);
+    return !ir_type_is_numeric(type) || ir_element_is_float(type->element);
+}
+
+IrFunction *survey_entered(Differentiator *pass, IrFunction *function)
+{
+    if (!function || !function->rule)
+        return function;
+    const Coverage *coverage = survey_of(pass, function)->coverage;
+    return coverage ? coverage->body : NULL;
+}
+
 static Functions callees_of(Differentiator *pass, const IrFunction *function, bool past_rules, Map *seen)
 {
     Functions found = {0};
@@ -41,7 +57,9 @@ static Functions callees_of(Differentiator *pass, const IrFunction *function, bo
         Ops ops = ops_of(pass, function);
         for (size_t i = 0; i < ops.count; i++) {
             IrFunction *callee = ops.items[i]->attributes.callee;
-            if (!callee || (callee->rule && !past_rules) || map_get_pointer(seen, callee))
+            if (!past_rules)
+                callee = survey_entered(pass, callee);
+            if (!callee || map_get_pointer(seen, callee))
                 continue;
             map_put_pointer(pass->arena, seen, callee, callee);
             VECTOR_PUSH(pass->arena, &found, callee);
@@ -64,9 +82,11 @@ Functions survey_callees(Differentiator *pass, const IrFunction *function)
 {
     Functions callees = {0};
     Ops ops = ops_of(pass, function);
-    for (size_t i = 0; i < ops.count; i++)
-        if (ops.items[i]->attributes.callee && !ops.items[i]->attributes.callee->rule)
-            VECTOR_PUSH(pass->arena, &callees, ops.items[i]->attributes.callee);
+    for (size_t i = 0; i < ops.count; i++) {
+        IrFunction *callee = survey_entered(pass, ops.items[i]->attributes.callee);
+        if (callee)
+            VECTOR_PUSH(pass->arena, &callees, callee);
+    }
     return callees;
 }
 
@@ -91,6 +111,23 @@ bool survey_leads_back(Differentiator *pass, const IrFunction *callee, const IrF
         return false;
     survey_reach(pass, callee);
     return map_get_pointer(&survey_of(pass, callee)->reach_set, caller) != NULL;
+}
+
+bool survey_differentiates_itself(Differentiator *pass, const IrFunction *function)
+{
+    Functions callees = callees_of(pass, function, true, &(Map){0});
+    Map under_gradients = {0};
+    for (size_t i = 0; i <= callees.count; i++) {
+        Ops ops = ops_of(pass, i < callees.count ? callees.items[i] : function);
+        for (size_t j = 0; j < ops.count; j++) {
+            IrFunction *callee = ops.items[j]->attributes.callee;
+            if (ops.items[j]->code != IR_GRADIENT || map_get_pointer(&under_gradients, callee))
+                continue;
+            map_put_pointer(pass->arena, &under_gradients, callee, callee);
+            callees_of(pass, callee, true, &under_gradients);
+        }
+    }
+    return map_get_pointer(&under_gradients, function) != NULL;
 }
 
 bool survey_runs_any(Differentiator *pass, const IrFunction *function, bool (*test)(const IrOp *))

@@ -13,7 +13,16 @@ typedef enum Recursion { RECURSION_UNKNOWN, RECURSION_POSSIBLE, RECURSION_NONE }
 
 typedef VECTOR(IrFunction *) Functions;
 
+/* What the `@ gradient` rule of a function leaves to its body (`coverage.h`). */
+typedef struct Coverage {
+    const bool *inputs;  /* is it covered? For each parameter, and then the files */
+    const bool *outputs; /* likewise, for each result */
+    bool is_partial;     /* something that can carry a derivative is not covered */
+    IrFunction *body;    /* then a copy with no rule; or NULL, if it takes a gradient that leads back to it */
+} Coverage;
+
 typedef struct Survey {
+    Coverage *coverage;
     Expansion expansion; /* of its `gradient` ops */
     Flow *flow;
     IrFunction *quiet;
@@ -43,7 +52,14 @@ Survey *survey_of(Differentiator *pass, const IrFunction *function);
 typedef VECTOR(IrOp *) Ops;
 void survey_list_ops(Arena *arena, const IrRegion *region, Ops *ops);
 
-/* These follow the calls that differentiating enters: all but those of a function with a rule. */
+/* Integers and `bool`s have derivative zero. Bytes may spell a number, as text may. */
+bool survey_can_carry(const IrType *type);
+
+/* What differentiating a call of `function` enters: the function itself; or, under a rule, the body that its
+ * coverage has, or NULL. */
+IrFunction *survey_entered(Differentiator *pass, IrFunction *function);
+
+/* These follow the calls that differentiating enters. */
 
 /* The functions that `function` calls itself. */
 Functions survey_callees(Differentiator *pass, const IrFunction *function);
@@ -54,5 +70,7 @@ bool survey_leads_back(Differentiator *pass, const IrFunction *callee, const IrF
 /* Is it recursive, or does it reach a function that is? */
 bool survey_may_recurse(Differentiator *pass, const IrFunction *function);
 
+/* Does it, or anything that it calls even through a rule, take a gradient that leads back to it? */
+bool survey_differentiates_itself(Differentiator *pass, const IrFunction *function);
 /* Does it, or anything that it calls even through a rule, have such an op? */
 bool survey_runs_any(Differentiator *pass, const IrFunction *function, bool (*test)(const IrOp *));

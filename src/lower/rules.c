@@ -1,0 +1,230 @@
+#include "lower/rules.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "lower/flow.h"
+#include "lower/functions.h"
+#include "lower/instances.h"
+#include "lower/layout.h"
+#include "lower/lists.h"
+#include "lower/raising.h"
+
+/* Flags the leaves of a value of this type that a rule can speak for, if they are floats. */
+static void flag_coverable(Lowering *lowering, const Type *type, bool is_result, bool *flags)
+{
+    if (type->kind == TYPE_FLOAT || type->kind == TYPE_TENSOR) {
+        flags[0] = type_element(type)->kind == TYPE_FLOAT;
+    } else if (type->kind == TYPE_LIST) {
+        flag_coverable(lowering, type->element, is_result, flags);
+    } else if ((type->kind == TYPE_RECORD || type->kind == TYPE_UNION) && !type->is_recursive) {
+        bool is_plain = type->kind == TYPE_RECORD ? !type_is_collection(type) : type->form == FORM_NULLABLE;
+        for (size_t i = 0; (is_plain || is_result) && i < type->member_count; i++)
+            flag_coverable(lowering, type->members[i].type, is_result,
+                           flags + layout_offset(lowering, type, i));
+    }
+}
+
+static IrValue *zeros_like(Body *body, IrValue *x)
+{
+    return ir_zeros(body->builder, x->type->element, ir_shape(body->builder, x));
+}
+
+static IrValues zero_gradients(Body *body, IrValues leaves, const bool *covered)
+{
+    IrValues zeros = {0};
+    for (size_t i = 0; i < leaves.count; i++)
+        if (covered[i])
+            VECTOR_PUSH(body->arena, &zeros, list_change_numbers(body, leaves.items[i], zeros_like));
+    return zeros;
+}
+
+static void require_equal(Body *body, IrValue *given, IrValue *wanted, MessageId message)
+{
+    ir_check(body->builder, ir_binary(body->builder, IR_EQUAL, given, wanted),
+             message_text(body->arena, MESSAGE(message, "{0}", "{1}")), IR_VALUES(given, wanted));
+}
+
+static void gather_gradients(Body *body, const Type *type, IrValues value, IrValues given,
+                             const bool *covered, IrValues *out);
+
+/* Where the value or its gradient is null, the gradient is zero. */
+static void gather_nullable(Body *body, const Type *type, IrValues value, IrValues given, const bool *covered,
+                            IrValues *out)
+{
+    IrBuilder *builder = body->builder;
+    IrValue *both = ir_binary(builder, IR_MINIMUM, value.items[0], given.items[0]);
+    IrValue *are_present = ir_binary(builder, IR_NOT_EQUAL, both, ir_index(builder, 0));
+    IrValues present = {0};
+    IrRegion *then = ir_region_begin(builder);
+    gather_gradients(body, type->members[1].type, ir_values_from(value, 1), ir_values_from(given, 1),
+                     covered + 1, &present);
+    ir_region_end(builder, present);
+    IrRegion *otherwise = ir_region_begin(builder);
+    ir_region_end(builder, zero_gradients(body, value, covered));
+    ir_values_extend(body->arena, out, ir_if(builder, are_present, then, otherwise));
+}
+
+static IrValues items_at(Body *body, IrValues list, IrValue *index)
+{
+    IrValues item = leaves_copy(body, list);
+    for (size_t i = 0; i < list.count; i++)
+        item.items[i] = ir_list_get(body->builder, list.items[i], index);
+    return item;
+}
+
+static void gather_list(Body *body, const Type *type, IrValues value, IrValues given, const bool *covered,
+                        IrValues *out)
+{
+    IrBuilder *builder = body->builder;
+    IrValue *length = ir_list_length(builder, value.items[0]);
+    require_equal(body, ir_list_length(builder, given.items[0]), length, MESSAGE_TRAP_RULE_LENGTH);
+
+    IrValues empty = {0};
+    for (size_t i = 0; i < value.count; i++)
+        if (covered[i])
+            VECTOR_PUSH(body->arena, &empty, ir_list_new(builder, value.items[i]->type->item));
+    IrRegion *iteration = ir_loop_begin(builder, empty);
+    IrValue *index = iteration->parameters.items[0];
+    IrValues item = {0}, yields = leaves_of_one(body, ir_bool(builder, true));
+    gather_gradients(body, type->element, items_at(body, value, index), items_at(body, given, index), covered,
+                     &item);
+    ir_values_extend(body->arena, &yields, list_append(body, ir_values_from(iteration->parameters, 1), item));
+    ir_region_end(builder, yields);
+    ir_values_extend(body->arena, out, ir_loop(builder, length, empty, iteration));
+}
+
+/* Appends a gradient for each covered leaf of `value`, from what the rule has `given` for it. Their type does
+ * not say that the two have the same lengths, blank sizes and nulls, as an adjoint must. */
+static void gather_gradients(Body *body, const Type *type, IrValues value, IrValues given,
+                             const bool *covered, IrValues *out)
+{
+    Lowering *lowering = body->lowering;
+    if (!memchr(covered, true, value.count))
+        return;
+    given = ir_values_part(given, 0, value.count);
+    if (type->kind == TYPE_LIST) {
+        gather_list(body, type, value, given, covered, out);
+    } else if (type->kind == TYPE_UNION) {
+        gather_nullable(body, type, value, given, covered, out);
+    } else if (type->kind == TYPE_RECORD) {
+        for (size_t i = 0; i < type->member_count; i++) {
+            const Type *member = type->members[i].type;
+            size_t offset = layout_offset(lowering, type, i), count = layout_count(lowering, member);
+            gather_gradients(body, member, ir_values_part(value, offset, count),
+                             ir_values_part(given, offset, count), covered + offset, out);
+        }
+    } else {
+        for (int axis = 0; axis < value.items[0]->type->rank; axis++)
+            if (!type->sizes[axis])
+                require_equal(body, ir_dim(body->builder, given.items[0], axis),
+                              ir_dim(body->builder, value.items[0], axis), MESSAGE_TRAP_RULE_SIZE);
+        VECTOR_PUSH(body->arena, out, ir_cast(body->builder, given.items[0], value.items[0]->type));
+    }
+}
+
+/* Flags the leaves of a parameter. The rule's result has a member for each, which is `void` if it gives
+ * nothing. */
+static const bool *covered_leaves(Lowering *lowering, const Function *function, size_t parameter)
+{
+    const Type *type = function->parameters.items[parameter].variable->type;
+    bool *covered = ARENA_ARRAY(lowering->arena, bool, layout_count(lowering, type));
+    if (function->gradient_rule->result->members[parameter].type->kind != TYPE_VOID)
+        flag_coverable(lowering, type, false, covered);
+    return covered;
+}
+
+/* Flags the parameters of the IR function, among which a known closure is only what it captured. */
+static void flag_parameters(Body *body, const Function *function, bool *covered)
+{
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        IrValues leaves = variable_get(body, function->parameters.items[i].variable);
+        const bool *flags = covered_leaves(body->lowering, function, i);
+        for (size_t leaf = 0; leaf < leaves.count; leaf++) {
+            assert(!flags[leaf] || (!leaves.items[leaf]->op && !ir_is_constant(leaves.items[leaf])));
+            if (flags[leaf])
+                covered[leaves.items[leaf]->index] = true;
+        }
+    }
+}
+
+/* Calls the user's rule, and gives the gradient of each covered parameter. */
+static IrValues call_rule(Body *body, const Function *function, IrValues result, IrValues upstream)
+{
+    Lowering *lowering = body->lowering;
+    const Function *rule = function->gradient_rule;
+    IrValues actuals = {0}, gradients = {0};
+    Variables formals = function_formals(body->arena, function);
+    for (size_t i = 0; i < formals.count; i++)
+        ir_values_extend(body->arena, &actuals, variable_get(body, formals.items[i]));
+    ir_values_extend(body->arena, &actuals, result);
+    ir_values_extend(body->arena, &actuals, upstream);
+    Invocation invocation = instance_invoke(body, rule, actuals);
+    IrValues given = ir_call(body->builder, invocation.instance->code, invocation.arguments);
+
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        const Variable *parameter = function->parameters.items[i].variable;
+        gather_gradients(body, parameter->type, variable_get(body, parameter),
+                         ir_values_from(given, layout_offset(lowering, rule->result, i)),
+                         covered_leaves(lowering, function, i), &gradients);
+    }
+    return gradients;
+}
+
+/* The flags among an instance's `results`, joined: whether it threw or raised. */
+static IrValue *has_failed(Body *body, const Instance *instance, IrValues results)
+{
+    const Type *failure = instance->function->failure;
+    size_t end = instance->code->result_types.count - (instance->is_rescued ? RAISED_LEAF_COUNT : 0);
+    IrValue *raised = instance->is_rescued ? results.items[end] : ir_bool(body->builder, false);
+    return failure ? ir_binary(body->builder, IR_OR, raised,
+                               results.items[end - 1 - layout_count(body->lowering, failure)])
+                   : raised;
+}
+
+void lower_rule(Lowering *lowering, const Instance *instance)
+{
+    Arena *arena = lowering->arena;
+    const Function *function = instance->function;
+    IrFunction *code = instance->code;
+    size_t inputs = code->parameter_types.count, outputs = code->result_types.count;
+    bool *covered = ARENA_ARRAY(arena, bool, inputs + outputs);
+    flag_coverable(lowering, function->result, true, covered + inputs);
+    IrTypes types = {0};
+    layout_extend(arena, &types, code->parameter_types);
+    layout_extend(arena, &types, code->result_types);
+    for (size_t i = 0; i < outputs; i++)
+        if (covered[inputs + i])
+            VECTOR_PUSH(arena, &types, code->result_types.items[i]);
+    code->covered = covered;
+    code->rule = ir_function_create(lowering->module, function->gradient_rule->name,
+                                    function->gradient_rule->span, types, (IrTypes){0});
+
+    Body *body = body_begin(lowering, code->rule, instance);
+    IrBuilder *builder = body->builder;
+    IrValues incoming = code->rule->body->parameters;
+    IrValues parameters = ir_values_part(incoming, 0, inputs);
+    instance_bind(body, instance, parameters);
+    flag_parameters(body, function, covered);
+    for (size_t i = 0; i < inputs; i++)
+        if (covered[i])
+            VECTOR_PUSH(arena, &code->rule->result_types, code->parameter_types.items[i]);
+
+    /* In the upstream, the leaves that are not covered are those of the result. */
+    IrValues result = ir_values_part(incoming, inputs, layout_count(lowering, function->result));
+    IrValues upstream = leaves_copy(body, result);
+    for (size_t i = 0, next = inputs + outputs; i < result.count; i++)
+        if (covered[inputs + i])
+            upstream.items[i] = incoming.items[next++];
+    IrValue *failed = has_failed(body, instance, ir_values_from(incoming, inputs));
+    if (ir_is_constant(failed)) {
+        ir_function_end(builder, call_rule(body, function, result, upstream));
+        return;
+    }
+    /* A call that failed has no result to show the rule. */
+    IrRegion *threw = ir_region_begin(builder);
+    ir_region_end(builder, zero_gradients(body, parameters, covered));
+    IrRegion *returned = ir_region_begin(builder);
+    ir_region_end(builder, call_rule(body, function, result, upstream));
+    ir_function_end(builder, ir_if(builder, failed, threw, returned));
+}

@@ -1,0 +1,13 @@
+/* `@ gradient` rules: which leaves of a function one covers, and the rule as the IR calls it.
+ *
+ * A rule covers the floats in a parameter that is a number, a tensor, or a class, tuple, list or nullable of
+ * those. It covers every float of the result but those that a function value captured. */
+#ifndef FABER_LOWER_RULES_H
+#define FABER_LOWER_RULES_H
+
+#include "lower/state.h"
+
+/* Sets the `rule` and the `covered` of the instance's code. */
+void lower_rule(Lowering *lowering, const Instance *instance);
+
+#endif
