@@ -46,8 +46,8 @@ void faber_file_end_list(FaberFile *file, FaberText *name, int64_t length);
 /* Replaces the file in one step, once the new one is on the disk. */
 bool faber_file_save(FaberFile *file);
 
-/* Whole text files. These two trap. */
-FaberText *faber_file_read_text(const FaberText *path);
-void faber_file_write_text(const FaberText *path, const FaberText *text);
+/* Whole text files. Writing gives the problem, or empty text. */
+void faber_file_read_text(const FaberText *path, bool *is_read, FaberText **text_or_problem);
+FaberText *faber_file_write_text(const FaberText *path, const FaberText *text);
 
 #endif

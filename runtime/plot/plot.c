@@ -1,7 +1,6 @@
 #include "plot/plot.h"
 
 #include "plot/canvas.h"
-#include "process/trap.h"
 #include "values/memory.h"
 
 #include <string.h>
@@ -14,17 +13,18 @@ static const Painter *start(Output *output, const FaberText *path, Problem *prob
     bool is_svg = extension && strcasecmp(extension, ".svg") == 0;
     if (!is_svg && !(extension && strcasecmp(extension, ".png") == 0)) {
         faber_problem_set(problem, "its name must end in .svg or .png");
-        faber_trap_text(faber_problem_report(problem, "plot to", path, NULL));
+        *output = (Output){.problem = problem, .draft = DRAFT_CLOSED};
+        return NULL;
     }
     if (!faber_output_open(output, path, false, problem))
         return NULL;
     return is_svg ? &faber_svg_painter : &faber_raster_painter;
 }
 
-static void finish(Output *output, const FaberText *path)
+static FaberText *finish(Output *output, const FaberText *path)
 {
-    if (!faber_output_finish(output))
-        faber_trap_text(faber_problem_report(output->problem, "plot to", path, NULL));
+    return faber_output_finish(output) ? faber_text_new("", 0)
+                                       : faber_problem_report(output->problem, "plot to", path, NULL);
 }
 
 static const void *item(const FaberList *list, int64_t index)
@@ -32,8 +32,8 @@ static const void *item(const FaberList *list, int64_t index)
     return ((void **)list->data)[index];
 }
 
-void faber_plot_lines(const FaberText *path, const FaberList *names, const FaberList *xs, const FaberList *ys,
-                      const FaberList *dots, const FaberList *labels)
+FaberText *faber_plot_lines(const FaberText *path, const FaberList *names, const FaberList *xs,
+                            const FaberList *ys, const FaberList *dots, const FaberList *labels)
 {
     Problem problem = {""};
     Output output;
@@ -48,10 +48,10 @@ void faber_plot_lines(const FaberText *path, const FaberList *names, const Faber
     if (painter)
         faber_chart_draw(&chart, painter, &output);
     faber_workspace_release(series);
-    finish(&output, path);
+    return finish(&output, path);
 }
 
-void faber_plot_image(const FaberText *path, const FaberTensor *pixels)
+FaberText *faber_plot_image(const FaberText *path, const FaberTensor *pixels)
 {
     Problem problem = {""};
     Output output;
@@ -60,5 +60,5 @@ void faber_plot_image(const FaberText *path, const FaberTensor *pixels)
         faber_problem_set(&problem, "a picture of %s is too large", faber_shape_text(2, pixels->shape).text);
     else if (painter)
         painter->picture(&output, pixels);
-    finish(&output, path);
+    return finish(&output, path);
 }

@@ -1,4 +1,5 @@
-/* plot.h: what std/plot.fab calls. The path's extension chooses SVG or PNG, and any failure traps. */
+/* plot.h: what std/plot.fab calls. The path's extension chooses SVG or PNG. Each gives the problem,
+ * or empty text. */
 #ifndef FABER_PLOT_PLOT_H
 #define FABER_PLOT_PLOT_H
 
@@ -6,10 +7,10 @@
 
 /* The four lists have an item for each series: its name, lists of f64 of one length, and whether it is dots.
  * `labels` is the text for the x axis, the y axis and the title. */
-void faber_plot_lines(const FaberText *path, const FaberList *names, const FaberList *xs, const FaberList *ys,
-                      const FaberList *dots, const FaberList *labels);
+FaberText *faber_plot_lines(const FaberText *path, const FaberList *names, const FaberList *xs,
+                            const FaberList *ys, const FaberList *dots, const FaberList *labels);
 
 /* `pixels` is u8 of shape [height, width, 1 or 3]. */
-void faber_plot_image(const FaberText *path, const FaberTensor *pixels);
+FaberText *faber_plot_image(const FaberText *path, const FaberTensor *pixels);
 
 #endif

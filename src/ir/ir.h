@@ -112,6 +112,7 @@ struct IrFunction {
     const char *name; /* for people; `id` is what is unique */
     uint32_t id;      /* below the module's `function_count`, for side tables */
     Span span;
+    Span user_call; /* optional: the user's line that first reached it, for an error inside `std/` */
     IrTypes parameter_types, result_types;
     IrRegion *body;
     uint32_t value_count;

@@ -231,6 +231,7 @@ Invocation instance_invoke(Body *body, const Function *function, IrValues actual
         instance = add_instance(lowering, function, &packing);
         instance->first_caller = body->instance;
         instance->user_call = instance_user_span(body->instance, body->builder->span);
+        instance->code->user_call = instance->user_call;
     }
     return (Invocation){instance, packing.leaves, packing.starts};
 }

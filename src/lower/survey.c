@@ -7,7 +7,8 @@
 
 typedef struct Survey {
     Lowering *lowering;
-    Map seen; /* types and closures */
+    const Function *function; /* the one being walked */
+    Map seen;                 /* types and closures */
     VECTOR(const Function *) closures;
 } Survey;
 
@@ -38,6 +39,8 @@ static void note_type(Survey *survey, const Type *type, Span span)
         has_members ? layout_offset(lowering, type, type->member_count) : layout_count(lowering, type);
     if (count > LEAF_LIMIT && !lowering->failed) {
         const char *limit = arena_format(lowering->arena, "%d", LEAF_LIMIT);
+        if (!span_is_user(span) && survey->function->user_call.source)
+            span = survey->function->user_call;
         diagnostic_error(lowering->diagnostics, span, MESSAGE(MESSAGE_TOO_MANY_LEAVES, limit));
         lowering->failed = true;
     }
@@ -63,7 +66,7 @@ bool survey_program(Lowering *lowering)
     Walker walker = {&survey, note_statement, note_expression};
     const Program *program = lowering->program;
     for (size_t i = 0; i < program->functions.count; i++) {
-        const Function *function = program->functions.items[i];
+        const Function *function = survey.function = program->functions.items[i];
         for (size_t j = 0; j < function->parameters.count; j++)
             note_type(&survey, function->parameters.items[j].variable->type, function->span);
         if (function->result)

@@ -93,11 +93,6 @@ TEST(columns_are_found_by_their_header)
     assert_false(faber_file_has(nested, text("1.at")) || faber_file_has(nested, text("a")));
 }
 
-static const char *content_of(const char *path)
-{
-    return string_of(faber_file_read_text(text(path)));
-}
-
 TEST(what_is_saved_reads_back)
 {
     assert_string_equal(

@@ -64,6 +64,15 @@ static inline const char *load(const char *path, const char *name, const char *e
     return string_of(result);
 }
 
+/* The text of a file, or the problem. */
+static inline const char *content_of(const char *path)
+{
+    bool is_read = false;
+    FaberText *content = NULL;
+    faber_file_read_text(text(path), &is_read, &content);
+    return string_of(content);
+}
+
 /* The text of a field, or the problem. */
 static inline const char *load_text(const char *path, const char *name)
 {

@@ -215,21 +215,20 @@ TEST(a_failed_save_leaves_the_old_file)
 TEST(a_save_keeps_links_and_permissions)
 {
     assert_int_equal(symlink("real.txt", "link.txt"), 0);
-    faber_file_write_text(text("link.txt"), text("one"));
+    assert_string_equal(string_of(faber_file_write_text(text("link.txt"), text("one"))), "");
     chmod("real.txt", 0640);
-    faber_file_write_text(text("link.txt"), text("two\r\n"));
+    assert_string_equal(string_of(faber_file_write_text(text("link.txt"), text("two\r\n"))), "");
     struct stat status;
     assert_int_equal(lstat("real.txt", &status), 0);
     assert_int_equal(status.st_mode & 0777, 0640);
-    assert_string_equal(string_of(faber_file_read_text(text("real.txt"))), "two\r\n");
+    assert_string_equal(content_of("real.txt"), "two\r\n");
 }
 
 TEST(text_files_lose_their_marks)
 {
-    assert_string_equal(string_of(faber_file_read_text(text(FILE_OF("t", "")))), "");
-    assert_string_equal(string_of(faber_file_read_text(text(FILE_OF("t", "\xef\xbb\xbfx")))), "x");
-    assert_string_equal(string_of(faber_file_read_text(text(FILE_OF("t", "\xff\xfex\0\x3d\xd8\0\xde")))),
-                        "x😀");
+    assert_string_equal(content_of(FILE_OF("t", "")), "");
+    assert_string_equal(content_of(FILE_OF("t", "\xef\xbb\xbfx")), "x");
+    assert_string_equal(content_of(FILE_OF("t", "\xff\xfex\0\x3d\xd8\0\xde")), "x😀");
 }
 
 int main(void)

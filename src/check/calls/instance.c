@@ -269,6 +269,8 @@ static Instance *create_instance(Checker *checker, Declaration *declaration, con
     instance->specializations = own.specializations;
     instance->caller = caller;
     instance->call_span = use->span;
+    instance->function.user_call =
+        span_is_user(use->span) || !caller ? use->span : caller->function.user_call;
     instance->depth = caller ? caller->depth + 1 : 1;
     return instance;
 }

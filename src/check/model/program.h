@@ -163,7 +163,8 @@ typedef struct Parameter {
 struct Function {
     const char *name; /* not unique */
     Span span;
-    uint32_t id; /* its position in Program.functions */
+    Span user_call; /* optional, of a generic function: the user's line that first asked for it */
+    uint32_t id;    /* its position in Program.functions */
     Variables size_parameters;
     VECTOR(Parameter) parameters;
     Variables captures; /* all that it reads from outside, the variables of sizes included */

@@ -18,7 +18,7 @@ static void expand_function(Differentiator *pass, IrFunction *function);
 
 /* Expands every function that the gradient will enter. False if one is, or stays, unexpanded, or if they
  * have grown too large. */
-static bool expand_callees(Differentiator *pass, const IrOp *gradient)
+static bool expand_callees(Differentiator *pass, const IrOp *gradient, Span span)
 {
     Functions waiting = {0};
     Map seen = {0};
@@ -32,7 +32,7 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
             continue;
         map_put_pointer(pass->arena, &seen, function, function);
         if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY)
-            return differentiator_refuse(pass, gradient->span, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF),
+            return differentiator_refuse(pass, span, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF),
                                          MESSAGE(MESSAGE_GRADIENT_ORDER));
         expand_function(pass, function);
         if (!survey_of(pass, function)->flow) /* once analysed, a function must stay as it is */
@@ -48,7 +48,7 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
         }
     }
     if (op_count > pass->most_ops)
-        return differentiator_refuse(pass, gradient->span,
+        return differentiator_refuse(pass, span,
                                      MESSAGE(MESSAGE_DERIVATIVE_TOO_LARGE,
                                              arena_format(pass->arena, "%zu", op_count),
                                              arena_format(pass->arena, "%zu", pass->most_ops)),
@@ -57,8 +57,10 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient)
 }
 
 /* NULL after an error, here or earlier: later gradients are only searched for more errors. */
-static Derivative *derive(Differentiator *pass, const IrOp *gradient)
+static Derivative *derive(Differentiator *pass, const IrFunction *caller, const IrOp *gradient)
 {
+    Span span =
+        span_is_user(gradient->span) || !caller->user_call.source ? gradient->span : caller->user_call;
     IrFunction *function = gradient->attributes.callee;
     size_t inputs = function->parameter_types.count;
     bool *stable = ARENA_ARRAY(pass->arena, bool, inputs);
@@ -70,9 +72,9 @@ static Derivative *derive(Differentiator *pass, const IrOp *gradient)
                        .accumulated = ARENA_ARRAY(pass->arena, bool, inputs),
                        .stable = stable,
                        .once = true};
-    if (!expand_callees(pass, gradient))
+    if (!expand_callees(pass, gradient, span))
         return NULL;
-    pass->gradient_span = gradient->span;
+    pass->gradient_span = span;
     activity_find_leaks(pass, function, request.varied, request.seeded);
     if (pass->failed)
         return NULL;
@@ -113,7 +115,8 @@ static void expand_function(Differentiator *pass, IrFunction *function)
     survey_list_ops(pass->arena, function->body, &ops);
     for (size_t i = 0; i < ops.count; i++)
         if (ops.items[i]->code == IR_GRADIENT)
-            map_put_pointer(pass->arena, &replacement.derivatives, ops.items[i], derive(pass, ops.items[i]));
+            map_put_pointer(pass->arena, &replacement.derivatives, ops.items[i],
+                            derive(pass, function, ops.items[i]));
     if (replacement.derivatives.count && !pass->failed) {
         ir_rewrite_function(pass->module, function, replace_gradient, &replacement);
         simplify_function(pass->module, function);
