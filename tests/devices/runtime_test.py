@@ -131,6 +131,23 @@ class DeviceBehaviourTest(DeviceTest):
         self.assertEqual(self.succeeds(result), "[]\n")
         self.assertEqual(self.statistics(result)["launches"], 0)
 
+    def test_shifts_and_products_that_overflow_trap(self) -> None:
+        self.write(
+            "a.fab",
+            """
+            import from "std:make" make
+            main args argv {
+                const ti64[5000] x ← make.iota<ti64[5000]>() - 2500
+                print (x ⇐ 51 + argv.length()).max()
+                print (x ⇐ 40) · (x.abs() ⇐ 40)
+            }
+            """,
+        )
+        result = self.faber("run", "a.fab")
+        self.fails(result, "a.fab:5:", "a product of about")
+        self.assertEqual(result.stdout, f"{2499 << 51}\n")
+        self.fails(self.faber("run", "a.fab", "--", "one"), "a.fab:4:", "-2500 ⇐ 52 does not fit in i64")
+
     def test_an_index_out_of_range_is_reported_as_on_the_cpu(self) -> None:
         self.write("a.fab", OUT_OF_RANGE)
         result = self.faber("run", "a.fab")

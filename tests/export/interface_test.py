@@ -81,6 +81,30 @@ class InterfaceTest(FaberTest):
             assert(strstr(model_error_text(model_root(NULL, -9, &root)), "threw") && root == 3);
             """)
 
+    def test_shifts_and_products_that_overflow_give_codes(self):
+        self.export("""
+            @ public
+            fn shifted(i32 x, i32 count) → i32 {
+                return x ⇐ count
+            }
+
+            @ public
+            fn inner(ti32[3] a, ti32[3] b) → i32 {
+                return a · b
+            }
+            """)
+        self.passes_in_c("""
+            int32_t n = 0;
+            assert(model_shifted(NULL, -1, 31, &n) == 0 && n == INT32_MIN);
+            assert(strstr(model_error_text(model_shifted(NULL, 1, 31, &n)), "overflow"));
+
+            void *workspace = malloc(model_inner_workspace() + 1);
+            const int32_t a[] = {1 << 30, 1 << 16, -(1 << 30)}, b[] = {1 << 30, 1 << 16, 1 << 30}, ones[] = {1, 1, 1};
+            assert(model_inner(workspace, a, ones, &n) == 0 && n == 1 << 16);
+            assert(strstr(model_error_text(model_inner(workspace, a, b, &n)), "overflow"));
+            free(workspace);
+            """)
+
     def test_outputs_may_be_the_inputs_and_subnormals_survive(self):
         self.export("""
             @ public
