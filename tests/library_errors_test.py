@@ -44,7 +44,6 @@ REFUSED = {
     "linalg.solve(singular, m[_, 0])": "axis 0 of [3, 3] and axis 0 of [2]",
     "linalg.solve(singular, wide)": "`solve` cannot mix",
     "linalg.det(singular ↦ tf16)": "needs f32 or f64",
-    "linalg.least_squares(m, m[_, 0])": "at least as many rows as columns",
     "optim.adam(whole, 0.1)": "`adam` needs floats",
     "optim.lbfgs((tf32[3] x) ∴ x, v)": "gives one float",
 }
@@ -64,7 +63,7 @@ TRAPPED = {
     "[1, 2].slice(1, 3)": "1‥3 is outside a list of 2",
     "[1.0] + [1.0, 2.0]": "lists of 1 and 2 items",
     "linalg.solve(singular, v)": "singular: pivot",
-    "linalg.least_squares(m.transpose(), v)": "independent columns",
+    "linalg.matrix_rank(m.ln())": "needs finite elements",
     "random.integers<int>(random.key(0), 3, 3)": "no integer in 3‥3",
     "random.integers<u8>(random.key(0), 0, 257)": "does not fit in u8",
     "random.categorical(random.key(0), m.ln())": "greatest is -inf",

@@ -57,7 +57,8 @@ def factorisations(*shape, order):
             lambda a, b, c: torch.cholesky_solve(b, torch.linalg.cholesky(a + c.diag())),
             [spd, columns, normal(n).abs()],
         ),
-        ("linalg.logdet(a)", lambda a: torch.logdet((a + a.mT) / 2), [spd]),
+        ("linalg.logdet(a)", torch.logdet, [spd]),
+        ("second(linalg.slogdet(a))", lambda a: torch.linalg.slogdet(a)[1], [square]),
         ("linalg.solve(a, b)", torch.linalg.solve, [square, vector]),
         ("linalg.inverse(a)", torch.linalg.inv, [square]),
         ("linalg.det(a)", torch.linalg.det, [square / 3]),
@@ -74,6 +75,9 @@ def orthogonal(*shape, order):
         ("first(linalg.qr(a))", lambda a: torch.linalg.qr(a).Q, [tall]),
         ("second(linalg.qr(a))", lambda a: torch.linalg.qr(a).R, [wide]),
         ("linalg.least_squares(a, b)", lambda a, b: torch.linalg.pinv(a) @ b, [tall, normal(*batch, m, 2)]),
+        ("linalg.least_squares(a, b)", lambda a, b: torch.linalg.pinv(a) @ b, [wide, normal(*batch, n, 2)]),
+        ("linalg.pinv(a)", torch.linalg.pinv, [tall]),
+        ("linalg.svd(a)[1]", torch.linalg.svdvals, [wide]),
         ("first(linalg.eigh(a))", lambda a: torch.linalg.eigh(a)[0], [symmetric]),
         ("second(linalg.eigh(a))", lambda a: oriented(torch.linalg.eigh(a)[1]), [symmetric]),
     ]
@@ -241,6 +245,7 @@ GROUPS = {
     "blocked orthogonal": orthogonal(90, 70, order=1),
     "linear algebra": [
         Case("linalg.trace(a)", lambda a: a.diagonal(0, -2, -1).sum(-1), [regular(2, 3)]),
+        Case("linalg.matrix_rank(a)", torch.linalg.matrix_rank, [CUBE], 0),
         Case("linalg.norm(a)", torch.linalg.vector_norm, [CUBE], 2),
         Case("linalg.solve(a, b)", torch.linalg.solve, [regular(3), CUBE]),
         Case(
