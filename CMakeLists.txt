@@ -42,11 +42,12 @@ if(APPLE) # Its zlib is part of the system, and only shared.
 endif()
 find_package(Threads REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
-include_directories(SYSTEM "${XXHASH_HEADERS}")
-foreach(name z jansson utf8proc xxhash)
+find_path(MINIZIP_HEADERS minizip/unzip.h REQUIRED)
+include_directories(SYSTEM "${XXHASH_HEADERS}" "${MINIZIP_HEADERS}")
+foreach(name minizip z jansson utf8proc xxhash)
   find_library(ARCHIVE_${name} lib${name}.a REQUIRED)
 endforeach()
-set(archives "${ARCHIVE_z}" "${ARCHIVE_jansson}" "${ARCHIVE_utf8proc}")
+set(archives "${ARCHIVE_minizip}" "${ARCHIVE_z}" "${ARCHIVE_jansson}" "${ARCHIVE_utf8proc}")
 
 # The runtime: what compiled programs link. It is optimised in every build.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
@@ -57,7 +58,8 @@ target_compile_options(faber_runtime_options INTERFACE
   -O2 -fPIC -ffp-contract=fast -fno-math-errno -ffunction-sections -fdata-sections)
 add_library(faber_runtime STATIC ${runtime_sources})
 target_include_directories(faber_runtime PUBLIC runtime)
-target_link_libraries(faber_runtime PRIVATE faber_runtime_options PUBLIC ${archives} Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(faber_runtime PRIVATE faber_runtime_options PUBLIC ${archives} Threads::Threads m ${CMAKE_DL_LIBS}
+  $<$<PLATFORM_ID:Darwin>:iconv>)
 include(runtime/kernels/kernels.cmake)
 
 # The compiler.

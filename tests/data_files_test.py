@@ -17,6 +17,14 @@ main args argv {
     const string path ← argv[1]
     switch argv[0] {
         case "show" then print io.load<tf32[_]>(path)
+        case "many" {
+            var list<string> words ← vacua
+            for range 0‥66000 const i {
+                words.append("§"(i))
+            }
+            io.save(path, words)
+            print io.load<list<string>>(path) ≡ words
+        }
         case "note" {
             io.save(path, Note { text = "only this" })
             print io.load<Note>(path).text
@@ -47,6 +55,11 @@ class DataFilesTest(FaberTest):
             with self.subTest(compression), mock.patch.object(zipfile, "ZIP64_LIMIT", 10):
                 self.assertIn(b"PK\x06\x06", self.zipped(compression))
                 self.assertEqual(self.succeeds(self.run_program("show", "a.npz")), "[1.5, -2.0]\n")
+
+    def test_more_members_than_a_plain_zip_counts(self):
+        self.assertEqual(self.succeeds(self.run_program("many", "a.npz")), "verum\n")
+        with zipfile.ZipFile(self.folder / "a.npz") as archive:
+            self.assertEqual(len(archive.namelist()), 66000)
 
     def test_a_wrong_checksum_is_an_error(self):
         (self.folder / "a.npz").write_bytes(self.zipped(zipfile.ZIP_STORED).replace(ELEMENTS, bytes(8)))

@@ -53,6 +53,28 @@ main {
     print table, copy[0, 0], comptime(io.read_text("table.csv")).length()
 }
 """
+OPTIONS = """
+import from "std:io" io
+
+class Row {
+    string name optional
+    f64 x optional
+}
+
+const int lines ← 1
+const io.Options german ← io.Options { skip = lines, header = true, decimal = "," }
+
+fn table() → tf64[2] {
+    return comptime(io.load<tf64[2]>("table.csv", german))
+}
+
+main {
+    print table()
+    print comptime(io.load<tf64[_]>("table.csv", io.Options { skip = 2, separator = ";", decimal = "," }))
+    const list<Row> rows ← comptime(io.load("rows.csv"))
+    print rows[0].name, rows[0].x ≡ null
+}
+"""
 
 
 class EmbeddingTest(FaberTest):
@@ -77,6 +99,12 @@ class EmbeddingTest(FaberTest):
         self.write("table.csv", "1,2\n3,5\n")
         self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[1.0, 2.0, 3.0, 5.0] 9.0 8\n")
 
+    def test_options_are_read_while_compiling(self):
+        self.write("table.csv", "5;6\n0;1\n1.200;2,5\n")
+        self.write("rows.csv", 'name,x\n,kg\n"NA",NA\n')
+        self.write("a.fab", OPTIONS)
+        self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[1200.0, 2.5]\n" * 2 + "NA verum\n")
+
     def test_the_sizes_of_the_file_are_constants(self):
         self.write("table.csv", "1,2\n3,4\n5,6\n")
         statements = 'const tf32[_, _] x ← comptime(io.load("table.csv"))\nprint x · x'
@@ -93,6 +121,8 @@ class EmbeddingTest(FaberTest):
             'io.load<Model>("words.csv")': ("words.csv", "blocks"),
             'io.load<map<string, int>>("table.csv")': ("cannot hold",),
             "io.load<tf32[2]>(argv[0])": ("must be a constant",),
+            'io.load<tf32[2]>("table.csv", io.Options { skip = argv.length() })': ("constant fields",),
+            'io.load<tf32[2]>("table.csv", io.Options { decimal = ";" })': ("`decimal` must be",),
             'io.read_text(".")': ("directory",),
         }
         for call, phrases in cases.items():

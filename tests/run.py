@@ -8,6 +8,7 @@ import difflib
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,8 +26,16 @@ class Failure(Exception):
     pass
 
 
+def data_files_of(program: Path) -> list[Path]:
+    named_alike = program.parent.glob(f"{program.stem}.*")
+    return [path for path in named_alike if path.suffix not in (".fab", *OUTCOMES)]
+
+
 def faber(*words: str | Path, status: int) -> Result:
+    """The last word is the program."""
     with tempfile.TemporaryDirectory(prefix="faber-test-") as folder:
+        for path in data_files_of(Path(words[-1])):
+            shutil.copy(path, folder)
         result = execute([FABER, *words], Path(folder))
     if result.returncode != status or "Sanitizer" in result.stderr or "internal error" in result.stderr:
         raise failure(result, f"exit status {result.returncode}, expected {status}")

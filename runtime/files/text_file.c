@@ -7,9 +7,7 @@ void faber_file_read_text(const FaberText *path, bool *is_read, FaberText **text
 {
     Problem problem = {""};
     Input input;
-    FaberText *text = NULL;
-    if (faber_input_open(&input, path, &problem) && faber_input_decode(&input, false))
-        text = faber_text_new(input.memory->data, input.size);
+    FaberText *text = faber_input_open(&input, path, &problem) ? faber_input_text(&input) : NULL;
     faber_input_close(&input);
     *is_read = text != NULL;
     *text_or_problem = text ? text : faber_problem_report(&problem, "read", path, NULL);

@@ -67,10 +67,22 @@ static bool refuse_element(Problem *problem, const Layout *layout, const void *e
                 faber_excerpt(value, size).text);
 }
 
+static bool read_float8(Stream *stream, const Float8 *type, float *elements, int64_t count)
+{
+    uint8_t bytes[BUFFER_WORDS * sizeof(uint64_t) / sizeof(float)];
+    float values[UINT8_MAX + 1];
+    faber_float8_values(type, values);
+    if (!faber_stream_read(stream, bytes, count))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        memcpy(&elements[i], &values[bytes[i]], sizeof(float));
+    return true;
+}
+
 static bool read_elements(Stream *stream, const Layout *layout, FaberTensor *tensor)
 {
     int64_t size = faber_element_size(layout->element);
-    if (layout->element == tensor->element && tensor->element != FABER_BOOL) {
+    if (layout->element == tensor->element && tensor->element != FABER_BOOL && !layout->float8) {
         if (!faber_stream_read(stream, tensor->data, tensor->count * size))
             return false;
         if (layout->is_big_endian)
@@ -81,7 +93,8 @@ static bool read_elements(Stream *stream, const Layout *layout, FaberTensor *ten
     int64_t batch = (int64_t)sizeof buffer / size;
     for (int64_t done = 0; done < tensor->count; done += batch) {
         int64_t count = tensor->count - done < batch ? tensor->count - done : batch;
-        if (!faber_stream_read(stream, buffer, count * size))
+        if (layout->float8 ? !read_float8(stream, layout->float8, (float *)buffer, count)
+                           : !faber_stream_read(stream, buffer, count * size))
             return false;
         if (layout->is_big_endian)
             faber_swap_bytes(buffer, size, count);
@@ -105,7 +118,7 @@ static FaberTensor *read_array(Stream *stream, const Layout *layout, const Reque
                           faber_shape_text(request->rank, layout->shape).text);
         return NULL;
     }
-    if (!faber_stream_expect(stream, count * faber_element_size(layout->element)))
+    if (!faber_stream_expect(stream, count * faber_layout_element_size(layout)))
         return NULL;
     FaberTensor *tensor = faber_tensor_new(request->element, request->rank, layout->shape);
     if (!read_elements(stream, layout, tensor) || !faber_stream_finish(stream)) {
@@ -115,6 +128,14 @@ static FaberTensor *read_array(Stream *stream, const Layout *layout, const Reque
     return layout->is_column_major ? faber_from_column_major(tensor) : tensor;
 }
 
+/* Of weights that are tied, `safetensors.torch.save_model` stores one. The others are metadata that name it.
+ */
+static const Stored *untie(const DataFile *file, const Stored *stored)
+{
+    int64_t position = stored->text ? faber_table_find_text(file->positions, stored->text) : -1;
+    return position < 0 ? stored : stored_at(file, position);
+}
+
 static FaberTensor *read_tensor(DataFile *file, const Request *request)
 {
     int64_t position = position_of(file, request->name);
@@ -122,7 +143,7 @@ static FaberTensor *read_tensor(DataFile *file, const Request *request)
         refuse_missing(file, request->name, "one tensor");
         return NULL;
     }
-    const Stored *stored = stored_at(file, position);
+    const Stored *stored = untie(file, stored_at(file, position));
     Stream stream;
     Layout layout;
     FaberTensor *tensor = NULL;
@@ -225,8 +246,9 @@ static int64_t survey(DataFile *file, const FaberText *path, int64_t *below)
     return length;
 }
 
-static bool has(DataFile *file, const FaberText *name)
+static bool has(DataFile *file, const FaberText *name, LeafKind kind)
 {
+    (void)kind;
     int64_t below = 0;
     survey(file, name, &below);
     return below > 0 || position_of(file, name) >= 0;

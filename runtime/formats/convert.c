@@ -113,6 +113,30 @@ int64_t faber_convert(void *to, FaberElement to_element, const void *from, Faber
     return count;
 }
 
+static float float8_value(const Float8 *type, int byte)
+{
+    if (type->style == FLOAT8_POWER_OF_TWO)
+        return byte == UINT8_MAX ? NAN : ldexpf(1, byte - type->bias);
+    int magnitude = byte & INT8_MAX;
+    int exponent = magnitude >> type->fraction_bits;
+    int fraction = magnitude - (exponent << type->fraction_bits);
+    int significand = exponent > 0 ? fraction + (1 << type->fraction_bits) : fraction;
+    float value =
+        ldexpf((float)significand, (exponent > 0 ? exponent : 1) - type->bias - type->fraction_bits);
+    if (type->style == FLOAT8_IEEE && exponent == INT8_MAX >> type->fraction_bits)
+        value = fraction ? NAN : INFINITY;
+    if ((type->style == FLOAT8_FINITE && magnitude == INT8_MAX) ||
+        (type->style == FLOAT8_UNSIGNED_ZERO && byte == INT8_MAX + 1))
+        value = NAN;
+    return byte > INT8_MAX ? -value : value;
+}
+
+void faber_float8_values(const Float8 *type, float *values)
+{
+    for (int byte = 0; byte <= UINT8_MAX; byte++)
+        values[byte] = float8_value(type, byte);
+}
+
 void faber_swap_bytes(void *elements, int64_t element_size, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {

@@ -15,6 +15,21 @@ static inline bool faber_element_is_float(FaberElement element)
 int64_t faber_convert(void *to, FaberElement to_element, const void *from, FaberElement from_element,
                       int64_t count);
 
+/* A float of eight bits: a sign, an exponent and a fraction. See Micikevicius and others, "FP8 formats for
+ * deep learning" (2022). */
+typedef struct {
+    int fraction_bits, bias;
+    enum {
+        FLOAT8_IEEE,          /* the top exponent holds infinity and NaNs */
+        FLOAT8_FINITE,        /* all ones is NaN */
+        FLOAT8_UNSIGNED_ZERO, /* what would be -0 is NaN */
+        FLOAT8_POWER_OF_TWO,  /* all eight bits are the exponent, and all ones is NaN */
+    } style;
+} Float8;
+
+/* Fills in the value of each of the 256 bytes. */
+void faber_float8_values(const Float8 *type, float *values);
+
 void faber_swap_bytes(void *elements, int64_t element_size, int64_t count);
 
 /* Consumes a tensor whose elements are in column-major order. */

@@ -16,14 +16,30 @@ FaberText *faber_file_problem(const FaberFile *file);
 /* Records a problem with the leaf that was read last. */
 void faber_file_refuse(FaberFile *file, const FaberText *cause);
 
-/* Recognises the format by the file's bytes. If that fails, so does every later call. */
-FaberFile *faber_file_open(FaberText *path);
-/* The same for a file that the compiler has read, or could not for the reason `failure`. With `is_text`, its
- * one leaf is all its text. */
-FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size, bool is_text,
-                                 const char *failure);
-/* Whether there is a leaf at or below `name`. */
-bool faber_file_has(FaberFile *file, const FaberText *name);
+/* Recognises the format by the file's bytes. If that fails, so does every later call. The rest are the fields
+ * of `io.Options`, with `header` 0, 1, or -1 if it is not given. */
+FaberFile *faber_file_open(FaberText *path, const FaberText *separator, int64_t skip, int64_t header,
+                           const FaberText *decimal, const FaberText *encoding);
+
+/* `io.Options`, as the compiler gives it. */
+typedef struct {
+    const char *separator, *decimal, *encoding;
+    int64_t skip, header;
+} FaberFileOptions;
+
+/* The same for a file that the compiler has read, or could not for the reason `failure`. With no `options`,
+ * its one leaf is all its text. */
+FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size,
+                                 const FaberFileOptions *options, const char *failure);
+
+/* What is at a path: one number or a tensor, text, or a value with parts. std/io.fab has the same numbers. */
+typedef enum { LEAF_NUMBER, LEAF_TEXT, LEAF_OTHER } LeafKind;
+
+/* Says, before anything is read or saved, that the value would be a table with this column. A table's header
+ * is found by these. `kind` is a LeafKind. */
+void faber_file_expect_column(FaberFile *file, FaberText *name, int64_t kind);
+/* Whether there is a leaf at or below `name`. `kind` is a LeafKind, and LEAF_OTHER for a tensor. */
+bool faber_file_has(FaberFile *file, const FaberText *name, int64_t kind);
 /* The length of the list at `name`, or -1. */
 int64_t faber_file_list_length(FaberFile *file, const FaberText *name);
 

@@ -68,9 +68,11 @@ static void dispose(void *context)
     DataFile *file = context;
     for (int64_t i = 0; i < file->items->length; i++)
         release_item(file, faber_list_at(file->items, i, file->items->element_size));
+    for (int64_t i = 0; i < file->fields->length; i++)
+        faber_release(((Field *)file->fields->data)[i].name);
     faber_input_close(&file->input);
-    void *held[] = {file->path,  file->field, file->names,  file->positions,
-                    file->items, file->state, file->fetched};
+    void *held[] = {file->path,  file->field,  file->names, file->positions,
+                    file->items, file->fields, file->state, file->fetched};
     for (size_t i = 0; i < sizeof held / sizeof *held; i++)
         faber_release(held[i]);
     faber_pool_release(file, sizeof *file);
@@ -84,6 +86,7 @@ FaberFile *faber_data_file_new(FaberText *path, bool is_saving)
                        .names = &faber_empty_list,
                        .positions = &faber_empty_table,
                        .items = &faber_empty_list,
+                       .fields = &faber_empty_list,
                        .input.descriptor = -1};
     return (FaberFile *)faber_foreign_new(dispose, file);
 }
@@ -106,6 +109,13 @@ bool faber_data_file_add(DataFile *file, FaberText *name, const void *item)
     file->items =
         faber_list_append(file->items, item, file->is_saving ? sizeof(Leaf) : sizeof(Stored), false);
     return true;
+}
+
+void faber_file_expect_column(FaberFile *file, FaberText *name, int64_t kind)
+{
+    DataFile *data = faber_data_file(file);
+    data->fields =
+        faber_list_append(data->fields, &(Field){faber_retain(name), (LeafKind)kind}, sizeof(Field), false);
 }
 
 void faber_data_file_blame(DataFile *file, const FaberText *name)

@@ -4,6 +4,7 @@
 
 #include "files/input.h"
 #include "files/output.h"
+#include "formats/convert.h"
 #include "formats/files.h"
 
 enum { ANY_SIZE = -1, FORMAT_HEAD_SIZE = 16 };
@@ -16,11 +17,17 @@ typedef struct {
     char type_name[32]; /* as the file spells it */
     enum { HOLDS_UNKNOWN, HOLDS_NUMBERS, HOLDS_UTF32 } holds;
     FaberElement element;
-    int64_t characters; /* in each element of UTF-32 */
+    const Float8 *float8; /* if not NULL, each element is a byte, which widens to an f32 */
+    int64_t characters;   /* in each element of UTF-32 */
     bool is_big_endian, is_column_major;
     int64_t rank; /* may be over FABER_MAX_RANK, and then `shape` is partial */
     int64_t shape[FABER_MAX_RANK];
 } Layout;
+
+static inline int64_t faber_layout_element_size(const Layout *layout)
+{
+    return layout->float8 ? 1 : faber_element_size(layout->element);
+}
 
 /* An array or a piece of text in a file that is read. */
 typedef struct {
@@ -43,11 +50,25 @@ typedef struct {
     const int64_t *shape; /* may hold ANY_SIZE */
 } Request;
 
+/* A column that the value would have in a table. */
+typedef struct {
+    FaberText *name;
+    LeafKind kind;
+} Field;
+
+/* `io.Options`, checked. A character that is not given is 0. */
+typedef struct {
+    char separator, decimal;
+    int64_t skip;
+    enum { HEADER_UNKNOWN = -1, HEADER_ABSENT, HEADER_PRESENT } header;
+    char encoding[64];
+} TableOptions;
+
 typedef struct DataFile DataFile;
 
 /* Finds and reads leaves. These record a problem whenever they give NULL or -1. */
 typedef struct {
-    bool (*has)(DataFile *file, const FaberText *name);
+    bool (*has)(DataFile *file, const FaberText *name, LeafKind kind);
     int64_t (*list_length)(DataFile *file, const FaberText *name);
     FaberTensor *(*tensor)(DataFile *file, const Request *request);
     FaberText *(*text)(DataFile *file, const FaberText *name);
@@ -76,6 +97,8 @@ struct DataFile {
     FaberList *names;      /* of text, in the file's order */
     FaberTable *positions; /* from a name to its place in `names` */
     FaberList *items;      /* a Stored, or when saving a Leaf, for each name */
+    FaberList *fields;     /* of Field */
+    TableOptions options;
     Input input;
     FaberObject *state; /* the format's own */
     void *fetched;      /* the tensor or text that waits to be taken */

@@ -3,7 +3,10 @@
 #include "formats/format.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 enum { SHORTEST_MARK = 8 };
@@ -30,11 +33,16 @@ static const Format *recognise(DataFile *file, const uint8_t *head, int64_t size
         faber_problem_set(&file->problem, "it is cut short: it has only %d bytes", (int)size);
     else if (found)
         return found;
+    else if ((named || *file->options.encoding) && !named_binary)
+        return &faber_csv_format;
     else if (named_binary)
         faber_problem_set(&file->problem, "it is damaged or of another kind: it lacks the mark of %s files",
                           named->name);
     else
-        faber_problem_set(&file->problem, "its format is not %s", faber_format_choices(false).text);
+        faber_problem_set(&file->problem,
+                          "its format is not %s; if it is text in UTF-16 with no byte order mark, name its "
+                          "`encoding` in `io.Options`",
+                          faber_format_choices(false).text);
     return NULL;
 }
 
@@ -57,11 +65,34 @@ static bool open_format(DataFile *file)
            file->format->open(file);
 }
 
-FaberFile *faber_file_open(FaberText *path)
+static bool take_options(DataFile *file, const FaberFileOptions *given)
+{
+    Problem *problem = &file->problem;
+    const char *separator = given->separator;
+    const char *decimal = given->decimal;
+    if (*separator && (separator[1] || !strchr(",;\t |", *separator)))
+        return FAIL(problem, "`separator` must be \",\", \";\", \"\\t\", \" \" or \"|\", not \"%s\"",
+                    faber_excerpt(separator, (int64_t)strlen(separator)).text);
+    if (*decimal && (decimal[1] || !strchr(".,", *decimal)))
+        return FAIL(problem, "`decimal` must be \".\" or \",\", not \"%s\"",
+                    faber_excerpt(decimal, (int64_t)strlen(decimal)).text);
+    if (given->skip < 0)
+        return FAIL(problem, "`skip` must not be negative, but is %" PRId64, given->skip);
+    TableOptions *options = &file->options;
+    *options = (TableOptions){*separator, *decimal, given->skip, (int)given->header, ""};
+    /* Checking UTF-8 is left to the cells that are read as text. */
+    if (strcasecmp(given->encoding, "UTF-8") != 0)
+        snprintf(options->encoding, sizeof options->encoding, "%s", given->encoding);
+    return true;
+}
+
+FaberFile *faber_file_open(FaberText *path, const FaberText *separator, int64_t skip, int64_t header,
+                           const FaberText *decimal, const FaberText *encoding)
 {
     FaberFile *file = faber_data_file_new(path, false);
     DataFile *data = faber_data_file(file);
-    if (faber_input_open(&data->input, path, &data->problem))
+    FaberFileOptions options = {separator->bytes, decimal->bytes, encoding->bytes, skip, header};
+    if (take_options(data, &options) && faber_input_open(&data->input, path, &data->problem))
         open_format(data);
     return file;
 }
@@ -69,12 +100,11 @@ FaberFile *faber_file_open(FaberText *path)
 static FaberText *whole_text(DataFile *file, const FaberText *name)
 {
     (void)name;
-    Input *input = &file->input;
-    return faber_input_decode(input, false) ? faber_text_new(input->memory->data, input->size) : NULL;
+    return faber_input_text(&file->input);
 }
 
-FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size, bool is_text,
-                                 const char *failure)
+FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size,
+                                 const FaberFileOptions *options, const char *failure)
 {
     static const Reader text_reader = {.text = whole_text};
     static const Format text_format = {.name = "text", .reader = &text_reader};
@@ -89,9 +119,9 @@ FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t siz
     memory->data[size] = '\0';
     memory->length = size;
     data->input = (Input){.problem = &data->problem, .descriptor = -1, .memory = memory, .size = size};
-    if (is_text)
+    if (!options)
         data->format = &text_format;
-    else
+    else if (take_options(data, options))
         open_format(data);
     return file;
 }
@@ -104,11 +134,11 @@ static DataFile *turn_to(FaberFile *handle, const FaberText *name)
     return file->problem.cause[0] ? NULL : file;
 }
 
-bool faber_file_has(FaberFile *file, const FaberText *name)
+bool faber_file_has(FaberFile *file, const FaberText *name, int64_t kind)
 {
     /* A problem must not pass for an absent leaf: the fetch that follows reports it. */
     DataFile *data = turn_to(file, name);
-    return !data || data->format->reader->has(data, name) || data->problem.cause[0];
+    return !data || data->format->reader->has(data, name, (LeafKind)kind) || data->problem.cause[0];
 }
 
 int64_t faber_file_list_length(FaberFile *file, const FaberText *name)

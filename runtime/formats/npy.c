@@ -20,10 +20,11 @@ enum {
     LONGEST_HEADER = 1 << 20
 };
 
+/* NumPy has no bf16 of its own. That of JAX and ml_dtypes is saved as two bytes of no type. */
 static const char *const type_codes[FABER_F64 + 1] = {
-    [FABER_BOOL] = "b1", [FABER_I8] = "i1",  [FABER_I16] = "i2", [FABER_I32] = "i4",
-    [FABER_I64] = "i8",  [FABER_U8] = "u1",  [FABER_U16] = "u2", [FABER_U32] = "u4",
-    [FABER_U64] = "u8",  [FABER_F16] = "f2", [FABER_F32] = "f4", [FABER_F64] = "f8",
+    [FABER_BOOL] = "b1", [FABER_I8] = "i1",  [FABER_I16] = "i2", [FABER_I32] = "i4", [FABER_I64] = "i8",
+    [FABER_U8] = "u1",   [FABER_U16] = "u2", [FABER_U32] = "u4", [FABER_U64] = "u8", [FABER_F16] = "f2",
+    [FABER_BF16] = "V2", [FABER_F32] = "f4", [FABER_F64] = "f8",
 };
 
 static bool recognise(const uint8_t *head, int64_t size)
@@ -96,7 +97,7 @@ static bool parse_type(const char **cursor, Layout *layout)
              faber_excerpt(type, (int64_t)strlen(type)).text, gloss);
     layout->is_big_endian = *type == '>';
     for (FaberElement element = FABER_BOOL; element <= FABER_F64; element++) {
-        if (type_codes[element] && strcmp(code, type_codes[element]) == 0) {
+        if (strcmp(code, type_codes[element]) == 0) {
             layout->holds = HOLDS_NUMBERS;
             layout->element = element;
         }
@@ -175,7 +176,7 @@ static FaberTensor *encode_text(const FaberText *text)
     return units;
 }
 
-/* NumPy has no bf16. An f32 holds one exactly. */
+/* An f32 holds a bf16 exactly, and plain NumPy can read it. */
 static FaberTensor *encode_tensor(FaberTensor *tensor)
 {
     if (tensor->element != FABER_BF16)

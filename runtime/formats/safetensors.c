@@ -21,6 +21,17 @@ static const char *const type_names[FABER_F64 + 1] = {
     [FABER_BF16] = "BF16", [FABER_F32] = "F32", [FABER_F64] = "F64",
 };
 
+static const struct {
+    const char *name;
+    Float8 type;
+} float8_types[] = {
+    {"F8_E4M3", {3, 7, FLOAT8_FINITE}},
+    {"F8_E5M2", {2, 15, FLOAT8_IEEE}},
+    {"F8_E4M3FNUZ", {3, 8, FLOAT8_UNSIGNED_ZERO}},
+    {"F8_E5M2FNUZ", {2, 16, FLOAT8_UNSIGNED_ZERO}},
+    {"F8_E8M0", {0, 127, FLOAT8_POWER_OF_TWO}},
+};
+
 /* The upper half of a believable length is zero. In an IDX file it would be the first size. */
 static bool recognise(const uint8_t *head, int64_t size)
 {
@@ -49,8 +60,15 @@ static bool read_layout(const json_t *entry, Layout *layout, int64_t *bytes, Pro
             layout->element = element;
         }
     }
+    for (size_t i = 0; i < sizeof float8_types / sizeof *float8_types; i++) {
+        if (strcmp(type, float8_types[i].name) == 0) {
+            layout->holds = HOLDS_NUMBERS;
+            layout->element = FABER_F32;
+            layout->float8 = &float8_types[i].type;
+        }
+    }
     layout->rank = (int64_t)json_array_size(shape);
-    *bytes = faber_element_size(layout->element);
+    *bytes = faber_layout_element_size(layout);
     for (int64_t axis = 0; axis < layout->rank; axis++) {
         int64_t size = natural_at(shape, (size_t)axis);
         if (size < 0 || __builtin_mul_overflow(*bytes, size, bytes))

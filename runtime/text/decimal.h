@@ -13,15 +13,12 @@ enum { DECIMAL_CAPACITY = 352 };
 /* Writes element `index` of `elements` as `print` shows it, with no NUL, and returns the size. */
 int faber_decimal_write(char *out, FaberElement element, const void *elements, int64_t index);
 
-/* Reads all of begin‥end as a float whose decimal mark is `mark`, rounded once to `element` (F32 or F64). */
-bool faber_decimal_read_float(const char *begin, const char *end, char mark, FaberElement element,
-                              double *value);
+/* Reads all of begin‥end as a float, rounded once to `element` (F32 or F64). The bytes from `end` on must
+ * reach a NUL, and the first of them must not continue a number. */
+bool faber_decimal_read_float(const char *begin, const char *end, FaberElement element, double *value);
 
 /* Reads all of begin‥end as an optional sign and digits of `base`, whose prefix (`0x`) may come first. */
 bool faber_decimal_read_integer(const char *begin, const char *end, int base, bool *negative,
                                 uint64_t *magnitude);
-
-/* The nearest f32 or f64 to digits × 10^exponent. */
-double faber_decimal_value(uint64_t digits, int64_t exponent, FaberElement element);
 
 #endif

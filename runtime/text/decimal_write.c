@@ -65,7 +65,13 @@ static Decimal round_again(double value, int count, Decimal finer, int finer_cou
 
 static double read_back(Decimal decimal, FaberElement element)
 {
-    double value = faber_decimal_value(decimal.digits, decimal.exponent, element);
+    char text[48];
+    int size = write_unsigned(text, decimal.digits);
+    text[size++] = 'e';
+    size += write_signed(text + size, decimal.exponent);
+    text[size] = '\0';
+    double value = 0;
+    faber_decimal_read_float(text, text + size, element, &value);
     if (element == FABER_F16)
         return faber_f16_to_f32(faber_f64_to_f16(value));
     return element == FABER_BF16 ? faber_bf16_to_f32(faber_f64_to_bf16(value)) : value;

@@ -97,7 +97,7 @@ static double parse_float(const FaberText *text, FaberElement element, bool *val
 {
     Span span = trimmed(text);
     double value = 0;
-    *valid = faber_decimal_read_float(span.begin, span.end, '.', element, &value);
+    *valid = faber_decimal_read_float(span.begin, span.end, element, &value);
     return *valid ? value : 0;
 }
 

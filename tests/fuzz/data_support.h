@@ -36,7 +36,7 @@ static inline void fetch_tensor(FaberFile *file, const FaberText *name, const ch
 static inline void fetch_in_every_way(FaberFile *file, const FaberText *name)
 {
     static const char *const elements[] = {"f32", "f64", "f16", "bf16", "i64", "u64", "i8", "u8", "bool"};
-    faber_file_has(file, name);
+    faber_file_has(file, name, faber_data_file(file)->input.size % (LEAF_OTHER + 1));
     faber_data_file(file)->problem.cause[0] = '\0';
     expect_outcome(file, faber_file_list_length(file, name) >= 0);
     bool found = faber_file_fetch_text(file, name);
@@ -56,7 +56,16 @@ static inline void fetch_named(const uint8_t *data, size_t size, FaberText *path
                                const char *usual_name)
 {
     enum { MOST_NAMES = 3 };
-    FaberFile *file = faber_file_open_bytes(path, (const char *)data, (int64_t)size, false, NULL);
+    /* Half of the sizes choose options. */
+    static const FaberFileOptions choices[] = {
+        {"", "", "", 1, 1}, {" ", ",", "", 0, 0}, {";", ".", "CP1252", 0, -1}};
+    FaberFileOptions options = size % 2 ? (FaberFileOptions){"", "", "", 0, -1} : choices[size % 3];
+    FaberFile *file = faber_file_open_bytes(path, (const char *)data, (int64_t)size, &options, NULL);
+    static FaberText columns[] = {FABER_TEXT_CONSTANT("x", 1), FABER_TEXT_CONSTANT("y", 1)};
+    faber_file_expect_column(file, strcmp(usual_name, "0") == 0 ? &faber_empty_text : &columns[0],
+                             LEAF_NUMBER);
+    if (strcmp(usual_name, "0") != 0)
+        faber_file_expect_column(file, &columns[1], LEAF_TEXT);
     const DataFile *opened = faber_data_file(file);
     if (opened->problem.cause[0]) {
         expect_outcome(file, false);

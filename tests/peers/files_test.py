@@ -80,6 +80,23 @@ class FilesTest(FaberTest):
         self.assert_same(np.loadtxt(self.folder / "out.csv", delimiter=","), array)
         self.assert_same(np.load(self.folder / "out.npy"), array)
 
+    def test_every_float_of_eight_bits(self):
+        every_byte = torch.arange(256, dtype=torch.uint8)
+        for kind in (torch.float8_e4m3fn, torch.float8_e5m2):
+            safetensors.torch.save_file({"w": every_byte.view(kind)}, self.folder / "in.safetensors")
+            self.copy("tf32[256]", "in.safetensors", "out.npy")
+            np.testing.assert_array_equal(np.load(self.folder / "out.npy"), every_byte.view(kind).float())
+
+    def test_tied_weights(self):
+        model = torch.nn.ModuleDict({name: torch.nn.Embedding(3, 2) for name in ("embed", "head")})
+        model["head"].weight = model["embed"].weight
+        safetensors.torch.save_model(model, str(self.folder / "in.safetensors"))
+        declarations = "class Table { tf32[3, 2] weight }\nclass Model { Table embed Table head }"
+        self.copy("Model", "in.safetensors", "out.npz", declarations=declarations)
+        with np.load(self.folder / "out.npz") as archive:
+            for name, weight in model.state_dict().items():
+                self.assert_same(archive[name], weight.numpy())
+
     def test_a_state_dict_with_text_beside_it(self):
         model = torch.nn.ModuleDict({"blocks": torch.nn.ModuleList(torch.nn.Linear(3, 2) for _ in range(12))})
         weights = model.to(torch.bfloat16).state_dict()

@@ -47,11 +47,40 @@ static inline const char *write_bytes(const char *path, const void *bytes, size_
 
 #define FILE_OF(path, literal) write_bytes(path, literal, sizeof(literal) - 1)
 
-/* A field as "[shape] [elements]", or the problem. */
-static inline const char *load(const char *path, const char *name, const char *element,
-                               const FaberList *shape)
+#define OPTIONS(...) ((FaberFileOptions){__VA_ARGS__})
+/* Values of `header`, so that the blank is not to give it. */
+enum { WITHOUT_HEADER = 1, WITH_HEADER };
+
+static inline FaberText *text_or_empty(const char *string)
 {
-    FaberFile *file = faber_file_open(text(path));
+    return text(string ? string : "");
+}
+
+/* `fields` names a record's columns, with a space between them. A `$` in front marks one of text. */
+static inline FaberFile *open_with(const char *path, const char *fields, FaberFileOptions options)
+{
+    FaberFile *file =
+        faber_file_open(text(path), text_or_empty(options.separator), options.skip, options.header - 1,
+                        text_or_empty(options.decimal), text_or_empty(options.encoding));
+    for (size_t size = 0; *fields; fields += size + (fields[size] == ' ')) {
+        bool is_text = *fields == '$';
+        fields += is_text;
+        size = strcspn(fields, " ");
+        faber_file_expect_column(file, keep(faber_text_new(fields, (int64_t)size)),
+                                 is_text ? LEAF_TEXT : LEAF_NUMBER);
+    }
+    return file;
+}
+
+static inline FaberFile *open_record(const char *path, const char *fields)
+{
+    return keep(open_with(path, fields, OPTIONS(0)));
+}
+
+/* A field as "[shape] [elements]", or the problem. */
+static inline const char *fetch(FaberFile *file, const char *name, const char *element,
+                                const FaberList *shape)
+{
     FaberText *result = NULL;
     if (faber_file_fetch_tensor(file, text(name), text(element), shape)) {
         FaberTensor *tensor = keep(faber_file_take_tensor(file));
@@ -60,7 +89,6 @@ static inline const char *load(const char *path, const char *name, const char *e
     } else {
         result = faber_file_problem(file);
     }
-    faber_release(file);
     return string_of(result);
 }
 
@@ -73,17 +101,30 @@ static inline const char *content_of(const char *path)
     return string_of(content);
 }
 
-/* The text of a field, or the problem. */
-static inline const char *load_text(const char *path, const char *name)
+static inline const char *load(const char *path, const char *name, const char *element,
+                               const FaberList *shape)
 {
-    FaberFile *file = keep(faber_file_open(text(path)));
+    FaberFile *file = open_with(path, name, OPTIONS(0));
+    const char *result = fetch(file, name, element, shape);
+    faber_release(file);
+    return result;
+}
+
+/* The text of a field, or the problem. */
+static inline const char *fetch_text(FaberFile *file, const char *name)
+{
     return string_of(faber_file_fetch_text(file, text(name)) ? faber_file_take_text(file)
                                                              : faber_file_problem(file));
 }
 
+static inline const char *load_text(const char *path, const char *name)
+{
+    return fetch_text(open_record(path, name), name);
+}
+
 static inline int64_t list_length(const char *path, const char *name)
 {
-    return faber_file_list_length(keep(faber_file_open(text(path))), text(name));
+    return faber_file_list_length(open_record(path, name), text(name));
 }
 
 static inline FaberTensor *tensor_of(FaberElement element, const FaberList *shape, const void *elements)

@@ -100,20 +100,64 @@ TEST(safetensors_need_no_alignment)
         "\"__metadata__\":{\"note\":\"hi\"}," ENTRY("u", "U8", "[3]", "[0,3]") "," ENTRY(
             "f", "F32", "[]", "[3,7]") "," ENTRY("b", "BF16", "[]",
                                                  "[7,9]") "," ENTRY("h", "F16", "[]",
-                                                                    "[9,11]") "," ENTRY("odd", "F8_E4M3",
+                                                                    "[9,11]") "," ENTRY("odd", "F6_E3M2",
                                                                                         "[1]", "[11,12]"),
         "abc\0\0\x80\x3f\x80\x3f\1\0x");
     assert_string_equal(load("a.safetensors", "f", "f32", SCALAR), "[1] [1.0]");
     assert_string_equal(load("a.safetensors", "b", "f32", SCALAR), "[1] [1.0]");
     assert_string_equal(load("a.safetensors", "h", "f64", SCALAR), "[1] [0.00000005960464477539063]");
     assert_string_equal(load_text("a.safetensors", "note"), "hi");
-    ASSERT_CONTAINS(load("a.safetensors", "odd", "f32", VECTOR), "field `odd`: expected f32, found F8_E4M3");
+    ASSERT_CONTAINS(load("a.safetensors", "odd", "f32", VECTOR), "field `odd`: expected f32, found F6_E3M2");
     ASSERT_CONTAINS(load("a.safetensors", "note", "f32", VECTOR), "expected f32, found text");
     ASSERT_CONTAINS(load("a.safetensors", "odds", "f32", VECTOR),
                     "field `odds`: it is missing; the file's names are `odd`, `u`");
     ASSERT_CONTAINS(load("a.safetensors", "", "f32", VECTOR), "expected one tensor");
     SAFETENSORS(ENTRY("u", "U8", "[1]", "[0,1]") ",\"__metadata__\":{\"format\":\"pt\"}", "a");
     assert_string_equal(load("a.safetensors", "", "u8", VECTOR), "[1] [97]");
+}
+
+/* The values are those of PyTorch's float8 types. */
+#define FLOAT8(type, data) load(SAFETENSORS(ENTRY("w", type, "[5]", "[0,5]"), data), "w", "f64", VECTOR)
+
+TEST(floats_of_eight_bits_widen)
+{
+    assert_string_equal(FLOAT8("F8_E4M3", "\x38\x01\xfe\x7f\x80"),
+                        "[5] [1.0, 0.001953125, -448.0, NaN, -0.0]");
+    assert_string_equal(FLOAT8("F8_E5M2", "\x3c\x01\x7b\xfc\x7d"),
+                        "[5] [1.0, 0.0000152587890625, 57344.0, -inf, NaN]");
+    assert_string_equal(FLOAT8("F8_E4M3FNUZ", "\x40\x01\xff\x7f\x80"),
+                        "[5] [1.0, 0.0009765625, -240.0, 240.0, NaN]");
+    assert_string_equal(FLOAT8("F8_E5M2FNUZ", "\x40\x41\xff\0\x80"), "[5] [1.0, 1.25, -57344.0, 0.0, NaN]");
+    assert_string_equal(FLOAT8("F8_E8M0", "\x7f\x80\x7d\x89\xff"), "[5] [1.0, 2.0, 0.25, 1024.0, NaN]");
+    ASSERT_CONTAINS(load("a.safetensors", "w", "u8", VECTOR), "0.25, which it cannot hold");
+    ASSERT_CONTAINS(load(SAFETENSORS(ENTRY("w", "F8_E5M2", "[1]", "[0,4]"), "abcd"), "w", "f32", VECTOR),
+                    "needs 1 bytes");
+}
+
+TEST(two_untyped_bytes_are_a_bf16)
+{
+    assert_string_equal(load(NPY("'|V2'", "False", "(2,)", "\x80\x3f\0\xc0"), "", "f32", VECTOR),
+                        "[2] [1.0, -2.0]");
+    ASSERT_CONTAINS(load(NPY("'|V1'", "False", "(1,)", "a"), "", "f32", VECTOR), "found `|V1`");
+}
+
+TEST(a_tied_weight_is_found_by_either_name)
+{
+    SAFETENSORS(
+        "\"__metadata__\":{\"head\":\"embed\",\"a\":\"b\",\"b\":\"a\"}," ENTRY("embed", "U8", "[1]", "[0,1]"),
+        "\7");
+    assert_string_equal(load("a.safetensors", "head", "u8", VECTOR), "[1] [7]");
+    assert_string_equal(load_text("a.safetensors", "head"), "embed");
+    ASSERT_CONTAINS(load("a.safetensors", "a", "u8", VECTOR), "found text");
+}
+
+TEST(what_stands_in_for_data_is_named)
+{
+    FILE_OF("a.safetensors", "version https://git-lfs.github.com/spec/v1\noid sha256:12ab\nsize 548105171\n");
+    ASSERT_CONTAINS(load("a.safetensors", "w", "f32", VECTOR), "Git LFS pointer");
+    ASSERT_CONTAINS(load(FILE_OF("a.npy", "[\n1,\n2\n]\n"), "", "f32", VECTOR), "it is JSON");
+    ASSERT_CONTAINS(load(FILE_OF("a", " {\"x\": [1, NaN]}"), "x", "f32", VECTOR), "it is JSON");
+    assert_string_equal(load(FILE_OF("a", "[s],[V]\n1,2\n"), "", "u8", VECTOR), "[2] [1, 2]");
 }
 
 #define ASSERT_REFUSED(entry, phrase) \
@@ -133,11 +177,11 @@ TEST(bad_offsets_name_their_tensor)
     ASSERT_REFUSED("\"b\":3", "field `b`: it is damaged");
 }
 
-static const char *const archives[] = {"r.safetensors", "r.npz", "r.safetensors.gz"};
+static const char *const archives[] = {"r.safetensors", "r.npz", "r.safetensors.gz", "r.npz.gz"};
 
 TEST(lists_and_text_are_saved)
 {
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 4; i++) {
         FaberFile *file = faber_file_create(text(archives[i]));
         faber_file_put_text(file, text("names.0"), text("añ\"😀"));
         faber_file_put_text(file, text("names.1"), text(""));
@@ -153,7 +197,7 @@ TEST(lists_and_text_are_saved)
         assert_int_equal(list_length(archives[i], "name"), -1);
 
         assert_string_equal(finish(faber_file_create(text(archives[i]))), "");
-        assert_string_equal(string_of(faber_file_problem(keep(faber_file_open(text(archives[i]))))), "");
+        assert_string_equal(string_of(faber_file_problem(open_record(archives[i], ""))), "");
     }
 }
 
@@ -199,7 +243,9 @@ TEST(a_failed_save_leaves_the_old_file)
     for (int64_t size = 2000; size < (int64_t)sizeof zeros; size *= 20) {
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max});
         const char *problem = save("kept.npy", "", tensor_of(FABER_U8, LIST(size), zeros));
+        const char *zipped = save("kept.npz", "", tensor_of(FABER_U8, LIST(size), zeros));
         setrlimit(RLIMIT_FSIZE, &usual);
+        assert_string_equal(zipped, "cannot save `kept.npz`: File too large");
         assert_string_equal(problem, "cannot save `kept.npy`: File too large");
     }
     ASSERT_CONTAINS(save("kept.npy", "field", tensor_of(FABER_U8, LIST(1), zeros)), "holds one tensor");
@@ -239,6 +285,10 @@ int main(void)
         LEAK_CHECKED(only_floats_may_round),
         LEAK_CHECKED(idx_is_big_endian),
         LEAK_CHECKED(safetensors_need_no_alignment),
+        LEAK_CHECKED(floats_of_eight_bits_widen),
+        LEAK_CHECKED(two_untyped_bytes_are_a_bf16),
+        LEAK_CHECKED(a_tied_weight_is_found_by_either_name),
+        LEAK_CHECKED(what_stands_in_for_data_is_named),
         LEAK_CHECKED(bad_offsets_name_their_tensor),
         LEAK_CHECKED(lists_and_text_are_saved),
         LEAK_CHECKED(damage_is_never_a_crash_or_a_zero_fill),

@@ -263,6 +263,7 @@ Statement *emit_declare(Checker *checker, Block *block, Variable *variable, Expr
         value = prefix_split(checker, block, value);
     Statement *statement = emit_statement(checker, block, STATEMENT_DECLARE, variable->span, value);
     statement->variable = variable;
+    slot_of(variable)->initial = value;
     return statement;
 }
 

@@ -11,12 +11,23 @@ typedef struct DataLeaf {
     int64_t shape[RANK_LIMIT]; /* of numbers; -1 asks for any size */
 } DataLeaf;
 
+/* `io.Options`. */
+typedef struct DataOptions {
+    const char *separator, *decimal, *encoding;
+    int64_t skip;
+    int64_t header; /* -1 if it is not given */
+} DataOptions;
+
+typedef enum DataKind { DATA_NUMBER, DATA_TEXT, DATA_OTHER } DataKind;
+
 /* After a failure every call fails, and `close` gives the reason; otherwise it gives NULL. */
 typedef struct DataReader {
     void *context;
-    /* With `is_text`, the whole file is the one text leaf. */
-    void *(*open)(void *context, const char *path, bool is_text);
-    bool (*has)(void *file, const char *name);
+    /* With no `options`, the whole file is the one text leaf. */
+    void *(*open)(void *context, const char *path, const DataOptions *options);
+    /* Names a column that the value would have in a table, before any leaf is read. */
+    void (*expect_column)(void *file, const char *name, DataKind kind);
+    bool (*has)(void *file, const char *name, DataKind kind);
     int64_t (*list_length)(void *file, const char *name);
     /* `element` is a name such as "f32". */
     bool (*numbers)(void *file, const char *name, const char *element, size_t rank, DataLeaf *leaf);

@@ -37,6 +37,7 @@ typedef struct Slot {
     uint32_t first_symbol; /* symbols from this id on are younger than the variable */
     const Size *size;      /* of an `int` that is written once, if anything has asked */
     Expression *known;     /* its value, if that is known when compiling */
+    Expression *initial;   /* what its declaration gives it, or NULL */
     Facts facts;
 } Slot;
 

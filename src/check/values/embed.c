@@ -1,4 +1,4 @@
-/* This walks a type as `load_part` in std/io.fab does. */
+/* This walks a type as `expect_columns` and `load_part` in std/io.fab do. */
 #include "check/values/embed.h"
 
 #include <string.h>
@@ -16,6 +16,8 @@
 #define MOST_MEBIBYTES 64
 /* Each item of a list of records or text is a few lines of C. */
 #define MOST_ITEMS 10000
+/* How many lists and nullables deep columns are named, so that a recursive type comes to an end. */
+#define COLUMN_DEPTH 4
 
 typedef struct Embedding {
     Checker *checker;
@@ -93,12 +95,50 @@ static Expression *embed_text(Embedding *embedding, const Type *type, const char
     return refuse(embedding, MESSAGE(MESSAGE_EMBED_WRONG_TEXT, spell_type(checker, type)));
 }
 
+static const char *below(Arena *arena, const char *path, const char *part)
+{
+    return arena_format(arena, "%s%s%s", path, *path && *part ? "." : "", part);
+}
+
+static DataKind kind_of(const Type *type)
+{
+    if (type->form == FORM_NULLABLE)
+        type = type_present(type);
+    if (type->kind == TYPE_TEXT || type->form == FORM_ENUM)
+        return DATA_TEXT;
+    return type_is_scalar(type) ? DATA_NUMBER : DATA_OTHER;
+}
+
+static void expect_columns(Embedding *embedding, const Type *type, const char *name, int depth)
+{
+    Checker *checker = embedding->checker;
+    if (!recursion_enter(checker, embedding->span))
+        return;
+    type = named_resolve_members(checker, type);
+    if (type->kind == TYPE_RECORD && type_collection(type) == COLLECTION_NONE) {
+        for (size_t i = 0; i < type->member_count; i++)
+            expect_columns(embedding, type->members[i].type,
+                           below(checker->arena, name, query_stored_name(checker, type, i)), depth);
+    } else if (type->kind == TYPE_LIST) {
+        bool is_rows = depth == 0 && (!*name || kind_of(type->element) != DATA_OTHER);
+        if (depth < COLUMN_DEPTH)
+            expect_columns(embedding, type->element, is_rows ? name : below(checker->arena, name, "0"),
+                           depth + 1);
+    } else if (type->form == FORM_NULLABLE) {
+        if (depth < COLUMN_DEPTH)
+            expect_columns(embedding, type_present(type), name, *name ? depth + 1 : depth);
+    } else {
+        embedding->reader->expect_column(embedding->file, name,
+                                         kind_of(type) == DATA_TEXT ? DATA_TEXT : DATA_NUMBER);
+    }
+    recursion_leave(checker);
+}
+
 static bool add_part(Embedding *embedding, Expression *whole, const Type *type, const char *path,
                      const char *part)
 {
     Checker *checker = embedding->checker;
-    const char *name = arena_format(checker->arena, "%s%s%s", path, *path && *part ? "." : "", part);
-    Expression *value = embed_part(embedding, type, name);
+    Expression *value = embed_part(embedding, type, below(checker->arena, path, part));
     if (value)
         VECTOR_PUSH(checker->arena, &whole->operands, coerce(checker, value, type));
     return value != NULL;
@@ -144,7 +184,7 @@ static Expression *embed_by_kind(Embedding *embedding, const Type *type, const c
     if (type->kind == TYPE_RECORD && type_collection(type) == COLLECTION_NONE)
         return embed_record(embedding, type, name);
     /* The blank is null. What a file cannot hold is refused when the body of `load` is checked. */
-    if (type->form != FORM_NULLABLE || !embedding->reader->has(embedding->file, name))
+    if (type->form != FORM_NULLABLE || !embedding->reader->has(embedding->file, name, kind_of(type)))
         return build_zero(checker, type, embedding->span);
     Expression *value = embed_part(embedding, type_present(type), name);
     return value ? build_union(checker, type, 1, coerce(checker, value, type_present(type))) : NULL;
@@ -160,6 +200,53 @@ static Expression *embed_part(Embedding *embedding, const Type *type, const char
     return value;
 }
 
+/* The expression that gave a `const` or a temporary its value, as far back as that can be followed. */
+static Expression *origin_of(Expression *value)
+{
+    value = expression_core(value);
+    while (value->kind == EXPRESSION_VARIABLE && !value->variable->is_mutable &&
+           !slot_of(value->variable)->is_deferred && slot_of(value->variable)->initial)
+        value = expression_core(slot_of(value->variable)->initial);
+    return value;
+}
+
+/* A field of the options if it is a constant, and otherwise NULL. A null stays a blank. */
+static const Expression *known_option(Checker *checker, Expression *options, const char *name)
+{
+    Expression *value = origin_of(options->operands.items[named_position(checker, options->type, name)]);
+    if (value->kind == EXPRESSION_UNION)
+        value = origin_of(value->operands.items[0]);
+    return value->kind == EXPRESSION_ZERO ? value : known_value(checker, value);
+}
+
+static bool read_text_option(Checker *checker, Expression *options, const char *name, const char **text)
+{
+    const Expression *value = known_option(checker, options, name);
+    *text = value && value->kind == EXPRESSION_TEXT ? value->text.bytes : "";
+    return value != NULL;
+}
+
+/* Leaves `number` as it is for a null. */
+static bool read_number_option(Checker *checker, Expression *options, const char *name, int64_t *number)
+{
+    const Expression *value = known_option(checker, options, name);
+    if (value && value->kind == EXPRESSION_INTEGER)
+        *number = value->integer;
+    return value && (value->kind != EXPRESSION_SIZE || size_is_constant(value->size, number));
+}
+
+static bool read_options(Checker *checker, Expression *written, DataOptions *options)
+{
+    Expression *record = origin_of(written);
+    *options = (DataOptions){.header = -1};
+    return record->kind == EXPRESSION_RECORD &&
+           read_text_option(checker, record, "separator", &options->separator) &&
+           read_text_option(checker, record, "decimal", &options->decimal) &&
+           read_text_option(checker, record, "encoding", &options->encoding) &&
+           read_number_option(checker, record, "skip", &options->skip) &&
+           read_number_option(checker, record, "header", &options->header);
+}
+
 Expression *embed_call(Checker *checker, const Declaration *function, const Expression *call)
 {
     if (!checker->frame->is_comptime || is_error(call))
@@ -173,9 +260,17 @@ Expression *embed_call(Checker *checker, const Declaration *function, const Expr
     const Expression *path = known_value(checker, call->operands.items[0]);
     if (!path || path->kind != EXPRESSION_TEXT || strlen(path->text.bytes) != path->text.length)
         return report_error(checker, call->operands.items[0]->span, MESSAGE(MESSAGE_EMBED_PATH_UNKNOWN));
+    bool is_text = strcmp(what, "text") == 0;
+    DataOptions options;
+    if (!is_text && is_error(call->operands.items[1]))
+        return build_error(checker, call->span);
+    if (!is_text && !read_options(checker, call->operands.items[1], &options))
+        return report_error(checker, call->operands.items[1]->span, MESSAGE(MESSAGE_EMBED_OPTIONS_UNKNOWN));
     const DataReader *reader = &checker->options->data;
-    void *file = reader->open(reader->context, path->text.bytes, strcmp(what, "text") == 0);
-    Expression *value = embed_part(&(Embedding){checker, reader, file, call->span, 0}, call->type, "");
+    void *file = reader->open(reader->context, path->text.bytes, is_text ? NULL : &options);
+    Embedding embedding = {checker, reader, file, call->span, 0};
+    expect_columns(&embedding, call->type, "", 0);
+    Expression *value = embed_part(&embedding, call->type, "");
     const char *problem = reader->close(file);
     if (problem)
         return report_error(checker, call->span, MESSAGE(MESSAGE_EMBED_FAILED, problem));

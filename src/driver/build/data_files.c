@@ -22,23 +22,38 @@ static void refuse(void *file, const char *cause)
     faber_release(text);
 }
 
-static void *open_file(void *context, const char *path, bool is_text)
+static void *open_file(void *context, const char *path, const DataOptions *given)
 {
+    FaberFileOptions options = {0};
+    if (given)
+        options =
+            (FaberFileOptions){given->separator, given->decimal, given->encoding, given->skip, given->header};
     Inputs *inputs = context;
     Bytes contents = {0};
     int failure = inputs_read(inputs, path, &contents) ? 0 : errno;
     FaberText *name = text_of(path);
     OpenFile *file = ARENA_NEW(inputs->arena, OpenFile);
-    *file = (OpenFile){inputs->arena, faber_file_open_bytes(name, contents.data, (int64_t)contents.size,
-                                                            is_text, failure ? strerror(failure) : NULL)};
+    *file = (OpenFile){inputs->arena,
+                       faber_file_open_bytes(name, contents.data, (int64_t)contents.size,
+                                             given ? &options : NULL, failure ? strerror(failure) : NULL)};
     faber_release(name);
     return file;
 }
 
-static bool has(void *file, const char *name)
+static const LeafKind leaf_kinds[] = {
+    [DATA_NUMBER] = LEAF_NUMBER, [DATA_TEXT] = LEAF_TEXT, [DATA_OTHER] = LEAF_OTHER};
+
+static void expect_column(void *file, const char *name, DataKind kind)
 {
     FaberText *text = text_of(name);
-    bool found = faber_file_has(((OpenFile *)file)->handle, text);
+    faber_file_expect_column(((OpenFile *)file)->handle, text, leaf_kinds[kind]);
+    faber_release(text);
+}
+
+static bool has(void *file, const char *name, DataKind kind)
+{
+    FaberText *text = text_of(name);
+    bool found = faber_file_has(((OpenFile *)file)->handle, text, leaf_kinds[kind]);
     faber_release(text);
     return found;
 }
@@ -97,5 +112,6 @@ static const char *close_file(void *open)
 
 DataReader data_files_reader(Inputs *inputs)
 {
-    return (DataReader){inputs, open_file, has, list_length, read_numbers, read_text, refuse, close_file};
+    return (DataReader){inputs,       open_file, expect_column, has,       list_length,
+                        read_numbers, read_text, refuse,        close_file};
 }

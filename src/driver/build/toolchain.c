@@ -251,6 +251,9 @@ static BuildResult build_in(const Toolchain *toolchain, const char *code, const 
         add_runtime(toolchain, runtime, &request.arguments);
     VECTOR_PUSH(arena, &request.arguments, "-lm");
     VECTOR_PUSH(arena, &request.arguments, "-ldl");
+#ifdef __APPLE__
+    VECTOR_PUSH(arena, &request.arguments, "-liconv");
+#endif
     VECTOR_PUSH(arena, &request.arguments, "-o");
     VECTOR_PUSH(arena, &request.arguments, output);
     /* clang puts a random digit in place of each `%` in the path of a temporary file. */

@@ -1,18 +1,19 @@
-/* csv_number.c: one cell as a number.
+/* number.c: one cell as a number.
  *
  * The decimal mark is a point or a comma, and thousands may be grouped by the other, an apostrophe or a
- * no-break space. Where one mark could be either (`1,234`), the rest of the file decides, and a cell that it
- * leaves in doubt is refused. */
+ * no-break space. Where one mark could be either (`1,234`), the `decimal` option or else the rest of the
+ * file decides, and a cell that is left in doubt is refused. */
 #include "formats/convert.h"
-#include "formats/csv.h"
+#include "formats/csv/csv.h"
 #include "text/decimal.h"
 #include "text/utf8.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-enum { GROUP_SIZE = 3, FULL_WIDTH_OFFSET = 0xfee0 };
+enum { GROUP_SIZE = 3, COLUMN_BITS = 64, FULL_WIDTH_OFFSET = 0xfee0 };
 
 typedef struct {
     const char *begin, *end; /* in the file, or in `plain` */
@@ -25,6 +26,11 @@ typedef struct {
 static const struct {
     const char *word, *digit;
 } truth_words[] = {{"true", "1"}, {"false", "0"}, {"verum", "1"}, {"falsum", "0"}};
+
+static FaberElement precision_of(FaberElement element)
+{
+    return element == FABER_F32 ? FABER_F32 : FABER_F64;
+}
 
 /* What a character stands for in a number, or '?'. */
 static char to_ascii(int32_t c)
@@ -45,7 +51,8 @@ static bool copy_as_ascii(Cell cell, char *plain)
         cell.begin++;
     while (cell.begin < cell.end && cell.end[-1] == ' ')
         cell.end--;
-    if (cell.end - cell.begin >= DECIMAL_CAPACITY)
+    int64_t size = cell.end - cell.begin;
+    if (size >= DECIMAL_CAPACITY || faber_utf8_valid_size(cell.begin, size) < size)
         return false;
     while (cell.begin < cell.end)
         *plain++ =
@@ -84,8 +91,43 @@ static bool read_unusual(Cell cell, FaberElement precision, bool lone_mark_group
         if (strcasecmp(number->plain, truth_words[i].word) == 0)
             number->begin = truth_words[i].digit;
     number->end = number->begin + strlen(number->begin);
-    number->mark = strchr(number->begin, ',') ? ',' : '.';
-    return faber_decimal_read_float(number->begin, number->end, number->mark, precision, &number->value);
+    char *comma = strchr(number->plain, ',');
+    number->mark = comma ? ',' : '.';
+    if (comma)
+        *comma = '.';
+    bool is_number = faber_decimal_read_float(number->begin, number->end, precision, &number->value);
+    if (comma)
+        *comma = ',';
+    return is_number;
+}
+
+/* Most cells are a few digits. An f64 holds those and their power of ten exactly, so one division rounds
+ * correctly (Clinger, "How to read floating point numbers accurately", 1990). With strtod alone, a file of
+ * such cells is read at under half the speed. */
+static bool read_short(Cell cell, char mark, FaberElement precision, double *value)
+{
+    static const double powers_of_ten[DBL_DIG + 1] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const uint64_t below_f32 = ((uint64_t)1 << (DBL_MANT_DIG - FLT_MANT_DIG)) - 1;
+    bool is_negative = *cell.begin == '-';
+    const char *cursor = cell.begin + is_negative;
+    if (cursor >= cell.end || cell.end - cursor > DBL_DIG || *cursor == mark)
+        return false;
+    const char *fraction = NULL;
+    int64_t digits = 0;
+    for (; cursor < cell.end; cursor++) {
+        if (*cursor >= '0' && *cursor <= '9')
+            digits = digits * 10 + (*cursor - '0');
+        else if (*cursor == mark && !fraction)
+            fraction = cursor + 1;
+        else
+            return false;
+    }
+    *value = (double)digits / powers_of_ten[fraction ? cell.end - fraction : 0] * (1 - 2 * is_negative);
+    /* Rounding again to an f32 can go wrong only from half way between two. */
+    uint64_t bits = 0;
+    memcpy(&bits, value, sizeof bits);
+    return precision != FABER_F32 || (bits & below_f32) != below_f32 / 2 + 1;
 }
 
 static bool read_cell(Cell cell, char likely_mark, FaberElement precision, Number *number)
@@ -94,16 +136,21 @@ static bool read_cell(Cell cell, char likely_mark, FaberElement precision, Numbe
     number->end = cell.end;
     number->mark = likely_mark;
     number->grouping = 0;
-    return faber_decimal_read_float(cell.begin, cell.end, likely_mark, precision, &number->value) ||
+    return read_short(cell, likely_mark, precision, &number->value) ||
+           (likely_mark == '.' &&
+            faber_decimal_read_float(cell.begin, cell.end, precision, &number->value)) ||
            read_unusual(cell, precision, false, number);
 }
 
-bool faber_csv_value(Cell cell, double *value)
+bool faber_csv_is_number(Cell cell)
 {
     Number number;
-    bool is_number = read_cell(cell, '.', FABER_F64, &number);
-    *value = is_number ? number.value : 0;
-    return is_number;
+    return read_cell(cell, '.', FABER_F64, &number);
+}
+
+static bool has_mark(const Number *number)
+{
+    return memchr(number->begin, number->mark, (size_t)(number->end - number->begin)) != NULL;
 }
 
 /* One to three digits that do not start with 0, the mark, and three digits. */
@@ -119,36 +166,71 @@ static bool could_be_grouped(const Number *number)
     return true;
 }
 
-/* With `;` any comma is a decimal mark; elsewhere, only one that cannot be grouping shows that. A file that
- * leaves its numbers bare keeps text in quotes, so only cells that are quoted alike have a say. */
+/* With `;` any comma is taken for a decimal mark; elsewhere, only one that cannot be grouping shows that. */
+static void take_evidence(const Csv *csv, const Number *number, int column, Marks *marks)
+{
+    marks->commas_group |= number->grouping == ',';
+    marks->points_group |= number->grouping == '.';
+    bool is_sure = !could_be_grouped(number);
+    if (is_sure && !has_mark(number)) {
+        marks->integer_columns |= (uint64_t)(number->end[-1] <= '9') << column;
+    } else if (number->mark == ',') {
+        marks->sure_commas |= is_sure;
+        marks->decimal_commas |= is_sure || csv->separator == ';';
+    } else {
+        marks->decimal_points |= is_sure;
+    }
+}
+
+/* A file that leaves its numbers bare keeps text in quotes, so only cells that are quoted alike have a say.
+ */
 static const Marks *marks_in_use(Csv *csv, bool is_quoted)
 {
     Marks *marks = &csv->marks[is_quoted];
     if (marks->are_known)
         return marks;
     marks->are_known = true;
-    for (const char *cursor = csv->first; cursor < csv->end;) {
-        Cell cell = faber_csv_next_cell(csv, &cursor);
-        Number number;
-        if (cell.is_quoted != is_quoted || !read_cell(cell, '.', FABER_F64, &number))
-            continue;
-        marks->commas_group |= number.grouping == ',';
-        marks->points_group |= number.grouping == '.';
-        marks->decimal_commas |= number.mark == ',' && (csv->separator == ';' || !could_be_grouped(&number));
+    for (const char *cursor = csv->data; faber_csv_seek_row(csv, &cursor);) {
+        Cell cell = {0};
+        for (int column = 0; !cell.ends_row; column = (column + 1) % COLUMN_BITS) {
+            cell = faber_csv_next_cell(csv, &cursor);
+            Number number;
+            if (cell.is_quoted == is_quoted && read_cell(cell, csv->last_mark, FABER_F64, &number))
+                take_evidence(csv, &number, column, marks);
+        }
     }
     return marks;
 }
 
+/* Where `;` separates, commas are the usual decimal mark. So a point is one only if some cell shows that, or
+ * if its column is written to three places throughout, and is not meant to be whole. */
+static bool is_point_in_doubt(const Csv *csv, const Marks *marks, int64_t column, FaberElement element)
+{
+    return csv->separator == ';' && !marks->decimal_points &&
+           (!faber_element_is_float(element) || marks->integer_columns >> (column % COLUMN_BITS) & 1);
+}
+
 /* Reads a number such as `1,234` again if the file shows that its mark groups. False if it is in doubt. */
-static bool settle_mark(Csv *csv, Cell cell, FaberElement precision, Number *number)
+static bool settle_mark(Csv *csv, Cell cell, int64_t column, FaberElement element, Number *number)
 {
     if (!could_be_grouped(number) || (csv->separator == ',' && !cell.is_quoted))
         return true;
-    const Marks *marks = marks_in_use(csv, cell.is_quoted);
     bool is_comma = number->mark == ',';
+    const Marks *marks = marks_in_use(csv, cell.is_quoted);
     if (is_comma ? marks->commas_group : marks->points_group)
-        return !(is_comma && marks->decimal_commas) && read_unusual(cell, precision, true, number);
-    return marks->decimal_commas == is_comma;
+        return !(is_comma && marks->decimal_commas) &&
+               read_unusual(cell, precision_of(element), true, number);
+    if (is_comma)
+        return marks->decimal_commas && !(marks->decimal_points && !marks->sure_commas);
+    return !marks->decimal_commas && !is_point_in_doubt(csv, marks, column, element);
+}
+
+/* With the `decimal` option, the other mark can only group. */
+static bool obey_mark(char decimal, Cell cell, FaberElement element, Number *number)
+{
+    if (number->mark == decimal || !has_mark(number))
+        return number->grouping != decimal;
+    return could_be_grouped(number) && read_unusual(cell, precision_of(element), true, number);
 }
 
 /* `3.0` and `3e2` are integers too, as far as an f64 can vouch for that. */
@@ -188,24 +270,30 @@ bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberTensor *ten
 {
     FaberElement element = tensor->element;
     Number number;
-    FaberElement precision = element == FABER_F32 ? FABER_F32 : FABER_F64;
-    bool is_number = read_cell(cell, csv->last_mark, precision, &number);
-    if (is_number && number.mark != csv->last_mark &&
-        memchr(cell.begin, number.mark, (size_t)(cell.end - cell.begin)))
+    char decimal = csv->options->decimal;
+    bool is_number = read_cell(cell, csv->last_mark, precision_of(element), &number);
+    if (is_number && !decimal && number.mark != csv->last_mark && has_mark(&number))
         csv->last_mark = number.mark;
-    bool is_clear = is_number && settle_mark(csv, cell, precision, &number);
+    bool is_clear = is_number && (decimal ? obey_mark(decimal, cell, element, &number)
+                                          : settle_mark(csv, cell, column, element, &number));
     if (is_clear && store(&number, element, (char *)tensor->data + index * tensor->element_size))
         return true;
     Excerpt found = faber_excerpt(cell.begin, cell.end - cell.begin);
     if (cell.begin == cell.end)
         return faber_csv_refuse(csv, cell.begin, column, "expected a number, found an empty field");
     if (!is_number)
-        return faber_csv_refuse(csv, cell.begin, column, "expected a number, found `%s`", found.text);
+        return faber_csv_refuse(csv, cell.begin, column, "expected a number, found `%s`%s", found.text,
+                                faber_csv_is_missing(cell, false) ? ", which only a nullable field can hold"
+                                                                  : "");
+    if (!is_clear && decimal)
+        return faber_csv_refuse(csv, cell.begin, column,
+                                "expected a number with the decimal mark `%c`, found `%s`", decimal,
+                                found.text);
     if (!is_clear)
         return faber_csv_refuse(
             csv, cell.begin, column,
-            "`%s` is ambiguous: `%c` may be a decimal mark or group thousands; save the file "
-            "with one decimal mark and no grouping",
+            "`%s` is ambiguous: `%c` may be a decimal mark or group thousands; give `decimal = \".\"` or "
+            "`decimal = \",\"` in `io.Options`",
             found.text, number.mark);
     return faber_csv_refuse(csv, cell.begin, column, "expected %s, found `%s`, which it cannot hold",
                             faber_element_name(element), found.text);

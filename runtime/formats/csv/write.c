@@ -1,8 +1,8 @@
-/* csv_write.c: a tensor as rows of numbers, or named leaves as columns under a header.
+/* write.c: a tensor as rows of numbers, or named leaves as columns under a header.
  *
  * Numbers have the fewest digits that read back to the same bits. What the reader could not give back as it
- * was (more than two axes, columns of different lengths, an empty row) is refused. */
-#include "formats/csv.h"
+ * was (more than two axes, columns of different lengths, empty text alone in its row) is refused. */
+#include "formats/csv/csv.h"
 #include "text/decimal.h"
 
 #include <inttypes.h>
@@ -22,6 +22,13 @@ typedef struct {
     int64_t row_count;
 } Sheet;
 
+bool faber_csv_needs_guard(const char *begin, const char *end)
+{
+    while (begin < end && *begin == '\'')
+        begin++;
+    return begin < end && *begin && strchr("=+-@\t\r", *begin);
+}
+
 static void write_number(Output *output, const FaberTensor *tensor, int64_t index)
 {
     char digits[DECIMAL_CAPACITY];
@@ -35,7 +42,7 @@ static void write_text(Output *output, const FaberText *text, bool always_quoted
     if (text->bytes + strlen(text->bytes) < end)
         faber_problem_set(output->problem, "text in a CSV file cannot hold a NUL character");
     FaberText *trimmed = faber_text_trim(text);
-    bool is_quoted = always_quoted || trimmed->size < text->size || strpbrk(text->bytes, ",;\t\"\r\n");
+    bool is_quoted = always_quoted || trimmed->size < text->size || strpbrk(text->bytes, ",;\t\"\r\n#[{|");
     faber_release(trimmed);
     faber_output_write(output, "\"", is_quoted);
     faber_output_write(output, "'", faber_csv_needs_guard(text->bytes, end));
@@ -89,12 +96,15 @@ static int64_t column_length(const Column *column)
 /* The cells of a list of records may be missing anywhere, so only whole columns must agree in length. */
 static void add_leaf(Sheet *sheet, FaberText *path, const Leaf *leaf)
 {
+    if (leaf->is_list_length && path->size == 0) {
+        sheet->row_count = leaf->tensor->shape[0];
+        return;
+    }
     bool is_single = leaf->text || leaf->tensor->rank == 0;
     int64_t row = 0;
     FaberText *split = faber_csv_split_path(path, &row);
     bool is_numbered = row >= 0;
-    if (leaf->is_list_length ? is_numbered || path->size == 0
-                             : !is_single && (is_numbered || leaf->tensor->rank > 1))
+    if (leaf->is_list_length ? is_numbered : !is_single && (is_numbered || leaf->tensor->rank > 1))
         faber_problem_set(sheet->output->problem,
                           "CSV holds columns of single values; save this as .safetensors or .npz");
     else if (is_numbered && !split)
@@ -116,25 +126,35 @@ static void add_leaf(Sheet *sheet, FaberText *path, const Leaf *leaf)
     faber_release(split);
 }
 
+static const Leaf *leaf_at(const Column *column, int64_t row)
+{
+    return row < column->cells->length ? ((const Leaf **)column->cells->data)[row] : NULL;
+}
+
+/* A null is an empty cell, but a row of only those would be skipped, and so it has `NA`. */
 static void write_row(const Sheet *sheet, int64_t row)
 {
     const Column *columns = (const Column *)sheet->columns->data;
-    bool is_empty = true;
-    for (int64_t i = 0; i < sheet->columns->length; i++) {
-        const Leaf *leaf =
-            row < columns[i].cells->length ? ((const Leaf **)columns[i].cells->data)[row] : NULL;
+    int64_t width = sheet->columns->length;
+    bool is_all_null = true;
+    for (int64_t i = 0; i < width && is_all_null; i++)
+        is_all_null = !columns[i].vector && !leaf_at(&columns[i], row);
+    for (int64_t i = 0; i < width; i++) {
+        const Leaf *leaf = leaf_at(&columns[i], row);
         if (columns[i].vector)
             write_number(sheet->output, columns[i].vector, row);
         else if (leaf && leaf->tensor)
             write_number(sheet->output, leaf->tensor, 0);
+        else if (leaf && leaf->text->size == 0 && width == 1)
+            faber_problem_set(sheet->output->problem,
+                              "row %" PRId64 " is only empty text, and would load again as a missing cell",
+                              row);
         else if (leaf)
             write_text(sheet->output, leaf->text, true);
-        is_empty &= !columns[i].vector && (!leaf || (leaf->text && leaf->text->size == 0));
-        faber_output_write(sheet->output, i + 1 < sheet->columns->length ? &sheet->separator : "\n", 1);
+        else if (is_all_null)
+            faber_output_write(sheet->output, "NA", 2);
+        faber_output_write(sheet->output, i + 1 < width ? &sheet->separator : "\n", 1);
     }
-    if (is_empty)
-        faber_problem_set(sheet->output->problem,
-                          "row %" PRId64 " has only empty cells, and would not load again", row);
 }
 
 static void write_columns(DataFile *file, Sheet *sheet)
@@ -144,6 +164,13 @@ static void write_columns(DataFile *file, Sheet *sheet)
         faber_data_file_blame(file, faber_data_file_name(file, i));
         add_leaf(sheet, faber_data_file_name(file, i), faber_data_file_leaf(file, i));
     }
+    /* A list with no rows, or with only nulls, has no leaf to name a column. */
+    const Field *fields = (const Field *)file->fields->data;
+    int64_t unnamed = sheet->columns->length == 0 ? file->fields->length : 0;
+    for (int64_t i = 0; i < unnamed && fields[i].name->size > 0; i++)
+        extend_cells(column_named(sheet, fields[i].name), sheet->row_count);
+    if (sheet->columns->length == 0)
+        faber_problem_set(&file->problem, "a column needs a name; save a class, or a list of them");
     const Column *columns = (const Column *)sheet->columns->data;
     const char *first_path = faber_data_file_name(file, 0)->bytes;
     bool is_list_of_records = faber_path_index(first_path, first_path + strcspn(first_path, ".")) >= 0;
@@ -165,7 +192,7 @@ static void write_file(DataFile *file, Output *output, char separator)
 {
     if (file->names->length == 0) {
         faber_problem_set(&file->problem, "a CSV file needs at least one column");
-    } else if (faber_data_file_name(file, 0)->size == 0) {
+    } else if (faber_data_file_name(file, 0)->size == 0 && !faber_data_file_leaf(file, 0)->is_list_length) {
         write_matrix(output, faber_data_file_leaf(file, 0)->tensor, separator);
     } else {
         Sheet sheet = {output, separator, &faber_empty_table, &faber_empty_list, 0};
