@@ -67,6 +67,9 @@ class AgreementTest(FaberTest):
     def test_networks(self):
         self.agrees(HERE / "networks.fab")
 
+    def test_linalg(self):
+        self.agrees(HERE / "linalg.fab", builds=[CHECKED, ["tcc"]])
+
     def test_derivatives(self):
         self.agrees(HERE / "derivatives.fab")
 
