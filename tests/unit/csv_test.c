@@ -45,6 +45,10 @@ TEST(decimal_marks_are_never_guessed)
     assert_string_equal(MATRIX_OF("5.000;1.234,5;1\u00a0000"), "[1, 3] [5000.0, 1234.5, 1000.0]");
     assert_string_equal(MATRIX_OF("\"5,000\",\"-1,234,567.5\",１．５"), "[1, 3] [5000.0, -1234567.5, 1.5]");
     ASSERT_CONTAINS(MATRIX_OF("1;12.34,5"), "found `12.34,5`");
+    assert_string_equal(MATRIX_OF("100 200 300"), "[1, 3] [100.0, 200.0, 300.0]");
+    assert_string_equal(MATRIX_OF("5.000\t1.234.567"), "[1, 2] [5000.0, 1234567.0]");
+    ASSERT_CONTAINS(MATRIX_OF("1 234\t5\n2 345\t6"), "could separate columns or group thousands");
+    ASSERT_CONTAINS(MATRIX_OF("x\n1 234\n2 345"), "the spaces on line 2");
     ASSERT_CONTAINS(MATRIX_OF("1;950\n2;1.200"), "`1.200` is ambiguous");
     ASSERT_CONTAINS(MATRIX_OF("1,200;2.5"), "`1,200` is ambiguous");
     ASSERT_CONTAINS(load(FILE_OF("a.csv", "1.000;2"), "", "i64", VECTOR), "`1.000` is ambiguous");
@@ -121,6 +125,7 @@ TEST(lines_that_cannot_be_rows_are_passed_over)
     ASSERT_ONE_TO_FOUR("Samples;1024;of;2\n1;2\n3;4\n");
     ASSERT_ONE_TO_FOUR("Run 7, as measured, twice\n1,2\n3,4\n");
     ASSERT_ONE_TO_FOUR("Results\n=======\nChannel 1,Channel 2\n-,m/s^2\n1,2\n3,4\n");
+    ASSERT_ONE_TO_FOUR("Data: 1 response\n2 observations\n\nData: y x\n1 2\n3 4\n");
     ASSERT_ONE_TO_FOUR("Na,error\n1,2\n3,4\n");
     assert_string_equal(MATRIX_OF("Samples;2\nlevel\n1\n2\n"), "[2, 1] [1.0, 2.0]");
     assert_string_equal(MATRIX_OF("Title\n\"\"\nlevel\n1\n2\n"), "[2, 1] [1.0, 2.0]");
@@ -151,6 +156,8 @@ TEST(a_row_that_could_be_data_is_never_dropped)
     ASSERT_CONTAINS(X_OF("name,x\nbob,heavy\nann,1\n", "x"), "line 2, column 2");
     ASSERT_CONTAINS(X_OF("day,x\n2024-01-01,heavy\n2024-01-02,1\n", "x"), "line 2, column 2");
     ASSERT_CONTAINS(X_OF("t,x\na,b\nc,d\n", "x"), "line 2, column 2");
+    ASSERT_CONTAINS(X_OF("x\nabc\ndef\n1\n", "x"), "line 3, column 1");
+    ASSERT_CONTAINS(X_OF("t x\n1\n2\n", "t x"), "line 2, column 2: the row is short");
     ASSERT_CONTAINS(X_OF("ann,1\nname,x\nzed,2\n", "x"), "line 1 could be a title, or a row of data");
     ASSERT_CONTAINS(X_OF("colour,x\n#ff0000,1\nred,2\n", "x"), "line 2 could be a comment or a row");
 }

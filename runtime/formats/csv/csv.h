@@ -1,13 +1,14 @@
 /* csv.h: what the parts of the CSV and TSV format share.
  *
- *     open.c     decodes the file, and turns away what is no table
- *     scan.c     cuts text into cells and rows
- *     sample.c   says what kind of thing each cell of the first rows holds
- *     matrix.c   finds where a table of numbers starts, and reads it as one tensor
- *     header.c   finds the row that names a record's fields
- *     columns.c  reads a record's leaves from the cells below that
- *     number.c   reads a cell as a number
- *     write.c    writes
+ *     open.c      decodes the file, and turns away what is no table
+ *     scan.c      cuts text into cells and rows
+ *     sample.c    says what kind of thing each cell of the first rows holds
+ *     preamble.c  finds where a table of numbers starts
+ *     matrix.c    reads that as one tensor
+ *     header.c    finds the row that names a record's fields
+ *     columns.c   reads a record's leaves from the cells below that
+ *     number.c    reads a cell as a number
+ *     write.c     writes
  *
  * They keep one rule: a row that could be data is never dropped, and a cell that is not missing never becomes
  * null or NaN. Positions are pointers into the decoded text, and become line numbers only in a message. */
@@ -125,10 +126,13 @@ bool faber_csv_is_number(Cell cell);
 /* Reads a cell into element `index` of `tensor`. */
 bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberTensor *tensor, int64_t index);
 
-/* matrix.c */
+/* preamble.c */
 
 /* Sets the separator and `data`, and gives the number of columns, or 0. `wanted_width` may be ANY_SIZE. */
 int64_t faber_csv_find_matrix(Csv *csv, int64_t wanted_width);
+
+/* matrix.c */
+
 FaberTensor *faber_csv_read_matrix(Csv *csv, const Request *request);
 
 /* header.c */

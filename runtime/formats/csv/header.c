@@ -169,9 +169,9 @@ static Candidate choose_header(const Search *search)
         Sample sample = faber_csv_sample(csv);
         Candidate candidate = best_row(search, sample);
         int64_t below = faber_csv_row_from(sample, candidate.index + 1);
-        /* Spaces split any prose, so the rows must bear them out. */
-        bool is_prose = *each == ' ' && !csv->is_separator_given && below < sample.count &&
-                        !fits_under(&sample.rows[below], &candidate.row);
+        /* Spaces split any prose, so the rows must bear them out, unless every word is a field. */
+        bool is_prose = *each == ' ' && !csv->is_separator_given && candidate.matches < candidate.row.width &&
+                        below < sample.count && !fits_under(&sample.rows[below], &candidate.row);
         if (!is_prose && is_better(&candidate, &best))
             best = candidate;
         faber_release(sample.list);
@@ -328,7 +328,9 @@ static bool settle_on(const Search *search, const Candidate *header)
     const RowSummary *model = first_row_with(sample, header, CELL_NUMBER);
     model = model ? model : first_row_with(sample, header, CELL_MISSING);
     int64_t below = faber_csv_row_from(sample, header->index + 1);
-    for (int i = 0; model && i < MOST_ROWS_OF_UNITS && is_units(search, &sample.rows[below], model); i++) {
+    /* In a single column, no neighbour tells a second row of words from spoilt data. */
+    int most = header->row.width > 1 ? MOST_ROWS_OF_UNITS : 1;
+    for (int i = 0; model && i < most && is_units(search, &sample.rows[below], model); i++) {
         csv->data = sample.rows[below].next;
         below = faber_csv_row_from(sample, below + 1);
     }
