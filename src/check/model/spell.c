@@ -92,7 +92,9 @@ static void print_integer(Buffer *out, const Locale *locale, const Type *type)
 static void print_composite(Buffer *out, const Locale *locale, const Type *type)
 {
     if (type->declaration) {
+        buffer_append_text(out, type_is_widened(type) ? "widened<" : "");
         print_named(out, locale, type);
+        buffer_append_text(out, type_is_widened(type) ? ">" : "");
     } else if (type->form == FORM_TUPLE) {
         buffer_format(out, "%s<", locale_spell_builtin(locale, BUILTIN_TUPLE));
         print_members(out, locale, type, ", ");

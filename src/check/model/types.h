@@ -100,6 +100,12 @@ static inline bool type_is_scalar(const Type *type)
     return type->kind == TYPE_BOOL || type->kind == TYPE_INTEGER || type->kind == TYPE_FLOAT;
 }
 
+/* Whether it is `widened<C>` for a class C: the same declaration, with fields whose halves are `f32`. */
+static inline bool type_is_widened(const Type *type)
+{
+    return type->form == FORM_CLASS && type->bits;
+}
+
 /* A tensor's element, or the type itself. */
 static inline const Type *type_element(const Type *type)
 {

@@ -235,6 +235,40 @@ static Member resolve_field(Checker *checker, const Type *whole, const TreeField
     return (Member){field->name.name ? field->name.name->text : "_", type};
 }
 
+static bool holds_halves(Checker *checker, const Type *type, Map *seen)
+{
+    type = type_innermost(type_present(type));
+    if (type->kind == TYPE_FLOAT)
+        return type->bits == 16;
+    if (!(type_is_parameter_record(type) || type->form == FORM_NULLABLE) || map_get_pointer(seen, type))
+        return false;
+    map_put_pointer(checker->arena, seen, type, type);
+    named_resolve_members(checker, type);
+    for (size_t i = 0; i < type->member_count; i++)
+        if (holds_halves(checker, type->members[i].type, seen))
+            return true;
+    return false;
+}
+
+const Type *named_widened(Checker *checker, const Type *type)
+{
+    if (!holds_halves(checker, type, &(Map){0}))
+        return type;
+    if (type_is_shaped(type))
+        return type_with_element(checker, type, checker->common.widths[TREE_F32]);
+    if (type->form == FORM_CLASS)
+        return type_intern(checker, (Type){.kind = TYPE_RECORD,
+                                           .form = FORM_CLASS,
+                                           .bits = 32,
+                                           .declaration = type->declaration,
+                                           .argument_count = type->argument_count,
+                                           .arguments = type->arguments});
+    const Type **parts = ARENA_ARRAY(checker->arena, const Type *, type_part_count(type));
+    for (size_t i = 0; i < type_part_count(type); i++)
+        parts[i] = named_widened(checker, type_part(type, i));
+    return type_rebuild(checker, type, parts, NULL);
+}
+
 static void resolve_fields(Checker *checker, Type *type)
 {
     Declaration *declaration = type->declaration;
@@ -248,6 +282,8 @@ static void resolve_fields(Checker *checker, Type *type)
         named_enter(checker, &frame, type, field.origin);
         members[i] = resolve_field(checker, type, field.tree);
         frame_leave(checker);
+        if (type_is_widened(type))
+            members[i].type = named_widened(checker, members[i].type);
     }
     type->members = members;
     type->member_count = count;

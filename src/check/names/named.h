@@ -25,6 +25,10 @@ const Type *named_ancestor(Checker *checker, const Type *type, const Declaration
 /* Enters the place where `origin`, which is `type` or an ancestor, is written. */
 void named_enter(Checker *checker, Frame *frame, const Type *type, Declaration *origin);
 
+/* A parameter record like `type`, with `f32` in place of each `f16` and `bf16`; `type` itself if it has none.
+ */
+const Type *named_widened(Checker *checker, const Type *type);
+
 /* The number of each member. */
 const int64_t *named_enum_values(Checker *checker, Declaration *declaration);
 

@@ -380,6 +380,12 @@ static const Type *resolve_library_type(Checker *checker, const TreeType *tree)
             return checker->common.inferred;
         return type->kind == TYPE_TENSOR && !type->rank ? type->element : type;
     }
+    if (count == 1 && resolve_is_named(tree, "widened")) {
+        /* In a pattern it stands for its argument, which can then be inferred from a value with no halves. */
+        const Type *narrow = subject_type(checker, tree->arguments.items[0]);
+        checker->frame->saw_dependent |= narrow->is_pending;
+        return narrow->is_pending ? narrow : named_widened(checker, narrow);
+    }
     bool is_member = count == 2 && resolve_is_named(tree, "member_of");
     bool is_element = count == 1 && resolve_is_named(tree, "element_of");
     bool is_result = count == 1 && resolve_is_named(tree, "result_of");

@@ -1,12 +1,52 @@
 /* adjoint.c: the running sum of each value's adjoint.
  *
  * A zero stays symbolic until a loop must carry it or a part of it is added to. An adjoint has the
- * type of its value, and a list's has its length. */
+ * shape of its value, and a list's has its length. That of an `f16` or `bf16` is an `f32`, since a sum of
+ * halves stops growing after a few hundred terms. It is rounded only where a gradient or a rule gets it. */
 #include "passes/differentiate/sweep.h"
 
 bool is_active(const Sweep *sweep, const IrValue *value)
 {
     return !ir_is_constant(value) && sweep->active[value->id];
+}
+
+const IrType *adjoint_type(IrModule *module, const IrType *type)
+{
+    if (type->kind == IR_TYPE_LIST)
+        return ir_type_list(module, adjoint_type(module, type->item));
+    bool is_half = ir_type_is_numeric(type) && ir_element_is_half(type->element);
+    return is_half ? ir_type_tensor(module, IR_F32, type->rank, type->dims) : type;
+}
+
+static IrElement innermost_element(const IrType *type)
+{
+    while (type->kind == IR_TYPE_LIST)
+        type = type->item;
+    return type->element;
+}
+
+IrValue *adjoint_convert(IrBuilder *builder, IrValue *x, const IrType *type)
+{
+    if (innermost_element(x->type) == innermost_element(type))
+        return x;
+    if (type->kind != IR_TYPE_LIST)
+        return ir_convert(builder, x, type->element);
+    IrValue *length = ir_list_length(builder, x), *empty = ir_list_new(builder, type->item);
+    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
+    IrValue *item = adjoint_convert(builder, ir_list_get(builder, x, body->parameters.items[0]), type->item);
+    IrValue *longer = ir_list_append(builder, body->parameters.items[1], item);
+    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
+    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+}
+
+IrValue *adjoint_widen(IrBuilder *builder, IrValue *x)
+{
+    return adjoint_convert(builder, x, adjoint_type(builder->module, x->type));
+}
+
+IrValue *adjoint_cast(Sweep *sweep, IrValue *adjoint, const IrValue *value)
+{
+    return ir_cast(&sweep->builder, adjoint, adjoint_type(sweep->pass->module, value->type));
 }
 
 IrValue *adjoint_of(Sweep *sweep, const IrValue *value)
@@ -38,7 +78,7 @@ void adjoint_add(Sweep *sweep, IrValue *value, IrValue *addend)
         return;
     IrValue *total = adjoint_of(sweep, value);
     total = total ? adjoint_sum(&sweep->builder, total, addend) : addend;
-    adjoint_set(sweep, value, ir_cast(&sweep->builder, total, value->type));
+    adjoint_set(sweep, value, adjoint_cast(sweep, total, value));
 }
 
 static bool has_fixed_shape(const IrType *type)
@@ -56,7 +96,7 @@ static IrValue *fixed_zeros(IrBuilder *builder, const IrType *type)
 
 IrValue *adjoint_zero_like(IrBuilder *builder, IrValue *value)
 {
-    const IrType *type = value->type;
+    const IrType *type = adjoint_type(builder->module, value->type);
     if (type->kind != IR_TYPE_LIST)
         return ir_zeros(builder, type->element, ir_shape(builder, value));
     IrValue *length = ir_list_length(builder, value);
@@ -73,7 +113,7 @@ IrValue *adjoint_zero_like(IrBuilder *builder, IrValue *value)
 IrValue *adjoint_zero(Sweep *sweep, IrValue *value)
 {
     IrBuilder *builder = &sweep->builder;
-    const IrType *type = value->type;
+    const IrType *type = adjoint_type(builder->module, value->type);
     if (type->kind != IR_TYPE_LIST)
         return ir_cast(builder, ir_zeros(builder, type->element, primal_shape(sweep, value)), type);
     if (!has_fixed_shape(type->item))

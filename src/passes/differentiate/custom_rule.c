@@ -35,16 +35,19 @@ static void add_from_rule(Backward *backward, const Coverage *coverage)
     IrValues operands = {0};
     ir_values_extend(arena, &operands, backward->arguments);
     ir_values_extend(arena, &operands, backward->results);
-    for (size_t i = 0; i < backward->results.count; i++)
-        if (coverage->outputs[i])
-            VECTOR_PUSH(arena, &operands,
-                        backward->upstreams[i] ? backward->upstreams[i]
-                                               : adjoint_zero_like(builder, backward->results.items[i]));
+    for (size_t i = 0; i < backward->results.count; i++) {
+        if (!coverage->outputs[i])
+            continue;
+        IrValue *result = backward->results.items[i];
+        IrValue *upstream =
+            backward->upstreams[i] ? backward->upstreams[i] : adjoint_zero_like(builder, result);
+        VECTOR_PUSH(arena, &operands, adjoint_convert(builder, upstream, result->type));
+    }
     IrValues gradients = ir_call(builder, request->function->rule, operands);
     for (size_t i = 0, next = 0; i < backward->arguments.count; i++) {
         if (!coverage->inputs[i])
             continue;
-        IrValue *gradient = gradients.items[next++], *total = backward->adjoints[i];
+        IrValue *gradient = adjoint_widen(builder, gradients.items[next++]), *total = backward->adjoints[i];
         if (request->varied[i])
             backward->adjoints[i] = total ? adjoint_sum(builder, total, gradient) : gradient;
     }

@@ -47,6 +47,13 @@ static void append_flagged(Arena *arena, IrTypes *chosen, IrTypes types, const b
             VECTOR_PUSH(arena, chosen, types.items[i]);
 }
 
+static IrTypes adjoint_types(Differentiator *pass, IrTypes types)
+{
+    for (size_t i = 0; i < types.count; i++)
+        types.items[i] = adjoint_type(pass->module, types.items[i]);
+    return types;
+}
+
 /* Declares the backward function as far as its residuals. */
 static void declare_backward(Differentiator *pass, Derivative *derivative)
 {
@@ -58,7 +65,8 @@ static void declare_backward(Differentiator *pass, Derivative *derivative)
     append_flagged(pass->arena, &results, function->parameter_types, request->varied);
     const char *name =
         arena_format(pass->arena, "%s.%s", function->name, request->rerun ? "rerun" : "backward");
-    derivative->backward = ir_function_create(pass->module, name, function->span, parameters, results);
+    derivative->backward = ir_function_create(pass->module, name, function->span,
+                                              adjoint_types(pass, parameters), adjoint_types(pass, results));
 }
 
 static void add_residuals(Differentiator *pass, Derivative *derivative, ResidualKind kind, IrTypes types)

@@ -9,6 +9,7 @@
 #include "passes/differentiate/coverage.h"
 #include "passes/differentiate/derivative.h"
 #include "passes/differentiate/map_rows.h"
+#include "passes/differentiate/sweep.h"
 
 /* Each order of derivative is several times the code of the one before. A gradient may enter this many times
  * the ops of the whole program, or ALLOWED_OPS if that is more. */
@@ -96,11 +97,16 @@ static bool replace_gradient(IrRewriter *rewriter, const IrOp *op)
     Replacement *replacement = rewriter->context;
     size_t inputs = op->attributes.callee->parameter_types.count;
     IrValues operands = ir_mapped_all(rewriter, op->operands);
-    rewriter->builder->span = op->span;
-    ir_bind(rewriter, op->results,
-            derivative_run(replacement->pass, rewriter->builder,
-                           map_get_pointer(&replacement->derivatives, op),
-                           ir_values_part(operands, 0, inputs), ir_values_from(operands, inputs), false));
+    IrBuilder *builder = rewriter->builder;
+    builder->span = op->span;
+    for (size_t i = inputs; i < operands.count; i++)
+        operands.items[i] = adjoint_widen(builder, operands.items[i]);
+    IrValues results =
+        derivative_run(replacement->pass, builder, map_get_pointer(&replacement->derivatives, op),
+                       ir_values_part(operands, 0, inputs), ir_values_from(operands, inputs), false);
+    for (size_t i = op->attributes.callee->result_types.count; i < results.count; i++)
+        results.items[i] = adjoint_convert(builder, results.items[i], op->results.items[i]->type);
+    ir_bind(rewriter, op->results, results);
     return true;
 }
 

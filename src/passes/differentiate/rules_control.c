@@ -123,7 +123,7 @@ void reverse_loop(Sweep *sweep, const IrOp *op)
     VECTOR(size_t) carried = {0};
     for (size_t i = 0; i < captures.count; i++) {
         IrValue *capture = captures.items[i];
-        VECTOR_PUSH(sweep->arena, &initial, ir_cast(builder, adjoint_or_zero(sweep, capture), capture->type));
+        VECTOR_PUSH(sweep->arena, &initial, adjoint_cast(sweep, adjoint_or_zero(sweep, capture), capture));
     }
     for (size_t i = 0; i < parameters.count; i++) {
         if (!is_active(sweep, parameters.items[i]))

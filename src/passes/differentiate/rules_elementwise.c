@@ -3,6 +3,7 @@
  * The upstream `g` is multiplied with `scale`, which gives 0 where `g` is 0 whatever the local
  * derivative is. So the untaken side of a select adds exactly 0. */
 #include <assert.h>
+#include <float.h>
 #include <math.h>
 
 #include "passes/differentiate/sweep.h"
@@ -82,14 +83,35 @@ static IrValue *one_minus_square(const Site *site, IrValue *value)
     return binary(site, IR_MULTIPLY, below, binary(site, IR_ADD, number(site, 1), value));
 }
 
+/* The slope of a logarithm: as `over`, but NaN where `value` is negative, as the logarithm is. */
+static IrValue *over_positive(const Site *site, double numerator, IrValue *value)
+{
+    IrValue *is_negative = binary(site, IR_LESS, value, number(site, 0));
+    IrValue *top = ir_select(site->builder, is_negative, number(site, NAN), number(site, numerator));
+    return binary(site, IR_DIVIDE, top, value);
+}
+
+/* 1 - tanh² x cancels as tanh x nears ±1. There it is taken as (1 + |tanh x|)² exp(-2 |x|), which is equal.
+ */
+static IrValue *tanh_slope(const Site *site)
+{
+    IrValue *size = unary(site, IR_ABS, x(site));
+    IrValue *decay = unary(site, IR_EXP, binary(site, IR_MULTIPLY, size, number(site, -2)));
+    IrValue *rise = binary(site, IR_ADD, unary(site, IR_ABS, result(site)), number(site, 1));
+    IrValue *tail = binary(site, IR_MULTIPLY, square(site, rise), decay);
+    IrValue *middle = binary(site, IR_SUBTRACT, number(site, 1), square(site, result(site)));
+    return ir_select(site->builder, binary(site, IR_LESS, size, number(site, 2)), middle, tail);
+}
+
 /* The words in which `base/maths.def` gives derivatives. */
 #define X x(site)
 #define Y result(site)
 #define APPLY(id, value) unary(site, IR_##id, value)
 #define PLUS(constant, value) binary(site, IR_ADD, number(site, constant), value)
-#define MINUS(constant, value) binary(site, IR_SUBTRACT, number(site, constant), value)
 #define TIMES(constant, value) binary(site, IR_MULTIPLY, number(site, constant), value)
 #define OVER(constant, value) over(site, constant, value)
+#define OVER_POSITIVE(constant, value) over_positive(site, constant, value)
+#define TANH_SLOPE tanh_slope(site)
 #define SQUARE(value) square(site, value)
 #define ONE_MINUS_SQUARE(value) one_minus_square(site, value)
 
@@ -106,11 +128,26 @@ static IrValue *unary_slope(const Site *site)
     }
 }
 
+/* 1 / x overflows for a subnormal x, though g / x need not: in p ln p, g is p. So both are scaled up first.
+ */
+static IrValue *logarithm_rule(const Site *site)
+{
+    bool is_double = site->g->type->element == IR_F64;
+    IrValue *is_subnormal = binary(site, IR_LESS, x(site), number(site, is_double ? DBL_MIN : FLT_MIN));
+    IrValue *lift = ir_select(site->builder, is_subnormal, number(site, 0x1p54), number(site, 1));
+    IrValue *slope = over_positive(site, 1, binary(site, IR_MULTIPLY, x(site), lift));
+    return binary(site, IR_MULTIPLY, times(site, slope), lift);
+}
+
+/* By the divisor it is -(g q) / y for the quotient q. Taken first, q / y could leave the range where g brings
+ * the product back, as under a logarithm. */
 static IrValue *divide_rule(const Site *site, size_t operand)
 {
     IrValue *divisor = y(site);
-    if (operand == 1)
-        return unary(site, IR_NEGATE, times(site, binary(site, IR_DIVIDE, result(site), divisor)));
+    if (operand == 1) {
+        IrValue *weighted = times(site, result(site));
+        return unary(site, IR_NEGATE, binary(site, IR_SCALE, weighted, over(site, 1, divisor)));
+    }
     if (is_finite_constant(divisor) && divisor->real != 0)
         return binary(site, IR_DIVIDE, site->g, divisor);
     return times(site, over(site, 1, divisor));
@@ -151,18 +188,34 @@ static IrValue *power_rule(const Site *site, size_t operand)
     IrValue *is_not_negative = binary(site, IR_LESS_EQUAL, number(site, 0), exponent);
     IrValue *is_flat = binary(site, IR_AND, is_zero(site, base), is_not_negative);
     IrValue *logarithm = unary(site, IR_LN, ir_select(site->builder, is_flat, number(site, 1), base));
-    return times(site, binary(site, IR_MULTIPLY, result(site), logarithm));
+    return binary(site, IR_SCALE, times(site, result(site)), logarithm);
 }
 
-/* The angle has no derivative at the origin; there it gets 0. */
+/* (run, -rise) / (rise² + run²), with both in units of the greater, so that no square overflows or vanishes.
+ * The angle has no derivative at the origin; there it gets 0, which is also its limit at infinity. */
 static IrValue *atan2_rule(const Site *site, size_t operand)
 {
     IrValue *rise = x(site), *run = y(site);
+    IrValue *height = unary(site, IR_ABS, rise);
+    IrValue *unit = unary(site, IR_STOP, binary(site, IR_MAXIMUM, height, unary(site, IR_ABS, run)));
+    rise = binary(site, IR_DIVIDE, rise, unit);
+    run = binary(site, IR_DIVIDE, run, unit);
     IrValue *rise_squared = square(site, rise);
     IrValue *radius_squared = binary(site, IR_ADD, rise_squared, square(site, run));
     IrValue *slope =
         binary(site, IR_DIVIDE, operand == 0 ? run : unary(site, IR_NEGATE, rise), radius_squared);
-    return times(site, zero_where(site, is_zero(site, radius_squared), slope));
+    IrValue *is_infinite = binary(site, IR_EQUAL, unit, number(site, INFINITY));
+    IrValue *is_flat = binary(site, IR_OR, is_zero(site, unit), is_infinite);
+    return times(site, zero_where(site, is_flat, binary(site, IR_DIVIDE, slope, unit)));
+}
+
+/* The whole number of divisors that were taken off. x / y itself may round up to the next: 1 / 0.1 is 10, but
+ * 1 % 0.1 takes off nine. */
+static IrValue *whole_quotient(const Site *site)
+{
+    IrValue *dividend = x(site);
+    IrValue *taken = binary(site, IR_SUBTRACT, dividend, result(site));
+    return unary(site, IR_ROUND, binary(site, IR_DIVIDE, taken, y(site)));
 }
 
 /* What the adjoint of an operand gains, in the shape of the result. */
@@ -174,13 +227,9 @@ static IrValue *rule(const Site *site, size_t operand)
     case IR_SUBTRACT: return operand == 0 ? site->g : unary(site, IR_NEGATE, site->g);
     case IR_MULTIPLY: return times(site, operand == 0 ? y(site) : x(site));
     case IR_DIVIDE: return divide_rule(site, operand);
-    case IR_REMAINDER: {
-        if (operand == 0)
-            return site->g;
-        IrValue *dividend = x(site);
-        IrValue *quotient = unary(site, IR_TRUNCATE, binary(site, IR_DIVIDE, dividend, y(site)));
-        return unary(site, IR_NEGATE, times(site, quotient));
-    }
+    case IR_REMAINDER:
+        return operand == 0 ? site->g : unary(site, IR_NEGATE, times(site, whole_quotient(site)));
+    case IR_LN: return logarithm_rule(site);
     case IR_MINIMUM:
     case IR_MAXIMUM: return extremum_rule(site, operand);
     case IR_SCALE: return scale_rule(site, operand);
@@ -189,7 +238,10 @@ static IrValue *rule(const Site *site, size_t operand)
     case IR_SELECT:
         return operand == 1 ? ir_select(site->builder, x(site), site->g, number(site, 0))
                             : zero_where(site, x(site), site->g);
-    case IR_CONVERT: return ir_convert(site->builder, site->g, site->op->operands.items[0]->type->element);
+    case IR_CONVERT: {
+        const IrType *source = adjoint_type(site->builder->module, site->op->operands.items[0]->type);
+        return ir_convert(site->builder, site->g, source->element);
+    }
     default: return times(site, unary_slope(site));
     }
 }

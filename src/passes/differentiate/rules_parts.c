@@ -131,7 +131,7 @@ void reverse_read(Sweep *sweep, const IrOp *op, IrValue *upstream)
         total = ir_scatter_add(builder, total, primal(sweep, op->operands.items[1]), upstream);
     else
         total = add_to_part(builder, total, &part, is_zero);
-    adjoint_set(sweep, part.whole, ir_cast(builder, total, part.whole->type));
+    adjoint_set(sweep, part.whole, adjoint_cast(sweep, total, part.whole));
     adjoint_repay(sweep, loan);
 }
 
@@ -143,7 +143,7 @@ static void reverse_insert(Sweep *sweep, const IrOp *op, IrValue *upstream)
     if (is_active(sweep, element))
         adjoint_add(sweep, element, ir_extract(builder, upstream, indices));
     if (is_active(sweep, x))
-        adjoint_add(sweep, x, ir_insert(builder, upstream, ir_number_like(builder, x, 0), indices));
+        adjoint_add(sweep, x, ir_insert(builder, upstream, ir_number_like(builder, upstream, 0), indices));
 }
 
 static void reverse_update(Sweep *sweep, const IrOp *op, IrValue *upstream)
@@ -156,7 +156,7 @@ static void reverse_update(Sweep *sweep, const IrOp *op, IrValue *upstream)
     }
     if (is_active(sweep, x) && op->code == IR_UPDATE) {
         IrSlice slice = primal_slice(sweep, op);
-        upstream = ir_update(builder, IR_UPDATE, upstream, ir_number_like(builder, x, 0), &slice);
+        upstream = ir_update(builder, IR_UPDATE, upstream, ir_number_like(builder, upstream, 0), &slice);
     }
     adjoint_add(sweep, x, upstream);
 }

@@ -112,6 +112,13 @@ IrValue *rewind_restored(Sweep *sweep, const IrValue *value);
 /* adjoint.c: sums of adjoints. */
 
 bool is_active(const Sweep *sweep, const IrValue *value);
+/* `type` with `f32` in place of halves. */
+const IrType *adjoint_type(IrModule *module, const IrType *type);
+/* A float, a tensor or a list of them with the elements of `type`, or of its own adjoint. */
+IrValue *adjoint_convert(IrBuilder *builder, IrValue *x, const IrType *type);
+IrValue *adjoint_widen(IrBuilder *builder, IrValue *x);
+/* `adjoint`, with the axes that the type of `value` has. */
+IrValue *adjoint_cast(Sweep *sweep, IrValue *adjoint, const IrValue *value);
 IrValue *adjoint_of(Sweep *sweep, const IrValue *value);
 void adjoint_set(Sweep *sweep, const IrValue *value, IrValue *adjoint);
 /* Does nothing if `value` is not active, or `addend` is NULL. */
