@@ -32,6 +32,7 @@ demo: all
 	@scripts/demo $(BUILD)
 
 bench: python
+	@scripts/need bench
 	@$(if $(FABER_BENCH_PYTHON),,scripts/python-environment .venv peers)
 	@FABER=$(BUILD)/faber $(or $(FABER_BENCH_PYTHON),.venv/bin/python) -m bench $(BENCH)
 

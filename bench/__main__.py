@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.tools import Tools, positive
+
 
 def confine(threads: int) -> None:
     """Gives every contender the same processors. The peers read this as they are imported."""
@@ -23,12 +25,6 @@ def confine(threads: int) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench", description="Times Faber beside JAX, PyTorch and NumPy.")
     parser.add_argument("patterns", nargs="*", metavar="PATTERN", help="names or groups to run; * matches")
@@ -40,7 +36,7 @@ def main() -> int:
 
     from bench import report
     from bench.budgets import BUDGETS
-    from bench.tools import Tools
+    from bench.small import __main__ as small
     from bench.workloads import WORKLOADS
 
     def matches(name: str, pattern: str) -> bool:
@@ -49,7 +45,7 @@ def main() -> int:
     def chosen(name: str) -> bool:
         return any(matches(name, pattern) for pattern in options.patterns or ["*"])
 
-    names = [workload.name for workload in WORKLOADS] + list(BUDGETS)
+    names = [workload.name for workload in WORKLOADS] + list(BUDGETS) + ["small"]
     for pattern in options.patterns:
         if not any(matches(name, pattern) for name in names):
             parser.error(f"nothing is named {pattern}; --list prints the names")
@@ -62,6 +58,9 @@ def main() -> int:
             sys.exit(f"bench: there is no compiler at {tools.faber}; run `make`, or set FABER")
         failures = report.races(tools, [workload for workload in WORKLOADS if chosen(workload.name)])
         failures += report.budgets(tools, {name: BUDGETS[name] for name in filter(chosen, BUDGETS)})
+    if chosen("small"):
+        print()
+        failures += small.run(["--rounds", str(options.rounds)])
     for failure in failures:
         print(f"\n{failure}", file=sys.stderr)
     return 1 if failures else 0

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from bench.cliffs import cliffs
 from bench.files import csv_loading, tensor_loading
 from bench.footprint import layers_build, step_memory
 from bench.gpt2 import decoding
@@ -117,5 +118,6 @@ BUDGETS: dict[str, Callable[[Tools], Iterator[Figure]]] = {
     "python-call": python_call,
     "load": tensor_loading,
     "csv": csv_loading,
+    "cliffs": cliffs,
     "gpt2": decoding,
 }

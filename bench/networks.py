@@ -101,6 +101,25 @@ def rows(expression: str) -> Problem:
     )
 
 
+def residual_rows() -> Problem:
+    def in_jax(state: Arrays, norm: Arrays) -> Arrays:
+        x = state["x"]
+        return {"x": x + jax.nn.softmax(jax.nn.gelu(jax_layer_norm(x, norm["weight"], norm["bias"])))}
+
+    def in_torch(state: Arrays, norm: Arrays) -> Arrays:
+        x = state["x"]
+        normalised = F.layer_norm(x, [768], norm["weight"], norm["bias"])
+        return {"x": x.add_(F.gelu(normalised, approximate="tanh").softmax(-1))}
+
+    return Problem(
+        "residual_rows.fab",
+        state={"x": normal(1, 4096, 768)},
+        data={"weight": normal(2, 768), "bias": normal(3, 768)},
+        jax=[in_jax],
+        torch=[in_torch],
+    )
+
+
 def transformer() -> Problem:
     def loss_with(linear: Any, norm: Any, attention: Any, gelu: Any) -> Any:
         def loss(block: Arrays, data: Arrays) -> Any:

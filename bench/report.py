@@ -1,46 +1,18 @@
 """Runs what was chosen and prints Markdown tables, a row at a time. Each function returns its failures."""
 
 import itertools
-import platform
-import re
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from pathlib import Path
 
 from bench.problem import Problem
 from bench.race import race
+from bench.tables import FIGURE_COLUMNS, duration, print_figure, print_head, print_row, processor
 from bench.tools import Failure, Figure, Tools
 from bench.workloads import WORKLOADS, Workload
 
 CONTENDERS = ("Faber", "JAX", "PyTorch", "NumPy")
-RACE_COLUMNS = {"workload": 30, **dict.fromkeys(CONTENDERS, 8), "speed": 6, "target": 12, "of peak": 7}
-BUDGET_COLUMNS = {"figure": 52, "measured": 9, "at most": 15}
-
-
-def print_row(columns: Mapping[str, int], *cells: str) -> None:
-    padded = (cell.ljust(width) for cell, width in zip(cells + ("",) * len(columns), columns.values()))
-    print(f"| {' | '.join(padded)} |", flush=True)
-
-
-def print_head(columns: Mapping[str, int]) -> None:
-    print()
-    print_row(columns, *columns)
-    print_row(columns, *("-" * width for width in columns.values()))
-
-
-def duration(seconds: float) -> str:
-    return (
-        f"{seconds * 1e6:.3g} µs"
-        if seconds < 0.9995e-3
-        else f"{seconds * 1e3:.{3 if seconds < 0.9995 else 5}g} ms"
-    )
-
-
-def processor() -> str:
-    listing = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
-    return named[1] if named else platform.machine()
+RACE_COLUMNS = {"workload": 30, **dict.fromkeys(CONTENDERS, 8), "speed": 6, "target": 24, "of peak": 7}
 
 
 def share_of_peak(tools: Tools, problem: Problem, seconds: float) -> str:
@@ -78,6 +50,9 @@ def races(tools: Tools, workloads: Sequence[Workload]) -> list[str]:
             speeds.append(speed)
             times = [duration(seconds[name]) if name in seconds else "" for name in CONTENDERS]
             target = verdict(tools, speed, workload.target) if workload.name == group else ""
+            if workload.against and target:
+                over_peer = seconds[workload.against] / seconds["Faber"]
+                target = f"{verdict(tools, over_peer, workload.target)} ({over_peer:.2f}× {workload.against})"
             share = share_of_peak(tools, problem, seconds["Faber"])
             print_row(RACE_COLUMNS, workload.name, *times, f"{speed:.2f}×", target, share)
         if len(speeds) > 1 and len(speeds) == sum(each.name.startswith(f"{group}/") for each in WORKLOADS):
@@ -91,15 +66,13 @@ def races(tools: Tools, workloads: Sequence[Workload]) -> list[str]:
 
 def budgets(tools: Tools, chosen: Mapping[str, Callable[[Tools], Iterator[Figure]]]) -> list[str]:
     if chosen:
-        print_head(BUDGET_COLUMNS)
+        print_head(FIGURE_COLUMNS)
     failures = []
     for name, measure in chosen.items():
         try:
             for figure in measure(tools):
-                unit = figure.unit if figure.unit == "×" else f" {figure.unit}"
-                most = f"{figure.most:.3g}{unit}" + ("" if figure.value <= figure.most else " missed")
-                print_row(BUDGET_COLUMNS, figure.title, f"{figure.value:.3g}{unit}", most)
+                print_figure(figure)
         except Failure as failure:
             failures.append(f"{name}: {failure}")
-            print_row(BUDGET_COLUMNS, name, "failed")
+            print_row(FIGURE_COLUMNS, name, "failed")
     return failures

@@ -34,6 +34,16 @@ def output_of(*command: str | Path, cache: Path | None = None) -> str:
     return done.stdout
 
 
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def compiler() -> Path:
+    return Path(os.environ.get("FABER", ROOT / "build" / "faber")).resolve()
+
+
 @dataclass
 class Tools:
     folder: Path
@@ -42,7 +52,7 @@ class Tools:
 
     @property
     def faber(self) -> Path:
-        return Path(os.environ.get("FABER", ROOT / "build" / "faber")).resolve()
+        return compiler()
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))

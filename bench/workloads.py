@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bench.algebra import chain, cholesky, product, simulation, solves
-from bench.networks import cnn, mlp, rows, transformer
+from bench.networks import cnn, mlp, residual_rows, rows, transformer
 from bench.problem import Problem
 
 
@@ -14,13 +14,14 @@ class Workload:
     name: str  # GROUP/MEMBER for those whose target is on their geometric mean
     target: float
     problem: Callable[[], Problem]
+    against: str | None = None  # the peer that the target is set against, if not the fastest
 
 
 WORKLOADS = [
     Workload("mlp", 1.15, partial(mlp, 100, 784, 128, 10)),
-    Workload("small-mlp/32x13-37-3", 1.2, partial(mlp, 32, 13, 37, 3)),
-    Workload("small-mlp/50x100-67-7", 1.2, partial(mlp, 50, 100, 67, 7)),
-    Workload("small-mlp/127x301-93-11", 1.2, partial(mlp, 127, 301, 93, 11)),
+    Workload("small-mlp/32x13-37-3", 1.6, partial(mlp, 32, 13, 37, 3)),
+    Workload("small-mlp/50x100-67-7", 1.6, partial(mlp, 50, 100, 67, 7)),
+    Workload("small-mlp/127x301-93-11", 1.6, partial(mlp, 127, 301, 93, 11)),
     Workload("product-f32", 0.97, partial(product, 1024, 1024, 1024)),
     Workload("product-f64", 0.97, partial(product, 1024, 1024, 1024, dtype="float64")),
     Workload("odd-product/127x131x129", 1.1, partial(product, 127, 131, 129)),
@@ -36,9 +37,10 @@ WORKLOADS = [
     Workload("layer-norm", 1.3, partial(rows, "norm.apply(x)")),
     Workload("gelu", 1.3, partial(rows, "x.gelu()")),
     Workload("softmax", 1.3, partial(rows, "x.softmax()")),
+    Workload("rows", 1.9, residual_rows, against="JAX"),
     Workload("transformer", 1.2, transformer),
     Workload("cnn", 1.5, cnn),
-    Workload("solves", 10, solves),
+    Workload("solves", 14, solves, against="JAX"),
     Workload("simulation", 10, simulation),
     Workload("chain", 1.0, chain),
     Workload("cholesky", 1 / 1.5, cholesky),

@@ -1,0 +1,1 @@
+"""Small dense algebra: Faber, built and exported, beside fixed-size Eigen and LIBXSMM."""
