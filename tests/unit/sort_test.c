@@ -64,9 +64,50 @@ static void long_rows_are_stable(void **state)
     }
 }
 
+static void assert_ascending(const double *values, const int64_t *order, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        assert_in_range(order[i], 0, count - 1);
+    for (int64_t i = 1; i < count; i++) {
+        double before = values[order[i - 1]];
+        double after = values[order[i]];
+        bool ties = before == after || (isnan(before) && isnan(after));
+        assert_true(ties ? order[i - 1] < order[i] : before < after || isnan(after));
+    }
+}
+
+/* Clusters within clusters tie in their leading bits, at lengths on both sides of each change of method. */
+static void close_floats_are_told_apart(void **state)
+{
+    (void)state;
+    enum { LONGEST = 40000 };
+    static const int64_t counts[] = {2, 7, 9, 127, 128, 129, 1000, 4095, 4096, LONGEST};
+    static const double centres[] = {1, -1, 1e300, 0, -0.0, 1e-310, NAN, -NAN, INFINITY, -INFINITY};
+    static double doubles[LONGEST];
+    static float singles[LONGEST];
+    static int64_t order[LONGEST];
+    uint64_t seed = 1;
+    for (size_t c = 0; c < sizeof counts / sizeof *counts; c++) {
+        for (int kinds = 1; kinds <= 10; kinds++) {
+            for (int64_t i = 0; i < counts[c]; i++) {
+                seed = seed * 6364136223846793005U + 1442695040888963407U;
+                double offset = ldexp((double)(seed >> 56), -(int)((seed >> 20) % 53));
+                doubles[i] = centres[(seed >> 40) % (uint64_t)kinds] * (1 + offset);
+            }
+            argsort(FABER_F64, doubles, counts[c], order);
+            assert_ascending(doubles, order, counts[c]);
+            for (int64_t i = 0; i < counts[c]; i++)
+                doubles[i] = singles[i] = (float)doubles[i];
+            argsort(FABER_F32, singles, counts[c], order);
+            assert_ascending(doubles, order, counts[c]);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(close_floats_are_told_apart),
         cmocka_unit_test(nans_come_last_and_zeros_tie),
         cmocka_unit_test(integers_sort_over_their_whole_range),
         cmocka_unit_test(long_rows_are_stable),
