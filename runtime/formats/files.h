@@ -48,6 +48,14 @@ int64_t faber_file_list_length(FaberFile *file, const FaberText *name);
 bool faber_file_fetch_tensor(FaberFile *file, const FaberText *name, const FaberText *element,
                              const FaberList *shape);
 bool faber_file_fetch_text(FaberFile *file, const FaberText *name);
+/* A shorter way to the cells of a table, which builds no path for each. The column is -1 if the file has none
+ * of that name, or is no table. `element` is from faber_file_element. A fetch that gives false records no
+ * problem: asking again by the cell's path says what is wrong. */
+int64_t faber_file_column(FaberFile *file, FaberText *name);
+int64_t faber_file_element(const FaberText *name);
+bool faber_file_cell_is_missing(FaberFile *file, int64_t row, int64_t column, int64_t kind);
+bool faber_file_fetch_number_cell(FaberFile *file, int64_t row, int64_t column, int64_t element);
+bool faber_file_fetch_text_cell(FaberFile *file, int64_t row, int64_t column);
 FaberTensor *faber_file_take_tensor(FaberFile *file);
 FaberText *faber_file_take_text(FaberFile *file);
 

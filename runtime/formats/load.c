@@ -147,7 +147,7 @@ int64_t faber_file_list_length(FaberFile *file, const FaberText *name)
     return data ? data->format->reader->list_length(data, name) : -1;
 }
 
-static FaberElement element_named(const FaberText *name)
+int64_t faber_file_element(const FaberText *name)
 {
     FaberElement element = FABER_BOOL;
     while (element < FABER_F64 && strcmp(faber_element_name(element), name->bytes) != 0)
@@ -169,7 +169,8 @@ bool faber_file_fetch_tensor(FaberFile *file, const FaberText *name, const Faber
     DataFile *data = turn_to(file, name);
     if (!data)
         return false;
-    Request request = {name, element_named(element), (int)shape->length, (const int64_t *)shape->data};
+    Request request = {name, (FaberElement)faber_file_element(element), (int)shape->length,
+                       (const int64_t *)shape->data};
     FaberTensor *tensor = data->format->reader->tensor(data, &request);
     if (tensor && tensor->rank == 0)
         tensor = faber_tensor_view(tensor, 0, 1, (int64_t[]){1});

@@ -253,12 +253,8 @@ static FaberTensor *read_tensor(DataFile *file, const Request *request)
     return tensor;
 }
 
-static FaberText *read_text(DataFile *file, const FaberText *name)
+static FaberText *text_at(Csv *csv, Place place)
 {
-    Csv *csv = table_of(file);
-    Place place;
-    if (!require_place(csv, name, true, &place))
-        return NULL;
     Cell cell = cell_at(csv, place.row, place.column);
     int64_t size = cell.end - cell.begin;
     int64_t valid = faber_utf8_valid_size(cell.begin, size);
@@ -275,6 +271,61 @@ static FaberText *read_text(DataFile *file, const FaberText *name)
     else
         return faber_csv_text(cell);
     return NULL;
+}
+
+static FaberText *read_text(DataFile *file, const FaberText *name)
+{
+    Csv *csv = table_of(file);
+    Place place;
+    return require_place(csv, name, true, &place) ? text_at(csv, place) : NULL;
+}
+
+int64_t faber_file_column(FaberFile *file, FaberText *name)
+{
+    DataFile *data = faber_data_file(file);
+    if (data->problem.cause[0] || data->format->reader != &faber_csv_reader || name->size == 0 ||
+        leading_index(name->bytes) >= 0)
+        return NO_COLUMN;
+    Csv *csv = table_of(data);
+    if (data->problem.cause[0])
+        return NO_COLUMN;
+    int64_t column = match_column(csv, name);
+    if (data->problem.cause[0])
+        column = NO_COLUMN;
+    data->problem.cause[0] = '\0';
+    return column;
+}
+
+bool faber_file_cell_is_missing(FaberFile *file, int64_t row, int64_t column, int64_t kind)
+{
+    return !is_filled(table_of(faber_data_file(file)), (Place){column, row}, kind != LEAF_NUMBER);
+}
+
+/* Keeps a cell's value to be taken, or forgets why there is none. */
+static bool keep_cell(DataFile *file, void *fetched)
+{
+    faber_release(file->fetched);
+    file->fetched = fetched;
+    if (!fetched)
+        file->problem.cause[0] = '\0';
+    return fetched != NULL;
+}
+
+bool faber_file_fetch_number_cell(FaberFile *file, int64_t row, int64_t column, int64_t element)
+{
+    DataFile *data = faber_data_file(file);
+    Csv *csv = table_of(data);
+    FaberTensor *number = faber_tensor_new((FaberElement)element, 1, (int64_t[]){1});
+    if (faber_csv_read_number(csv, cell_at(csv, row, column), column, number, 0))
+        return keep_cell(data, number);
+    faber_release(number);
+    return keep_cell(data, NULL);
+}
+
+bool faber_file_fetch_text_cell(FaberFile *file, int64_t row, int64_t column)
+{
+    DataFile *data = faber_data_file(file);
+    return keep_cell(data, text_at(table_of(data), (Place){column, row}));
 }
 
 const Reader faber_csv_reader = {has, list_length, read_tensor, read_text};
