@@ -37,6 +37,23 @@ class GradientCostTest(FaberTest):
         self.assertLess(counts["allocations"], 300 + 15 * tapes + allocations_a_turn * LENGTH)
         self.assertLess(counts["peak_bytes"], (1000 + 32 * tapes) * LENGTH)
 
+    def test_a_queue_is_not_copied(self) -> None:
+        self.assert_in_place(
+            """
+            fn f<size N>(tf64[N] x) → f64 {
+                var list<f64> queue ← []
+                var f64 total ← 0.0
+                for range 0‥N const i {
+                    queue.append(x[i])
+                    queue.append(x[i].sin())
+                    queue.append(x[i].cos())
+                    total ← total + (queue.remove_first() coalesce 0.0) * (queue.remove_last() coalesce 0.0)
+                }
+                return total
+            }""",
+            tapes=4,
+        )
+
     def test_element_writes(self) -> None:
         self.assert_in_place("""
             fn f<size N>(tf64[N] x) → f64 {

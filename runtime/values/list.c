@@ -69,26 +69,52 @@ FaberList *faber_list_filled(int64_t length, const void *element, int64_t elemen
     return list;
 }
 
+/* Consumes `list`, and gives `empty` with its elements. */
+static FaberList *move_into(FaberList *empty, FaberList *list)
+{
+    if (faber_is_unique(list)) {
+        memcpy(empty->data, list->data, (size_t)(list->length * empty->element_size));
+        empty->length = list->length;
+        list->length = 0;
+    } else {
+        copy_in(empty, list->data, list->length);
+    }
+    faber_release(list);
+    return empty;
+}
+
 FaberList *faber_list_reserve(FaberList *list, int64_t extra, int64_t element_size, bool counted)
 {
-    bool unique = faber_is_unique(list);
     int64_t capacity = list->length + extra;
-    if (unique && capacity <= list->capacity)
+    if (faber_is_unique(list) && capacity <= list->capacity)
         return list;
     if (extra > 0 && capacity < 2 * list->length)
         capacity = 2 * list->length;
     if (extra > 0 && capacity < MINIMUM_CAPACITY)
         capacity = MINIMUM_CAPACITY;
-    FaberList *result = faber_list_new(capacity, element_size, counted);
-    if (unique) {
-        memcpy(result->data, list->data, (size_t)(list->length * element_size));
-        result->length = list->length;
-        list->length = 0;
-    } else {
-        copy_in(result, list->data, list->length);
+    return move_into(faber_list_new(capacity, element_size, counted), list);
+}
+
+/* Moves the start of a list through its storage. */
+static void advance(FaberList *list, int64_t count)
+{
+    list->data += count * list->element_size;
+    list->capacity -= count;
+}
+
+FaberList *faber_list_prepend(FaberList *list, const void *element, int64_t element_size, bool counted)
+{
+    if (!faber_is_unique(list) || list->data == list->storage) {
+        /* With room at both ends, appending and prepending by turns do not each copy the list. */
+        int64_t room = list->length / 2 + MINIMUM_CAPACITY;
+        FaberList *roomy = faber_list_new(list->length + 2 * room, element_size, counted);
+        advance(roomy, room);
+        list = move_into(roomy, list);
     }
-    faber_release(list);
-    return result;
+    advance(list, -1);
+    list->length++;
+    memcpy(list->data, element, (size_t)element_size);
+    return list;
 }
 
 FaberList *faber_list_remove_first(FaberList *list)
@@ -98,9 +124,8 @@ FaberList *faber_list_remove_first(FaberList *list)
     list = faber_list_make_unique(list);
     if (list->counted)
         faber_release(*(void **)list->data);
-    list->data += list->element_size;
+    advance(list, 1);
     list->length--;
-    list->capacity--;
     return list;
 }
 

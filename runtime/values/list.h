@@ -88,6 +88,8 @@ static inline FaberList *faber_list_remove_last(FaberList *list)
     return list;
 }
 
+/* As faber_list_append, but the element comes first. */
+FaberList *faber_list_prepend(FaberList *list, const void *element, int64_t element_size, bool counted);
 /* Consumes `list`. An empty one stays empty. Amortised O(1). */
 FaberList *faber_list_remove_first(FaberList *list);
 

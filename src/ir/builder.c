@@ -176,8 +176,11 @@ static int64_t literal_length(const IrValue *list)
 {
     enum { LONGEST = 32 };
     int64_t length = 0;
-    for (; ir_defined_by(list, IR_LIST_APPEND) && length < LONGEST; length++)
+    for (; ir_defined_by(list, IR_LIST_APPEND) && length < LONGEST; length++) {
+        if (list->op->attributes.integer == IR_LIST_FRONT)
+            return -1;
         list = list->op->operands.items[0];
+    }
     return ir_defined_by(list, IR_LIST_NEW) ? length : -1;
 }
 
@@ -219,13 +222,27 @@ IrValue *ir_list_set(IrBuilder *builder, IrValue *list, IrValue *index, IrValue 
 
 IrValue *ir_list_append(IrBuilder *builder, IrValue *list, IrValue *item)
 {
-    item = ir_cast(builder, item, list->type->item);
-    return ir_append_one(builder, IR_LIST_APPEND, IR_VALUES(list, item), list->type, NULL);
+    return ir_list_push(builder, list, item, IR_LIST_BACK);
 }
 
-IrValue *ir_list_pop(IrBuilder *builder, IrValue *list)
+IrValue *ir_list_push(IrBuilder *builder, IrValue *list, IrValue *item, IrListEnd end)
 {
-    return ir_append_one(builder, IR_LIST_POP, IR_VALUES(list), list->type, NULL);
+    item = ir_cast(builder, item, list->type->item);
+    return ir_append_one(builder, IR_LIST_APPEND, IR_VALUES(list, item), list->type,
+                         &(IrAttributes){.integer = end});
+}
+
+IrValue *ir_list_pop(IrBuilder *builder, IrValue *list, IrListEnd end)
+{
+    return ir_append_one(builder, IR_LIST_POP, IR_VALUES(list), list->type, &(IrAttributes){.integer = end});
+}
+
+IrValue *ir_list_peek(IrBuilder *builder, IrValue *list, IrListEnd end)
+{
+    if (end == IR_LIST_FRONT)
+        return ir_list_get(builder, list, ir_index(builder, 0));
+    return ir_list_get(builder, list,
+                       ir_subtract(builder, ir_list_length(builder, list), ir_index(builder, 1)));
 }
 
 IrValue *ir_box_make(IrBuilder *builder, IrValues leaves)

@@ -149,7 +149,10 @@ IrValue *ir_list_get(IrBuilder *builder, IrValue *list, IrValue *index);
 IrValue *ir_list_take(IrBuilder *builder, IrValue **list, IrValue *index);
 IrValue *ir_list_set(IrBuilder *builder, IrValue *list, IrValue *index, IrValue *item);
 IrValue *ir_list_append(IrBuilder *builder, IrValue *list, IrValue *item);
-IrValue *ir_list_pop(IrBuilder *builder, IrValue *list);
+IrValue *ir_list_push(IrBuilder *builder, IrValue *list, IrValue *item, IrListEnd end);
+IrValue *ir_list_pop(IrBuilder *builder, IrValue *list, IrListEnd end);
+/* The item that `ir_list_pop` would remove. */
+IrValue *ir_list_peek(IrBuilder *builder, IrValue *list, IrListEnd end);
 IrValue *ir_box_make(IrBuilder *builder, IrValues leaves);
 IrValues ir_box_get(IrBuilder *builder, IrValue *box, IrTypes leaves);
 

@@ -26,5 +26,7 @@ IrValue *ir_fold_elementwise(IrBuilder *builder, IrOpcode code, IrValues operand
 IrValue *ir_data_element(IrBuilder *builder, const IrOp *data, int64_t offset);
 /* A `data` op with these elements, or NULL if they are not all constants. */
 IrValue *ir_data_from_constants(IrBuilder *builder, const IrType *type, IrValues scalars);
+/* A power as products, if its exponent is a small constant; otherwise NULL. */
+IrValue *ir_expand_power(IrBuilder *builder, IrValue *base, IrValue *exponent);
 
 #endif

@@ -1,5 +1,6 @@
 /* Constant folding and identities of elementwise ops. Each gives exactly what the op would give at
- * run time: nothing here regroups floats or assumes that they are finite. */
+ * run time: nothing here regroups floats or assumes that they are finite. Only a power may
+ * differ in its last bits (`power.c`). */
 #include <math.h>
 #include <string.h>
 
@@ -179,6 +180,7 @@ static IrValue *simplify_reals(IrBuilder *builder, IrOpcode code, IrValue *a, Ir
     case IR_DIVIDE:
         return has_exact_reciprocal(b) ? ir_multiply(builder, a, ir_number_like(builder, b, 1 / b->real))
                                        : NULL;
+    case IR_POWER: return ir_expand_power(builder, a, b);
     case IR_SCALE:
         if (ir_is_number(a, 0))
             return a;

@@ -43,6 +43,9 @@ typedef enum IrRuntimeFlags {
     IR_RUNTIME_READS_FILE = 8,
 } IrRuntimeFlags;
 
+/* Where `list_append` adds its item, and `list_pop` removes one. */
+typedef enum IrListEnd { IR_LIST_BACK, IR_LIST_FRONT } IrListEnd;
+
 typedef enum IrLoopFlags {
     /* It was a `map`: each turn writes its own row of each carried tensor, and nothing outside the program.
      */
@@ -129,10 +132,11 @@ struct IrModule {
     Arena *arena;
     VECTOR(IrFunction *) functions;
     uint32_t function_count;
-    IrFunction *entry;  /* no parameters; gives nothing, or the `i64` exit status */
-    bool is_profiled;   /* the program is to time its kernels */
-    bool is_hosted;     /* the entry has parameters and results, and a host calls it often */
-    bool is_for_device; /* each parallel turn of a kernel is to be a lane of a GPU */
+    IrFunction *entry;      /* no parameters; gives nothing, or the `i64` exit status */
+    bool is_profiled;       /* the program is to time its kernels */
+    bool is_hosted;         /* the entry has parameters and results, and a host calls it often */
+    bool is_for_device;     /* each parallel turn of a kernel is to be a lane of a GPU */
+    bool is_differentiated; /* no derivative is left to take, so only values need be kept */
     Map types, constants, data;
     IrExport *exported; /* if not NULL, the entry is a function of a C library (`export.h`) */
 };

@@ -110,8 +110,8 @@ static IrValue *rebuild_one(IrBuilder *builder, const IrOp *op, IrValues operand
     case IR_LIST_LENGTH: return ir_list_length(builder, x[0]);
     case IR_LIST_GET: return ir_list_get(builder, x[0], x[1]);
     case IR_LIST_SET: return ir_list_set(builder, x[0], x[1], x[2]);
-    case IR_LIST_APPEND: return ir_list_append(builder, x[0], x[1]);
-    case IR_LIST_POP: return ir_list_pop(builder, x[0]);
+    case IR_LIST_APPEND: return ir_list_push(builder, x[0], x[1], (IrListEnd)op->attributes.integer);
+    case IR_LIST_POP: return ir_list_pop(builder, x[0], (IrListEnd)op->attributes.integer);
     /* The leaves keep the types that `box_get` expects. */
     case IR_BOX_MAKE:
         return ir_box_make(builder,

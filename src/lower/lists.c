@@ -96,21 +96,26 @@ IrValues list_without_last(Body *body, IrValues list)
 {
     IrValues shorter = leaves_copy(body, list);
     for (size_t i = 0; i < list.count; i++)
-        shorter.items[i] = ir_list_pop(body->builder, list.items[i]);
+        shorter.items[i] = ir_list_pop(body->builder, list.items[i], IR_LIST_BACK);
     return shorter;
+}
+
+static IrValue *without_first(Body *body, IrValue *leaf)
+{
+    IrBuilder *builder = body->builder;
+    if (!builder->module->exported)
+        return ir_list_pop(builder, leaf, IR_LIST_FRONT);
+    /* In exported C a list starts at a fixed place in the workspace, so its items have to move. */
+    if (may_need_derivative(body, leaf))
+        return copy_items(body, leaf, ir_index(builder, 1), ir_list_length(builder, leaf), NULL);
+    return call_runtime(body, "faber_list_remove_first", IR_RUNTIME_PURE | IR_RUNTIME_CONSUMES,
+                        IR_VALUES(leaf), leaf->type);
 }
 
 IrValues list_without_first(Body *body, IrValues list)
 {
-    IrBuilder *builder = body->builder;
     IrValues shorter = leaves_copy(body, list);
-    for (size_t i = 0; i < list.count; i++) {
-        IrValue *leaf = list.items[i];
-        shorter.items[i] =
-            may_need_derivative(body, leaf)
-                ? copy_items(body, leaf, ir_index(builder, 1), ir_list_length(builder, leaf), NULL)
-                : call_runtime(body, "faber_list_remove_first", IR_RUNTIME_PURE | IR_RUNTIME_CONSUMES,
-                               IR_VALUES(leaf), leaf->type);
-    }
+    for (size_t i = 0; i < list.count; i++)
+        shorter.items[i] = without_first(body, list.items[i]);
     return shorter;
 }

@@ -179,14 +179,15 @@ static void emit_list_write(Emitter *emitter, const IrOp *op)
         return;
     }
     const char *list = emit_inherit(emitter, op->results.items[0], operands[0]);
+    bool is_front = op->attributes.integer == IR_LIST_FRONT;
     if (op->code == IR_LIST_SET)
         emit_line(emitter, "%s = faber_list_set(%s, %s, %s);", list, list, emit_value(emitter, operands[1]),
                   item_arguments(emitter, operands[2]));
     else if (op->code == IR_LIST_APPEND)
-        emit_line(emitter, "%s = faber_list_append(%s, %s);", list, list,
+        emit_line(emitter, "%s = faber_list_%s(%s, %s);", list, is_front ? "prepend" : "append", list,
                   item_arguments(emitter, operands[1]));
     else
-        emit_line(emitter, "%s = faber_list_remove_last(%s);", list, list);
+        emit_line(emitter, "%s = faber_list_remove_%s(%s);", list, is_front ? "first" : "last", list);
 }
 
 /* The struct inside a box: its counted leaves come first. */

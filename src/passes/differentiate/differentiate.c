@@ -139,5 +139,6 @@ bool differentiate_module(IrModule *module, Diagnostics *diagnostics)
     pass.most_ops = ALLOWED_GROWTH * ops.count > ALLOWED_OPS ? ALLOWED_GROWTH * ops.count : ALLOWED_OPS;
     for (size_t i = 0; i < module->functions.count; i++)
         expand_function(&pass, module->functions.items[i]);
+    module->is_differentiated = true;
     return !pass.failed;
 }

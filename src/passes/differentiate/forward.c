@@ -200,8 +200,7 @@ static IrValue *read_overwritten(Recorder *recorder, const IrOp *op)
     if (op->code == IR_LIST_SET)
         return ir_list_get(builder, whole, copy.operands.items[1]);
     if (op->code == IR_LIST_POP)
-        return ir_list_get(builder, whole,
-                           ir_subtract(builder, ir_list_length(builder, whole), ir_index(builder, 1)));
+        return ir_list_peek(builder, whole, (IrListEnd)op->attributes.integer);
     IrSlice slice = ir_slice_of(builder, &copy);
     return ir_slice(builder, whole, &slice);
 }

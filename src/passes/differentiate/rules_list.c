@@ -2,11 +2,6 @@
  * each rule changes one item of it in place. */
 #include "passes/differentiate/sweep.h"
 
-static IrValue *last_index(IrBuilder *builder, IrValue *list)
-{
-    return ir_subtract(builder, ir_list_length(builder, list), ir_index(builder, 1));
-}
-
 static void reverse_fill(Sweep *sweep, const IrOp *op, IrValue *upstream)
 {
     IrBuilder *builder = &sweep->builder;
@@ -75,10 +70,11 @@ static void reverse_append(Sweep *sweep, const IrOp *op, IrValue *upstream)
 {
     IrBuilder *builder = &sweep->builder;
     IrValue *list = op->operands.items[0], *item = op->operands.items[1];
+    IrListEnd end = (IrListEnd)op->attributes.integer;
     if (is_active(sweep, item))
-        adjoint_add(sweep, item, ir_list_get(builder, upstream, last_index(builder, upstream)));
+        adjoint_add(sweep, item, ir_list_peek(builder, upstream, end));
     if (is_active(sweep, list))
-        adjoint_add(sweep, list, ir_list_pop(builder, upstream));
+        adjoint_add(sweep, list, ir_list_pop(builder, upstream, end));
 }
 
 void reverse_list_op(Sweep *sweep, const IrOp *op)
@@ -96,6 +92,7 @@ void reverse_list_op(Sweep *sweep, const IrOp *op)
         reverse_append(sweep, op, upstream);
     } else {
         IrValue *dropped = adjoint_zero(sweep, overwritten_by(sweep, op));
-        adjoint_add(sweep, op->operands.items[0], ir_list_append(&sweep->builder, upstream, dropped));
+        adjoint_add(sweep, op->operands.items[0],
+                    ir_list_push(&sweep->builder, upstream, dropped, (IrListEnd)op->attributes.integer));
     }
 }
