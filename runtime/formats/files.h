@@ -48,6 +48,9 @@ int64_t faber_file_list_length(FaberFile *file, const FaberText *name);
 bool faber_file_fetch_tensor(FaberFile *file, const FaberText *name, const FaberText *element,
                              const FaberList *shape);
 bool faber_file_fetch_text(FaberFile *file, const FaberText *name);
+FaberTensor *faber_file_take_tensor(FaberFile *file);
+FaberText *faber_file_take_text(FaberFile *file);
+
 /* A shorter way to the cells of a table, which builds no path for each. The column is -1 if the file has none
  * of that name, or is no table. `element` is from faber_file_element. A fetch that gives false records no
  * problem: asking again by the cell's path says what is wrong. */
@@ -56,8 +59,8 @@ int64_t faber_file_element(const FaberText *name);
 bool faber_file_cell_is_missing(FaberFile *file, int64_t row, int64_t column, int64_t kind);
 bool faber_file_fetch_number_cell(FaberFile *file, int64_t row, int64_t column, int64_t element);
 bool faber_file_fetch_text_cell(FaberFile *file, int64_t row, int64_t column);
-FaberTensor *faber_file_take_tensor(FaberFile *file);
-FaberText *faber_file_take_text(FaberFile *file);
+double faber_file_take_float(FaberFile *file);
+int64_t faber_file_take_integer(FaberFile *file);
 
 /* Gathers leaves, without copying them, for faber_file_save. The extension chooses the format. */
 FaberFile *faber_file_create(FaberText *path);

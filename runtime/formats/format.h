@@ -64,6 +64,11 @@ typedef struct {
     char encoding[64];
 } TableOptions;
 
+typedef union {
+    double real;
+    int64_t integer;
+} WideNumber;
+
 typedef struct DataFile DataFile;
 
 /* Finds and reads leaves. These record a problem whenever they give NULL or -1. */
@@ -102,6 +107,7 @@ struct DataFile {
     Input input;
     FaberObject *state; /* the format's own */
     void *fetched;      /* the tensor or text that waits to be taken */
+    WideNumber number;  /* or the number, from a table's cell */
 };
 
 /* The table of formats, in the order in which they are tried. A safetensors file starts with a length, which

@@ -202,6 +202,16 @@ FaberText *faber_file_take_text(FaberFile *file)
     return take(file);
 }
 
+double faber_file_take_float(FaberFile *file)
+{
+    return faber_data_file(file)->number.real;
+}
+
+int64_t faber_file_take_integer(FaberFile *file)
+{
+    return faber_data_file(file)->number.integer;
+}
+
 bool faber_file_exists(const FaberText *path)
 {
     Problem problem = {""};

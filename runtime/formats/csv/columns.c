@@ -245,7 +245,7 @@ static FaberTensor *read_tensor(DataFile *file, const Request *request)
     FaberTensor *tensor = faber_tensor_new(request->element, rank, &csv->row_count);
     for (int64_t i = 0; i < tensor->count; i++) {
         if (!faber_csv_read_number(csv, cell_at(csv, rank ? i : place.row, place.column), place.column,
-                                   tensor, i)) {
+                                   tensor->element, (char *)tensor->data + i * tensor->element_size)) {
             faber_release(tensor);
             return NULL;
         }
@@ -280,6 +280,13 @@ static FaberText *read_text(DataFile *file, const FaberText *name)
     return require_place(csv, name, true, &place) ? text_at(csv, place) : NULL;
 }
 
+/* Gives false. */
+static bool forget_problem(DataFile *file)
+{
+    file->problem.cause[0] = '\0';
+    return false;
+}
+
 int64_t faber_file_column(FaberFile *file, FaberText *name)
 {
     DataFile *data = faber_data_file(file);
@@ -290,10 +297,7 @@ int64_t faber_file_column(FaberFile *file, FaberText *name)
     if (data->problem.cause[0])
         return NO_COLUMN;
     int64_t column = match_column(csv, name);
-    if (data->problem.cause[0])
-        column = NO_COLUMN;
-    data->problem.cause[0] = '\0';
-    return column;
+    return !data->problem.cause[0] || forget_problem(data) ? column : NO_COLUMN;
 }
 
 bool faber_file_cell_is_missing(FaberFile *file, int64_t row, int64_t column, int64_t kind)
@@ -301,31 +305,25 @@ bool faber_file_cell_is_missing(FaberFile *file, int64_t row, int64_t column, in
     return !is_filled(table_of(faber_data_file(file)), (Place){column, row}, kind != LEAF_NUMBER);
 }
 
-/* Keeps a cell's value to be taken, or forgets why there is none. */
-static bool keep_cell(DataFile *file, void *fetched)
-{
-    faber_release(file->fetched);
-    file->fetched = fetched;
-    if (!fetched)
-        file->problem.cause[0] = '\0';
-    return fetched != NULL;
-}
-
 bool faber_file_fetch_number_cell(FaberFile *file, int64_t row, int64_t column, int64_t element)
 {
     DataFile *data = faber_data_file(file);
     Csv *csv = table_of(data);
-    FaberTensor *number = faber_tensor_new((FaberElement)element, 1, (int64_t[]){1});
-    if (faber_csv_read_number(csv, cell_at(csv, row, column), column, number, 0))
-        return keep_cell(data, number);
-    faber_release(number);
-    return keep_cell(data, NULL);
+    FaberElement own = (FaberElement)element;
+    FaberElement wide = faber_element_is_float(own) ? FABER_F64 : FABER_I64;
+    WideNumber narrow;
+    if (!faber_csv_read_number(csv, cell_at(csv, row, column), column, own,
+                               own == wide ? &data->number : &narrow))
+        return forget_problem(data);
+    return own == wide || faber_convert(&data->number, wide, &narrow, own, 1);
 }
 
 bool faber_file_fetch_text_cell(FaberFile *file, int64_t row, int64_t column)
 {
     DataFile *data = faber_data_file(file);
-    return keep_cell(data, text_at(table_of(data), (Place){column, row}));
+    faber_release(data->fetched);
+    data->fetched = text_at(table_of(data), (Place){column, row});
+    return data->fetched || forget_problem(data);
 }
 
 const Reader faber_csv_reader = {has, list_length, read_tensor, read_text};

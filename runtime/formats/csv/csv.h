@@ -123,8 +123,8 @@ static inline int64_t faber_csv_text_count(const RowSummary *row)
 
 /* Whether a cell would read as a number under some decimal mark. */
 bool faber_csv_is_number(Cell cell);
-/* Reads a cell into element `index` of `tensor`. */
-bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberTensor *tensor, int64_t index);
+/* Reads a cell as an `element` at `place`. */
+bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberElement element, void *place);
 
 /* preamble.c */
 

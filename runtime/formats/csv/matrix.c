@@ -25,7 +25,8 @@ static int64_t read_rows(Csv *csv, const char *cursor, int64_t width, FaberTenso
             Cell cell = faber_csv_next_cell(csv, &cursor);
             bool is_inner = column + 1 < width && !cell.ends_row && !cell.is_malformed;
             if (column < width && !cell.is_malformed &&
-                !faber_csv_read_number(csv, cell, column, tensor, rows * width + column))
+                !faber_csv_read_number(csv, cell, column, tensor->element,
+                                       (char *)tensor->data + (rows * width + column) * tensor->element_size))
                 return -1;
             if (!is_inner && !faber_csv_check_cell(csv, cell, column, width))
                 return -1;

@@ -280,9 +280,8 @@ static bool store(const Number *number, FaberElement element, void *place)
     return true;
 }
 
-bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberTensor *tensor, int64_t index)
+bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberElement element, void *place)
 {
-    FaberElement element = tensor->element;
     Number number;
     char decimal = csv->options->decimal;
     bool is_number = read_cell(cell, csv->last_mark, precision_of(element), &number);
@@ -290,7 +289,7 @@ bool faber_csv_read_number(Csv *csv, Cell cell, int64_t column, FaberTensor *ten
         csv->last_mark = number.mark;
     bool is_clear = is_number && (decimal ? obey_mark(decimal, cell, element, &number)
                                           : settle_mark(csv, cell, column, element, &number));
-    if (is_clear && store(&number, element, (char *)tensor->data + index * tensor->element_size))
+    if (is_clear && store(&number, element, place))
         return true;
     Excerpt found = faber_excerpt(cell.begin, cell.end - cell.begin);
     if (cell.begin == cell.end)

@@ -21,7 +21,8 @@ static bool is_among(Cell cell, const char *const *words, int (*compare)(const c
 {
     size_t size = (size_t)(cell.end - cell.begin);
     for (; *words; words++)
-        if (strlen(*words) == size && compare(cell.begin, *words, size) == 0)
+        if ((**words | ' ') == (*cell.begin | ' ') && strlen(*words) == size &&
+            compare(cell.begin, *words, size) == 0)
             return true;
     return false;
 }
