@@ -4,7 +4,7 @@
 #include "values/parallel_map.h"
 #include "values/sort.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 enum { ELEMENTS_PER_TASK = 8192 };
 
@@ -68,28 +68,55 @@ FaberList *faber_list_order_f64(const FaberList *keys)
     return order_numbers(keys, FABER_F64);
 }
 
-typedef struct {
-    const FaberText *key;
-    int64_t position;
-} PlacedText;
+/* Text is sorted by its first few bytes, and what ties there by the next few, so each byte is read once. */
+enum { CHUNK_BYTES = 7 };
 
-static int compare_placed_text(const void *left, const void *right)
+/* A stretch of the order whose texts agree in their first `depth` bytes. */
+typedef struct {
+    int64_t start, count, depth;
+} Tie;
+
+/* The bytes from `depth` on, and below them how many are left, which is CHUNK_BYTES + 1 for any more. */
+static uint64_t chunk_key(const FaberText *text, int64_t depth)
 {
-    const PlacedText *a = left;
-    const PlacedText *b = right;
-    int order = (int)faber_text_compare(a->key, b->key);
-    return order ? order : (a->position > b->position) - (a->position < b->position);
+    int64_t left = text->size - depth;
+    uint64_t key = 0;
+    for (int64_t i = 0; i < CHUNK_BYTES; i++)
+        key = key << 8 | (i < left ? (unsigned char)text->bytes[depth + i] : 0);
+    return key << 8 | (uint64_t)(left > CHUNK_BYTES ? CHUNK_BYTES + 1 : left);
 }
 
 FaberList *faber_list_order_text(const FaberList *keys)
 {
-    PlacedText *placed = faber_workspace_acquire(keys->length * (int64_t)sizeof *placed);
-    for (int64_t i = 0; i < keys->length; i++)
-        placed[i] = (PlacedText){((FaberText **)keys->data)[i], i};
-    qsort(placed, (size_t)keys->length, sizeof *placed, compare_placed_text);
-    FaberList *order = new_positions(keys->length);
-    for (int64_t i = 0; i < keys->length; i++)
-        ((int64_t *)order->data)[i] = placed[i].position;
-    faber_workspace_release(placed);
+    int64_t length = keys->length;
+    FaberList *order = new_positions(length);
+    for (int64_t i = 0; i < length; i++)
+        ((int64_t *)order->data)[i] = i;
+    /* Ties are disjoint and hold two texts or more, so at most `length / 2` wait. */
+    int64_t most_ties = length / 2 + 1;
+    Tie *ties =
+        faber_workspace_acquire(most_ties * (int64_t)sizeof(Tie) + 2 * length * (int64_t)sizeof(int64_t) +
+                                faber_argsort_workspace_bytes(length));
+    uint64_t *chunks = (uint64_t *)(ties + most_ties);
+    int64_t *moves = (int64_t *)chunks + length;
+    ties[0] = (Tie){0, length, 0};
+    for (int64_t waiting = length > 1; waiting > 0;) {
+        Tie tie = ties[--waiting];
+        int64_t *positions = (int64_t *)order->data + tie.start;
+        for (int64_t i = 0; i < tie.count; i++)
+            chunks[i] = chunk_key(((FaberText **)keys->data)[positions[i]], tie.depth);
+        faber_argsort(FABER_U64, chunks, tie.count, moves, moves + length);
+        for (int64_t start = 0, end = 1; start < tie.count; start = end++) {
+            uint64_t chunk = chunks[moves[start]];
+            while (end < tie.count && chunks[moves[end]] == chunk)
+                end++;
+            if (end - start > 1 && (chunk & UINT8_MAX) > CHUNK_BYTES)
+                ties[waiting++] = (Tie){tie.start + start, end - start, tie.depth + CHUNK_BYTES};
+        }
+        for (int64_t i = 0; i < tie.count; i++)
+            moves[i] = positions[moves[i]];
+        memcpy(positions, moves, (size_t)tie.count * sizeof *moves);
+    }
+    faber_workspace_release(ties);
     return order;
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    SLOT_BITS = 7,
+    SLOT_BITS = 6,
     RANKED_LIMIT = 1 << SLOT_BITS, /* near where the two methods take the same time */
     LANES = 4,
     DIGITS = 3,

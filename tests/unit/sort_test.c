@@ -81,7 +81,7 @@ static void close_floats_are_told_apart(void **state)
 {
     (void)state;
     enum { LONGEST = 40000 };
-    static const int64_t counts[] = {2, 7, 9, 127, 128, 129, 1000, 4095, 4096, LONGEST};
+    static const int64_t counts[] = {2, 7, 9, 63, 64, 65, 1000, 4095, 4096, LONGEST};
     static const double centres[] = {1, -1, 1e300, 0, -0.0, 1e-310, NAN, -NAN, INFINITY, -INFINITY};
     static double doubles[LONGEST];
     static float singles[LONGEST];
