@@ -6,6 +6,7 @@ FABER names the compiler, CC compiles its C, and CXX the peers. The programs sta
 import argparse
 import itertools
 import os
+import signal
 import statistics
 import sys
 from collections.abc import Mapping, Sequence
@@ -159,6 +160,7 @@ def run(arguments: Sequence[str]) -> list[str]:
 
 
 def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # to end quietly under `head`
     failures = run(sys.argv[1:])
     for failure in failures:
         print(f"\n{failure}", file=sys.stderr)
