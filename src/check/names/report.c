@@ -129,11 +129,24 @@ static size_t edit_distance(const char *left, size_t left_length, const char *ri
 /* Words that other array libraries use for the same thing. */
 static bool is_synonym(const char *wanted, const char *candidate)
 {
-    static const char *const synonyms[][2] = {
-        {"log", "ln"},       {"clip", "clamp"},   {"eye", "identity"},       {"T", "transpose"},
-        {"flip", "reverse"}, {"where", "select"}, {"view", "reshape"},       {"cat", "concat"},
-        {"arange", "iota"},  {"randn", "normal"}, {"concatenate", "concat"}, {"rand", "uniform"},
-        {"len", "length"},   {"push", "append"},  {"take", "gather"},        {"expand_dims", "unsqueeze"}};
+    static const char *const synonyms[][2] = {{"log", "ln"},
+                                              {"clip", "clamp"},
+                                              {"eye", "identity"},
+                                              {"T", "transpose"},
+                                              {"flip", "reverse"},
+                                              {"where", "select"},
+                                              {"view", "reshape"},
+                                              {"cat", "concat"},
+                                              {"arange", "iota"},
+                                              {"randn", "normal"},
+                                              {"concatenate", "concat"},
+                                              {"rand", "uniform"},
+                                              {"len", "length"},
+                                              {"push", "append"},
+                                              {"take", "gather"},
+                                              {"expand_dims", "unsqueeze"},
+                                              {"inv", "inverse"},
+                                              {"lstsq", "least_squares"}};
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (!strcmp(wanted, synonyms[i][0]))
             return !strcmp(candidate, synonyms[i][1]);
