@@ -1,4 +1,5 @@
-"""Each folder here holds what users of one release wrote and saved. Every later release must accept it unchanged."""
+"""Each folder here holds what users of one release wrote and saved. Later releases must accept it, but for a break that
+CHANGELOG.md lists. The saved files are never edited."""
 
 import re
 import shutil

@@ -119,6 +119,17 @@ class InterfaceTest(FaberTest):
             assert(a[0] == 5 && b[0] == 0 && b[199] != 0 && b[199] == 0x1p-127f);
             """)
 
+    def test_a_long_regression_needs_room_in_proportion_to_its_rows(self):
+        self.export("""
+            import from "std:linalg" linalg
+
+            @ public
+            fn fit<size M>(tf32[M, 2] a, tf32[M] b) → tf32[2] {
+                return linalg.least_squares(a, b) + linalg.pinv(a) · b + linalg.svd(a)[1]
+            }
+            """)
+        self.passes_in_c("assert(model_fit_workspace(100000) < 100000 * 400);")
+
     def test_any_names_become_distinct_c_names(self):
         names = ["ไม่", "ไม้", "ma", "má", "exp", "_at"]
         header = self.export(
