@@ -17,7 +17,6 @@
 
 #include "dist/dist.h"
 #include "formats/files.h"
-#include "kernels/maths.h"
 #include "kernels/matmul.h"
 #include "plot/plot.h"
 #include "process/clock.h"

@@ -1,5 +1,6 @@
 /* Building the ops that combine many elements into each result, with each one's shape rule. */
 #include <assert.h>
+#include <math.h>
 
 #include "ir/builder_private.h"
 
@@ -101,4 +102,31 @@ IrValue *ir_matmul(IrBuilder *builder, IrValue *left, IrValue *right)
     if (right_is_vector)
         shape.rank--;
     return ir_convert(builder, ir_reshape(builder, product, shape), element);
+}
+
+static IrOpcode combining_op(IrOpcode reduction)
+{
+    switch (reduction) {
+    case IR_SUM: return IR_ADD;
+    case IR_PRODUCT: return IR_MULTIPLY;
+    case IR_MAX: return IR_MAXIMUM;
+    case IR_MIN: return IR_MINIMUM;
+    default: return reduction;
+    }
+}
+
+IrValue *ir_identity(IrBuilder *builder, IrOpcode reduction, IrElement element)
+{
+    IrOpcode code = combining_op(reduction);
+    if (code == IR_ADD || code == IR_MULTIPLY)
+        return ir_constant_integer(builder->module, element, code == IR_MULTIPLY);
+    if (ir_element_is_float(element))
+        return ir_constant_real(builder->module, element, code == IR_MINIMUM ? INFINITY : -INFINITY);
+    uint64_t least = ir_element_is_signed(element) ? UINT64_MAX << (8 * ir_element_size(element) - 1) : 0;
+    return ir_constant_integer(builder->module, element, (int64_t)(code == IR_MINIMUM ? ~least : least));
+}
+
+IrValue *ir_combine(IrBuilder *builder, IrOpcode reduction, IrValue *total, IrValue *term)
+{
+    return ir_binary(builder, combining_op(reduction), total, term);
 }

@@ -53,8 +53,27 @@ void ir_region_end(IrBuilder *builder, IrValues yields)
     builder->region = builder->region->parent;
 }
 
-static bool can_share(IrOpcode code, const IrAttributes *attributes)
+void ir_region_dissolve(IrBuilder *builder)
 {
+    IrRegion *region = builder->region;
+    IrRegion *parent = builder->region = region->parent;
+    IR_EACH_OP (op, region) {
+        VECTOR_PUSH(builder->arena, &parent->ops, op);
+        for (size_t i = 0; i < op->results.count; i++)
+            op->results.items[i]->region = parent;
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            op->regions[i]->parent = parent;
+    }
+}
+
+static bool can_share(IrOpcode code, IrValues operands, const IrAttributes *attributes)
+{
+    if (code == IR_LOAD)
+        return !operands.items[0]->is_buffer;
+    if (code == IR_VECTOR || code == IR_LANE || code == IR_SHUFFLE)
+        return true;
+    if (code == IR_CALL && attributes->callee->is_elementary)
+        return true;
     if (code == IR_RUNTIME)
         return attributes->integer == IR_RUNTIME_PURE;
     /* These cost nothing to make again, and a second owner would force a copy at the first write. */
@@ -78,7 +97,9 @@ static Buffer sharing_key(IrBuilder *builder, IrOpcode code, IrValues operands, 
     buffer_append(key, (const char *)results.items, results.count * sizeof(IrType *));
     if (code == IR_PERMUTE)
         buffer_append(key, (const char *)attributes->axes, sizeof attributes->axes);
-    if (code == IR_DATA)
+    if (code == IR_CALL)
+        buffer_append(key, (const char *)&attributes->callee->id, sizeof attributes->callee->id);
+    else if (code == IR_DATA)
         buffer_append(key, (const char *)&attributes->text, sizeof attributes->text);
     else
         buffer_append(key, attributes->text, attributes->length);
@@ -94,7 +115,7 @@ IrOp *ir_append(IrBuilder *builder, IrOpcode code, IrValues operands, IrTypes re
     IrOp *op = NULL;
     Buffer key = {0};
     /* A check has no result to say where it is, so the map holds a value that stands for the op. */
-    if (can_share(code, attributes)) {
+    if (can_share(code, operands, attributes)) {
         key = sharing_key(builder, code, operands, results, attributes);
         const IrValue *known = map_get(&builder->shared, key.bytes, key.length);
         if (known && ir_region_within(builder->region, known->region))

@@ -134,6 +134,9 @@ IrValue *ir_gather(IrBuilder *builder, IrValue *table, IrValue *indices);
 IrValue *ir_scatter_add(IrBuilder *builder, IrValue *table, IrValue *indices, IrValue *rows);
 /* Over no elements, max and min give the least and the greatest value of the type. */
 IrValue *ir_reduce(IrBuilder *builder, IrOpcode code, IrValue *x, unsigned axis_mask);
+/* The total of no terms, and that of one more. `reduction` may also be the elementwise op that it repeats. */
+IrValue *ir_identity(IrBuilder *builder, IrOpcode reduction, IrElement element);
+IrValue *ir_combine(IrBuilder *builder, IrOpcode reduction, IrValue *total, IrValue *term);
 IrValue *ir_scan(IrBuilder *builder, IrValue *x, int axis);
 IrValue *ir_argsort(IrBuilder *builder, IrValue *x, int axis);
 /* As NumPy's `matmul`: vectors are promoted, and leading axes broadcast. */
@@ -155,6 +158,27 @@ IrValue *ir_list_pop(IrBuilder *builder, IrValue *list, IrListEnd end);
 IrValue *ir_list_peek(IrBuilder *builder, IrValue *list, IrListEnd end);
 IrValue *ir_box_make(IrBuilder *builder, IrValues leaves);
 IrValues ir_box_get(IrBuilder *builder, IrValue *box, IrTypes leaves);
+
+/* Scheduled ops: see `kernel.h`. */
+
+/* Enters a region with parameters (index, one of each initial value's type…). */
+IrRegion *ir_for_begin(IrBuilder *builder, IrValues initial);
+/* Ends that region, and appends its loop. `attributes` has the kind of the loop, and perhaps its step. */
+IrValues ir_for_end(IrBuilder *builder, IrValue *begin, IrValue *end, IrValues initial, IrValues yields,
+                    const IrAttributes *attributes);
+/* Enters a region with parameters (a buffer for each tensor…, chunk). */
+IrRegion *ir_kernel_begin(IrBuilder *builder, IrValues tensors);
+/* Ends that region, and appends its kernel. */
+IrValues ir_kernel_end(IrBuilder *builder, IrValues tensors, IrValue *chunks, IrValues yields, int64_t flags);
+IrValue *ir_local(IrBuilder *builder, IrElement element, int64_t count);
+IrValue *ir_load(IrBuilder *builder, IrValue *tensor, IrValue *offset);
+/* A vector of adjacent elements, or with one lane a scalar. */
+IrValue *ir_load_lanes(IrBuilder *builder, IrValue *tensor, IrValue *offset, int lanes);
+void ir_store(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue *value);
+
+/* Leaves the current region, whose ops move to the end of its parent. With `ir_region_begin` before, and
+ * `ir_region_end` as the way to give up, this lets a pass build something on trial. */
+void ir_region_dissolve(IrBuilder *builder);
 
 /* Appends an op exactly as given, with no folding, though an equal pure op is shared. */
 IrOp *ir_append(IrBuilder *builder, IrOpcode code, IrValues operands, IrTypes results,

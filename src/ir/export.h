@@ -38,6 +38,7 @@ struct IrExport {
     Map spares;         /* a loop's parameter → the IrBuffer where its next value waits for its own */
     Map strides; /* the type of a list of items that have sizes → the IrBound of an item's 64-bit words */
     const IrBound *bytes;
+    int alignment_slack; /* the part of `bytes` that lets the function align the workspace for its vectors */
 };
 
 /* The value whose memory `value` looks at, or NULL if it has its own or the caller's. */

@@ -60,7 +60,7 @@ bool ir_op_has_effect(const IrOp *op)
 {
     if (op->code == IR_RUNTIME)
         return !(op->attributes.integer & IR_RUNTIME_PURE);
-    return op->code == IR_CHECK || op->code == IR_STORE || op->code == IR_RELEASE;
+    return op->code == IR_CHECK || op->code == IR_STORE || op->code == IR_PREFETCH || op->code == IR_RELEASE;
 }
 
 static IrValue *intern_constant(IrModule *module, IrElement element, int64_t integer, double real)
@@ -177,4 +177,19 @@ size_t ir_check_hole(const IrOp *check, const char *at)
         return 0;
     size_t operand = (size_t)(at[1] - '0') + 1;
     return operand < check->operands.count ? operand : 0;
+}
+
+bool ir_ends_in_trap(const IrRegion *region)
+{
+    const IrOp *last = region->ops.count ? VECTOR_LAST(&region->ops) : NULL;
+    return last && last->code == IR_CHECK && ir_is_number(last->operands.items[0], 0);
+}
+
+bool ir_holds(const IrRegion *region, IrOpcode code)
+{
+    IR_EACH_OP (op, region)
+        if (op->code == code || (op->regions[0] && ir_holds(op->regions[0], code)) ||
+            (op->regions[1] && ir_holds(op->regions[1], code)))
+            return true;
+    return false;
 }

@@ -10,6 +10,7 @@
 
 #include "base/source.h"
 #include "base/vector.h"
+#include "ir/target.h"
 #include "ir/type.h"
 
 typedef enum IrOpcode {
@@ -71,6 +72,7 @@ typedef struct IrValue {
     const char *name; /* the user's name for it, if any */
     /* Of a tensor with dynamic axes: each size as a value, or NULL where only `dim` can tell. */
     struct IrValue **sizes;
+    bool is_buffer; /* a tensor inside a kernel, which `store` changes */
 } IrValue;
 
 typedef VECTOR(IrValue *) IrValues;
@@ -84,6 +86,8 @@ typedef struct IrAttributes {
     size_t length; /* of `text` */
     IrFunction *callee;
     const bool *selected;
+    int step;       /* of a `for`, where that is more than 1 */
+    int interleave; /* of a vector loop: how many vectors it is to run side by side, if `tile` has chosen */
 } IrAttributes;
 
 /* What fusion decided for a tensor op. */
@@ -109,6 +113,7 @@ struct IrRegion {
     IrValues parameters;
     VECTOR(IrOp *) ops;
     IrValues yields;
+    bool runs_often, only_launches; /* as `ir_mark_runs` last found */
 };
 
 struct IrFunction {
@@ -126,6 +131,7 @@ struct IrFunction {
     bool recompute;      /* its derivative runs it again, and stores nothing but its arguments */
     bool is_recursive;   /* set by `own`, for the emitter to bound the depth of calls */
     bool keep_call;      /* never inlined */
+    bool is_elementary;  /* one of our maths functions, which the C compiler is to inline */
 };
 
 struct IrModule {
@@ -134,9 +140,8 @@ struct IrModule {
     uint32_t function_count;
     IrFunction *entry;      /* no parameters; gives nothing, or the `i64` exit status */
     bool is_profiled;       /* the program is to time its kernels */
-    bool is_hosted;         /* the entry has parameters and results, and a host calls it often */
-    bool is_for_device;     /* each parallel turn of a kernel is to be a lane of a GPU */
     bool is_differentiated; /* no derivative is left to take, so only values need be kept */
+    IrTarget target;
     Map types, constants, data;
     IrExport *exported; /* if not NULL, the entry is a function of a C library (`export.h`) */
 };
@@ -182,6 +187,10 @@ void ir_values_extend(Arena *arena, IrValues *values, IrValues more);
 IrTypes ir_types_of(Arena *arena, IrValues values);
 /* Does the op do more than give its results, leaving aside its regions and its callee? */
 bool ir_op_has_effect(const IrOp *op);
+/* Is its last op a check that always fails? */
+bool ir_ends_in_trap(const IrRegion *region);
+/* Is there such an op in it, at any depth? */
+bool ir_holds(const IrRegion *region, IrOpcode code);
 /* Is `inner` the region `outer`, or nested in it? */
 bool ir_region_within(const IrRegion *inner, const IrRegion *outer);
 

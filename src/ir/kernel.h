@@ -7,11 +7,14 @@
 typedef enum IrLoopKind {
     IR_LOOP_SEQUENTIAL,
     IR_LOOP_PARALLEL, /* its iterations are independent */
-    IR_LOOP_VECTOR,   /* independent, and innermost: one for each lane */
+    /* Independent, and the one to run in vector lanes. What it carries are reductions: each yield is an
+     * `add`, `multiply`, `minimum` or `maximum` with the carried value first, and terms may be regrouped. */
+    IR_LOOP_VECTOR,
 } IrLoopKind;
 
 typedef enum IrKernelFlags {
-    IR_KERNEL_TINY = 1, /* too little work for a call or a thread */
+    IR_KERNEL_TINY = 1,      /* too little work for a call or a thread */
+    IR_KERNEL_FROM_LOOP = 2, /* it was a loop of the program, so it may hold checks, branches and calls */
 } IrKernelFlags;
 
 typedef enum IrTiledFlags {
@@ -48,11 +51,38 @@ typedef enum IrBlockParameter {
     IR_BLOCK_PARAMETER_COUNT,
 } IrBlockParameter;
 
+/* The tensors that a kernel or a tiled matmul writes, which are its first operands and its first results. */
+static inline size_t ir_written_count(const IrOp *op)
+{
+    return op->code == IR_KERNEL ? op->operands.count - 1 : op->results.count;
+}
+
+static inline int ir_step(const IrOp *loop)
+{
+    return loop->attributes.step ? loop->attributes.step : 1;
+}
+
+/* The iterations of a `for` or a `loop`, or IR_DYNAMIC. A `loop` may end sooner. */
+static inline int64_t ir_iterations(const IrOp *loop)
+{
+    const IrValue *end = loop->operands.items[loop->code == IR_FOR];
+    const IrValue *begin = loop->code == IR_FOR ? loop->operands.items[0] : NULL;
+    if (!ir_is_constant(end) || end->integer == IR_UNBOUNDED || (begin && !ir_is_constant(begin)))
+        return IR_DYNAMIC;
+    int64_t length = end->integer - (begin ? begin->integer : 0);
+    return length > 0 ? (length - 1) / ir_step(loop) + 1 : 0;
+}
+
+/* A tiny kernel with no loop. */
+static inline bool ir_is_straight(const IrOp *kernel)
+{
+    return kernel->attributes.integer == IR_KERNEL_TINY && !ir_holds(kernel->regions[0], IR_FOR);
+}
+
 /* A product, or a kernel that is worth a call. */
 static inline bool ir_is_launch(const IrOp *op)
 {
-    return op->code == IR_TILED_MATMUL ||
-           (op->code == IR_KERNEL && !(op->attributes.integer & IR_KERNEL_TINY));
+    return op->code == IR_TILED_MATMUL || (op->code == IR_KERNEL && !op->attributes.integer);
 }
 
 #endif

@@ -49,7 +49,10 @@ static void print_attributes(Buffer *out, const IrOp *op)
     const IrAttributes *attributes = &op->attributes;
     if (attributes->callee)
         buffer_format(out, " @%s.%u", attributes->callee->name, attributes->callee->id);
-    if (attributes->text && op->code != IR_DATA)
+    for (size_t i = 0; op->code == IR_SHUFFLE && i < attributes->length; i++)
+        buffer_format(out, "%s%d%s", i ? ", " : " [", attributes->text[i],
+                      i + 1 < attributes->length ? "" : "]");
+    if (attributes->text && op->code != IR_DATA && op->code != IR_SHUFFLE)
         print_quoted(out, attributes->text, attributes->length);
     if (op->code == IR_PERMUTE) {
         for (int axis = 0; axis < op->results.items[0]->type->rank; axis++)
@@ -57,6 +60,10 @@ static void print_attributes(Buffer *out, const IrOp *op)
         buffer_append_char(out, ']');
     } else if (op->code == IR_FOR) {
         buffer_format(out, " %s", loop_kinds[attributes->integer]);
+        if (attributes->step)
+            buffer_format(out, " step %d", attributes->step);
+        if (attributes->interleave)
+            buffer_format(out, " interleave %d", attributes->interleave);
     } else if (op->code == IR_TILED_MATMUL) {
         buffer_append_text(out, attributes->integer & IR_TILED_INNER ? " inner" : " outer");
     } else if (attributes->integer) {

@@ -3,6 +3,8 @@
 #include <assert.h>
 
 #include "ir/builder_private.h"
+#include "ir/kernel.h"
+#include "ir/vectors.h"
 
 IrRewriter ir_rewriter(IrBuilder *builder, uint32_t value_count)
 {
@@ -75,6 +77,16 @@ static IrValue *rebuild_one(IrBuilder *builder, const IrOp *op, IrValues operand
     if (!operands.count || op->results.count != 1)
         return NULL;
     const IrType *type = op->results.items[0]->type;
+    if (op->code == IR_LOAD)
+        return ir_load_lanes(builder, x[0], x[1], type->lanes);
+    if (op->code == IR_LANE)
+        return ir_lane(builder, x[0], axis);
+    if (op->code == IR_VECTOR && operands.count > 1)
+        return ir_vector(builder, operands);
+    if (op->code == IR_SHUFFLE)
+        return ir_shuffle(builder, x[0], x[1], op->attributes.text, type->lanes);
+    if (type->lanes)
+        return NULL;
     if (ir_op_has(op, IR_TRAIT_ELEMENTWISE))
         return rebuild_elementwise(builder, op, x);
     if (ir_op_has(op, IR_TRAIT_REDUCES))
@@ -85,6 +97,7 @@ static IrValue *rebuild_one(IrBuilder *builder, const IrOp *op, IrValues operand
     switch (op->code) {
     case IR_PACK: return ir_pack(builder, type, operands);
     case IR_ALLOCATE: return ir_allocate(builder, type->element, shape_from(operands));
+    case IR_PUT: return ir_append_one(builder, IR_PUT, operands, x[0]->type, NULL);
     case IR_IOTA: return ir_iota(builder, x[0]);
     case IR_DIM: return ir_dim(builder, x[0], axis);
     case IR_BROADCAST: return ir_broadcast(builder, x[0], shape_from(ir_values_from(operands, 1)));
@@ -130,6 +143,9 @@ IrValues ir_rebuild(IrBuilder *builder, const IrOp *op, IrValues operands)
         VECTOR_PUSH(builder->arena, &results, result);
     } else if (op->code == IR_CHECK) {
         ir_check(builder, operands.items[0], op->attributes.text, ir_values_from(operands, 1));
+    } else if (op->code == IR_LOCAL) {
+        const IrType *type = op->results.items[0]->type;
+        VECTOR_PUSH(builder->arena, &results, ir_local(builder, type->element, type->dims[0]));
     } else if (op->code == IR_BOX_GET) {
         results = ir_box_get(builder, operands.items[0], ir_types_of(builder->arena, op->results));
     } else if (op->code == IR_CALL) {
@@ -211,6 +227,48 @@ static IrValues copy_map(IrRewriter *rewriter, const IrOp *op)
     return ir_map(builder, operands.items[0], ir_values_from(operands, 1), body);
 }
 
+static IrValues copy_for(IrRewriter *rewriter, const IrOp *op)
+{
+    IrBuilder *builder = rewriter->builder;
+    Span span = builder->span;
+    IrValues operands = ir_mapped_all(rewriter, op->operands);
+    IrValues initial = ir_values_from(operands, 2);
+    int64_t count =
+        ir_iterations(&(IrOp){.code = IR_FOR, .operands = operands, .attributes = op->attributes});
+    if (count == 0)
+        return initial;
+    if (count == 1) {
+        operands.items[1] = operands.items[0];
+        return ir_copy_region(rewriter, op->regions[0], ir_values_from(operands, 1));
+    }
+    IrValues yields = ir_copy_region(rewriter, op->regions[0], ir_for_begin(builder, initial)->parameters);
+    builder->span = span;
+    return ir_for_end(builder, operands.items[0], operands.items[1], initial, yields, &op->attributes);
+}
+
+/* Also a tiled matmul, whose epilogue has further parameters, or is absent. */
+static IrValues copy_kernel(IrRewriter *rewriter, const IrOp *op)
+{
+    IrBuilder *builder = rewriter->builder;
+    Span span = builder->span;
+    IrValues operands = ir_mapped_all(rewriter, op->operands);
+    IrValues tensors = ir_values_part(operands, 0, ir_written_count(op));
+    const IrRegion *old = op->regions[0];
+    IrRegion *body = old ? ir_kernel_begin(builder, tensors) : NULL;
+    while (old && body->parameters.count < old->parameters.count)
+        ir_region_parameter(builder, body, old->parameters.items[body->parameters.count]->type);
+    IrValues yields = old ? ir_copy_region(rewriter, old, body->parameters) : IR_NO_VALUES;
+    builder->span = span;
+    if (op->code == IR_KERNEL)
+        return ir_kernel_end(builder, tensors, VECTOR_LAST(&operands), yields, op->attributes.integer);
+    if (old)
+        ir_region_end(builder, yields);
+    IrOp *copy =
+        ir_append(builder, op->code, operands, ir_types_of(builder->arena, tensors), &op->attributes);
+    copy->regions[0] = body;
+    return copy->results;
+}
+
 static void take_span(IrRewriter *rewriter, const IrOp *op)
 {
     bool borrows = !span_is_user(op->span) && span_is_user(rewriter->call_site);
@@ -227,20 +285,38 @@ void ir_copy_op(IrRewriter *rewriter, const IrOp *op)
         results = copy_loop(rewriter, op);
     else if (op->code == IR_MAP)
         results = copy_map(rewriter, op);
+    else if (op->code == IR_FOR)
+        results = copy_for(rewriter, op);
+    else if (op->code == IR_KERNEL || op->code == IR_TILED_MATMUL)
+        results = copy_kernel(rewriter, op);
     else
         results = ir_rebuild(rewriter->builder, op, ir_mapped_all(rewriter, op->operands));
     ir_bind(rewriter, op->results, results);
 }
 
-IrValues ir_copy_region(IrRewriter *rewriter, const IrRegion *region, IrValues arguments)
+void ir_copy_ops(IrRewriter *rewriter, const IrRegion *region)
 {
-    ir_bind(rewriter, region->parameters, arguments);
     IR_EACH_OP (op, region) {
         take_span(rewriter, op);
         if (!rewriter->hook || !rewriter->hook(rewriter, op))
             ir_copy_op(rewriter, op);
     }
+}
+
+IrValues ir_copy_region(IrRewriter *rewriter, const IrRegion *region, IrValues arguments)
+{
+    ir_bind(rewriter, region->parameters, arguments);
+    ir_copy_ops(rewriter, region);
     return ir_mapped_all(rewriter, region->yields);
+}
+
+IrValues ir_inline_call(const IrRewriter *rewriter, const IrFunction *callee, IrValues arguments)
+{
+    IrRewriter inner = ir_rewriter(rewriter->builder, callee->value_count);
+    inner.hook = rewriter->hook;
+    inner.context = rewriter->context;
+    inner.call_site = rewriter->builder->span;
+    return ir_copy_region(&inner, callee->body, arguments);
 }
 
 void ir_rewrite_function(IrModule *module, IrFunction *function, bool (*hook)(IrRewriter *, const IrOp *),

@@ -28,8 +28,12 @@ void ir_bind(IrRewriter *rewriter, IrValues old, IrValues fresh);
 IrValues ir_rebuild(IrBuilder *builder, const IrOp *op, IrValues operands);
 /* Copies one op with its regions, and binds its results. The hook sees only the nested ops. */
 void ir_copy_op(IrRewriter *rewriter, const IrOp *op);
-/* Copies a region's ops into the current region, with `arguments` for its parameters; gives its yields. */
+/* Copies a region's ops into the current region. Its parameters are bound already. */
+void ir_copy_ops(IrRewriter *rewriter, const IrRegion *region);
+/* The same, with `arguments` for its parameters; gives its yields. */
 IrValues ir_copy_region(IrRewriter *rewriter, const IrRegion *region, IrValues arguments);
+/* Copies a function's body into the current region, through the rewriter's hook; gives its results. */
+IrValues ir_inline_call(const IrRewriter *rewriter, const IrFunction *callee, IrValues arguments);
 /* Gives `function` a new body, copied from its old one through `hook` (which may be NULL). */
 void ir_rewrite_function(IrModule *module, IrFunction *function, bool (*hook)(IrRewriter *, const IrOp *),
                          void *context);

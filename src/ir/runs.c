@@ -1,7 +1,16 @@
 #include "ir/runs.h"
 
+#include "ir/kernel.h"
+
+enum {
+    FEWEST_LAUNCHES = 32, /* below this, optimising the code between them costs little */
+    MOST_OPS_PER_LAUNCH = 10,
+};
+
 int ir_runs_inside(const IrOp *op, int runs)
 {
+    if (op->code == IR_TILED_MATMUL || (op->code == IR_KERNEL && !(op->attributes.integer & IR_KERNEL_TINY)))
+        return IR_OFTEN;
     if (op->code != IR_LOOP && op->code != IR_MAP)
         return runs;
     const IrValue *turns = op->operands.items[0];
@@ -42,6 +51,44 @@ const int *ir_count_runs(const IrModule *module)
     for (size_t i = 0; !module->entry && i < module->function_count; i++)
         counts[i] = IR_OFTEN;
     if (module->entry)
-        add_runs(counts, module->entry, module->is_hosted ? IR_OFTEN : 1);
+        add_runs(counts, module->entry, module->target.is_hosted ? IR_OFTEN : 1);
     return counts;
+}
+
+static size_t count_direct_ops(const IrRegion *region)
+{
+    size_t count = 0;
+    IR_EACH_OP (op, region)
+        count +=
+            1 + (op->code == IR_IF ? count_direct_ops(op->regions[0]) + count_direct_ops(op->regions[1]) : 0);
+    return count;
+}
+
+bool ir_is_run_of_launches(const IrRegion *region)
+{
+    size_t launches = 0;
+    IR_EACH_OP (op, region)
+        launches += ir_is_launch(op);
+    return launches >= FEWEST_LAUNCHES && count_direct_ops(region) <= MOST_OPS_PER_LAUNCH * launches;
+}
+
+static void mark_region(IrRegion *region, int runs)
+{
+    region->runs_often = runs >= IR_OFTEN;
+    region->only_launches = ir_is_run_of_launches(region);
+    IR_EACH_OP (op, region)
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            mark_region(op->regions[i], ir_ends_in_trap(op->regions[i]) ? 0 : ir_runs_inside(op, runs));
+}
+
+void ir_mark_often(IrRegion *region)
+{
+    mark_region(region, IR_OFTEN);
+}
+
+void ir_mark_runs(const IrModule *module)
+{
+    const int *runs = ir_count_runs(module);
+    for (size_t i = 0; i < module->functions.count; i++)
+        mark_region(module->functions.items[i]->body, runs[module->functions.items[i]->id]);
 }

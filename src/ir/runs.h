@@ -11,5 +11,12 @@ enum { IR_OFTEN = 100 };
 const int *ir_count_runs(const IrModule *module);
 /* The same for the regions of an op that itself runs `runs` times. */
 int ir_runs_inside(const IrOp *op, int runs);
+/* A long run of launches with little between them, such as a deep network's step. Its time is in those, so
+ * however often it runs, it is not worth what the C compiler would spend on optimising it. */
+bool ir_is_run_of_launches(const IrRegion *region);
+/* Sets `runs_often` in every region. The body of a kernel that is not tiny counts as running often. */
+void ir_mark_runs(const IrModule *module);
+/* The same for a region that is known to run often. */
+void ir_mark_often(IrRegion *region);
 
 #endif

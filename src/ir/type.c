@@ -20,7 +20,8 @@ static const struct {
 
 static const IrType *intern(IrModule *module, const IrType *type)
 {
-    int64_t key[2 + IR_MAX_RANK] = {(int64_t)type->kind * 256 + type->element, (int64_t)(intptr_t)type->item};
+    int64_t key[2 + IR_MAX_RANK] = {((int64_t)type->lanes * 256 + type->kind) * 256 + type->element,
+                                    (int64_t)(intptr_t)type->item};
     memcpy(key + 2, type->dims, sizeof type->dims);
     size_t length = sizeof *key * (size_t)(2 + type->rank);
     const IrType *known = map_get(&module->types, key, length);
@@ -34,6 +35,12 @@ static const IrType *intern(IrModule *module, const IrType *type)
 const IrType *ir_type_scalar(IrModule *module, IrElement element)
 {
     return intern(module, &(IrType){.kind = IR_TYPE_SCALAR, .element = element});
+}
+
+const IrType *ir_type_vector(IrModule *module, IrElement element, int lanes)
+{
+    return intern(module,
+                  &(IrType){.kind = IR_TYPE_SCALAR, .element = element, .lanes = lanes > 1 ? lanes : 0});
 }
 
 const IrType *ir_type_tensor(IrModule *module, IrElement element, int rank, const int64_t *dims)
@@ -111,6 +118,8 @@ void ir_type_print(Buffer *out, const IrType *type)
     case IR_TYPE_SCALAR:
     case IR_TYPE_TENSOR:
         buffer_append_text(out, ir_element_name(type->element));
+        if (type->lanes)
+            buffer_format(out, "x%d", type->lanes);
         for (int axis = 0; axis < type->rank; axis++) {
             buffer_append_text(out, axis ? ", " : "[");
             if (type->dims[axis] == IR_DYNAMIC)
@@ -164,4 +173,9 @@ bool ir_element_is_signed(IrElement element)
 bool ir_element_is_integer(IrElement element)
 {
     return elements[element].class == SIGNED || elements[element].class == UNSIGNED;
+}
+
+IrElement ir_element_integer(int size, bool is_signed)
+{
+    return (is_signed ? IR_I8 : IR_U8) + __builtin_ctz((unsigned)size);
 }

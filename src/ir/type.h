@@ -33,7 +33,7 @@ typedef enum IrElement {
 } IrElement;
 
 typedef enum IrTypeKind {
-    IR_TYPE_SCALAR,
+    IR_TYPE_SCALAR, /* one number, or from `vectorize` on one in each lane of a vector */
     IR_TYPE_TENSOR, /* rank 1 to 8: a tensor with no axes is a scalar */
     IR_TYPE_TEXT,
     IR_TYPE_LIST,  /* of one leaf: a list of records is one list for each of their leaves */
@@ -44,6 +44,7 @@ typedef enum IrTypeKind {
 typedef struct IrType {
     IrTypeKind kind;
     IrElement element;         /* of a scalar or a tensor */
+    int lanes;                 /* 0 unless a vector */
     int rank;                  /* 0 unless a tensor */
     int64_t dims[IR_MAX_RANK]; /* a constant, or IR_DYNAMIC: the value carries it, and `dim` reads it */
     const struct IrType *item; /* of a list */
@@ -52,6 +53,8 @@ typedef struct IrType {
 typedef struct IrModule IrModule;
 
 const IrType *ir_type_scalar(IrModule *module, IrElement element);
+/* One lane gives the scalar type. */
+const IrType *ir_type_vector(IrModule *module, IrElement element, int lanes);
 /* Rank 0 gives the scalar type. */
 const IrType *ir_type_tensor(IrModule *module, IrElement element, int rank, const int64_t *dims);
 const IrType *ir_type_list(IrModule *module, const IrType *item);
@@ -78,5 +81,7 @@ bool ir_element_is_float(IrElement element);
 bool ir_element_is_half(IrElement element);
 bool ir_element_is_signed(IrElement element); /* a signed integer */
 bool ir_element_is_integer(IrElement element);
+/* The integer of that many bytes. */
+IrElement ir_element_integer(int size, bool is_signed);
 
 #endif

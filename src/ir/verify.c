@@ -1,7 +1,11 @@
 #include "ir/verify.h"
 
+#include "ir/kernel.h"
+#include "ir/vectors.h"
+
 typedef struct Verifier {
     Arena *arena;
+    IrLevel level;
     const IrFunction *function;
     const IrValue **visible; /* by id */
     const char *fault;
@@ -43,7 +47,106 @@ static bool have_types(IrValues values, IrTypes types)
 
 static bool is_scalar(const IrValue *value, IrElement element)
 {
-    return value->type->kind == IR_TYPE_SCALAR && value->type->element == element;
+    return value->type->kind == IR_TYPE_SCALAR && !value->type->lanes && value->type->element == element;
+}
+
+static bool is_legal(const IrOp *op, IrLevel level)
+{
+    const IrType *result = op->results.count ? op->results.items[0]->type : NULL;
+    if (result && result->lanes && level < IR_LEVEL_VECTORIZED)
+        return false;
+    switch (op->code) {
+    case IR_GRADIENT: return level < IR_LEVEL_DIFFERENTIATED;
+    case IR_MAP: return level < IR_LEVEL_EXPANDED;
+    case IR_ALLOCATE:
+    case IR_RESHAPE: return true;
+    case IR_SHARE:
+    case IR_RELEASE: return level == IR_LEVEL_OWNED;
+    case IR_IOTA:
+    case IR_FOLD:
+    case IR_EXTRACT:
+    case IR_INSERT:
+    case IR_UPDATE:
+    case IR_UPDATE_ADD:
+    case IR_GATHER:
+    case IR_SCATTER_ADD:
+    case IR_SCAN:
+    case IR_ARGSORT:
+    case IR_MATMUL: return level < IR_LEVEL_SCHEDULED;
+    default: break;
+    }
+    if (ir_op_has(op, IR_TRAIT_LAYOUT | IR_TRAIT_REDUCES) ||
+        (ir_op_has(op, IR_TRAIT_ELEMENTWISE) && result && result->rank))
+        return level < IR_LEVEL_SCHEDULED;
+    return !ir_op_has(op, IR_TRAIT_SCHEDULED) || level >= IR_LEVEL_SCHEDULED;
+}
+
+static bool may_be_equal(int64_t first, int64_t second)
+{
+    return first == second || first == IR_DYNAMIC || second == IR_DYNAMIC;
+}
+
+static bool has_shape_of_product(const IrType *left, const IrType *right, const IrType *result)
+{
+    int last = result->rank - 1;
+    bool agrees = last >= 1 && left->rank == result->rank && right->rank == result->rank &&
+                  may_be_equal(left->dims[last], right->dims[last - 1]) &&
+                  may_be_equal(right->dims[last], result->dims[last]);
+    for (int axis = 0; agrees && axis < last; axis++)
+        agrees = may_be_equal(left->dims[axis], result->dims[axis]) &&
+                 (axis == last - 1 || may_be_equal(right->dims[axis], result->dims[axis]));
+    return agrees;
+}
+
+static bool has_shape_of_reduction(const IrType *terms, int64_t mask, const IrType *result)
+{
+    int kept = 0;
+    for (int axis = 0; axis < terms->rank; axis++)
+        if (!(mask >> axis & 1) &&
+            (kept == result->rank || !may_be_equal(terms->dims[axis], result->dims[kept++])))
+            return false;
+    return kept == result->rank && terms->element == result->element;
+}
+
+static void verify_shapes(Verifier *verifier, const IrOp *op)
+{
+    IrValue *const *operands = op->operands.items;
+    bool agree = true;
+    if (op->code == IR_MATMUL) {
+        agree = has_shape_of_product(operands[0]->type, operands[1]->type, op->results.items[0]->type);
+    } else if (ir_op_has(op, IR_TRAIT_REDUCES)) {
+        agree = has_shape_of_reduction(operands[0]->type, op->attributes.integer, op->results.items[0]->type);
+    } else if (op->code == IR_LOAD || op->code == IR_STORE || op->code == IR_PUT) {
+        const IrType *moved = (op->code == IR_LOAD ? op->results.items[0] : operands[2])->type;
+        agree = operands[0]->type->rank && is_scalar(operands[1], IR_I64) && moved->kind == IR_TYPE_SCALAR &&
+                moved->element == operands[0]->type->element &&
+                (op->code != IR_STORE || operands[0]->is_buffer);
+    } else if (op->code == IR_SHUFFLE) {
+        agree = operands[0]->type == operands[1]->type &&
+                (size_t)ir_lanes(op->results.items[0]) == op->attributes.length;
+    }
+    require(verifier, agree, op, "the shapes do not agree");
+}
+
+static void verify_on_vectors(Verifier *verifier, const IrOp *op)
+{
+    const IrValue *result = op->results.items[0];
+    IrElement element = VECTOR_LAST(&op->operands)->type->element;
+    int size = ir_element_size(element);
+    if (op->code == IR_BITCAST) {
+        require(verifier,
+                size * ir_lanes(op->operands.items[0]) ==
+                    ir_element_size(result->type->element) * ir_lanes(result),
+                op, "the sizes differ");
+        return;
+    }
+    for (size_t i = 0; i < op->operands.count; i++) {
+        const IrType *type = op->operands.items[i]->type;
+        bool is_mask = op->code == IR_SELECT && !i;
+        require(verifier, !type->lanes || type->lanes == result->type->lanes, op, "the lanes differ");
+        require(verifier, type->element == (is_mask ? ir_element_integer(size, true) : element), op,
+                "the elements differ");
+    }
 }
 
 static void verify_elementwise(Verifier *verifier, const IrOp *op)
@@ -78,6 +181,13 @@ static void verify_control(Verifier *verifier, const IrOp *op)
                 have_types(ir_values_from(op->operands, 1), results) &&
                 have_types(ir_values_from(body->parameters, 1), results) &&
                 have_types(ir_values_from(body->yields, 1), results);
+    } else if (op->code == IR_FOR) {
+        agree = is_scalar(op->operands.items[0], IR_I64) && is_scalar(op->operands.items[1], IR_I64) &&
+                have_types(ir_values_from(op->operands, 2), results) &&
+                have_types(ir_values_from(body->parameters, 1), results) && have_types(body->yields, results);
+    } else if (op->code == IR_KERNEL) {
+        agree = have_types(body->yields,
+                           ir_types_of(verifier->arena, ir_values_from(op->results, ir_written_count(op))));
     } else if (op->code == IR_MAP) {
         agree = is_scalar(op->operands.items[0], IR_I64) && body->parameters.count == op->operands.count &&
                 body->yields.count == results.count;
@@ -98,7 +208,7 @@ static size_t first_index_operand(const IrOp *op)
     if (ir_op_has(op, IR_TRAIT_LAYOUT) || op->code == IR_EXTRACT || op->code == IR_FOLD ||
         op->code == IR_LIST_GET)
         return 1;
-    return op->code == IR_IOTA || op->code == IR_FOR || op->code == IR_ALLOCATE ? 0 : op->operands.count;
+    return op->code == IR_IOTA || op->code == IR_ALLOCATE ? 0 : op->operands.count;
 }
 
 static void verify_types(Verifier *verifier, const IrOp *op)
@@ -109,7 +219,9 @@ static void verify_types(Verifier *verifier, const IrOp *op)
     if (verifier->fault)
         return;
     if (ir_op_has(op, IR_TRAIT_ELEMENTWISE))
-        verify_elementwise(verifier, op);
+        (op->results.items[0]->type->lanes ? verify_on_vectors : verify_elementwise)(verifier, op);
+    require(verifier, is_legal(op, verifier->level), op, "the op is not legal here");
+    verify_shapes(verifier, op);
     if (ir_op_has(op, IR_TRAIT_WRITES))
         require(verifier, op->results.items[0]->type == op->operands.items[0]->type, op,
                 "a write changes a type");
@@ -139,9 +251,9 @@ static void verify_region(Verifier *verifier, const IrRegion *region)
     set_visible(verifier, region->parameters, false);
 }
 
-const char *ir_verify(const IrModule *module)
+const char *ir_verify(const IrModule *module, IrLevel level)
 {
-    Verifier verifier = {.arena = module->arena};
+    Verifier verifier = {.arena = module->arena, .level = level};
     for (size_t i = 0; i < module->functions.count && !verifier.fault; i++) {
         const IrFunction *function = verifier.function = module->functions.items[i];
         require(&verifier, function->body, NULL, "the function has no body");

@@ -156,7 +156,7 @@ static bool require_sizes(Body *body, const IrShape *shape, int64_t element_limi
     if (dynamic_count < 2)
         return true;
     IrBuilder *builder = body->builder;
-    IrElement real = builder->module->exported ? IR_F32 : IR_F64;
+    IrElement real = builder->module->target.has_runtime ? IR_F64 : IR_F32;
     IrValue *count = ir_convert(builder, shape->sizes[0], real);
     for (int axis = 1; axis < shape->rank; axis++)
         count = ir_multiply(builder, count, ir_convert(builder, shape->sizes[axis], real));

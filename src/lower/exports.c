@@ -254,7 +254,6 @@ IrFunction *export_entry_lower(Lowering *lowering, const Function *function)
     IrExport *exported = lowering->module->exported = ARENA_NEW(lowering->arena, IrExport);
     *exported = (IrExport){
         .name = function->name, .span = function->span, .size_count = function->size_parameters.count};
-    lowering->module->is_hosted = true;
     Exporter exporter = {.lowering = lowering, .function = function, .exported = exported};
     Block globals = needed_globals(&exporter);
     if (!lowering->failed)

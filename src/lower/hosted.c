@@ -91,6 +91,6 @@ IrFunction *hosted_entry_lower(Lowering *lowering, const HostedEntry *hosted)
         actuals.items[i] = ir_index(body->builder, hosted->sizes[i]);
     Invocation invocation = instance_invoke(body, function, actuals);
     ir_function_end(body->builder, ir_call(body->builder, invocation.instance->code, invocation.arguments));
-    lowering->module->is_hosted = true;
+    lowering->module->target.is_hosted = true;
     return entry;
 }

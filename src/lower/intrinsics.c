@@ -88,7 +88,7 @@ static bool can_overflow(const Expression *expression)
 static IrValue *in_floats(Body *body, IrValue *x)
 {
     const IrModule *module = body->builder->module;
-    return ir_convert(body->builder, x, module->is_for_device || module->exported ? IR_F32 : IR_F64);
+    return ir_convert(body->builder, x, module->target.has_f64 ? IR_F64 : IR_F32);
 }
 
 static IrValue *reduce(Body *body, const Expression *expression, IrOpcode code, IrValue *x)

@@ -235,7 +235,7 @@ static IrValue *count_turns(Body *body, IrValue *low, IrValue *high, IrValue *st
 
     /* A workspace cannot be bounded through unsigned arithmetic, so there the distance has to fit an `i64`.
      */
-    if (builder->module->exported) {
+    if (!builder->module->target.has_runtime) {
         IrValue *is_empty = ir_binary(builder, IR_LESS_EQUAL, high, low);
         IrValue *fits = ir_binary(builder, IR_OR, is_empty, ir_binary(builder, IR_LESS, zero, distance));
         require(body, fits, MESSAGE_TRAP_RANGE_TOO_WIDE, IR_VALUES(low, high));

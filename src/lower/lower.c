@@ -88,7 +88,7 @@ IrModule *lower_program(Arena *arena, const Program *program, const LowerOptions
 {
     Lowering lowering = {.arena = arena, .program = program, .diagnostics = diagnostics};
     lowering.module = ir_module_create(arena);
-    lowering.module->is_for_device = options->for_device;
+    lowering.module->target = options->target;
     if (!survey_program(&lowering))
         return NULL;
     if (options->exported) {

@@ -11,6 +11,7 @@
 #include "ir/ir.h"
 
 typedef struct LowerOptions {
+    IrTarget target;
     /* If not NULL, the entry is this function, as a C library exports it. */
     const Function *exported;
     /* The entry runs the top-level statements and then one test, with its fixtures, in place of the main
@@ -18,8 +19,6 @@ typedef struct LowerOptions {
     bool tests;
     /* Also lowers each function of the user's that nothing calls, so that its errors are found. */
     bool everything;
-    /* The passes then schedule the module for a GPU. */
-    bool for_device;
     /* If not NULL, the entry is this, for a host to call. */
     const struct HostedEntry *hosted;
 } LowerOptions;

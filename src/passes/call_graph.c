@@ -18,6 +18,8 @@ static void visit(Search *search, IrFunction *function);
 
 bool call_graph_op_must_run(const CallGraph *graph, const IrOp *op)
 {
+    if (op->attributes.callee && op->attributes.callee->is_elementary)
+        return false;
     if (op->attributes.callee)
         return !graph || op->code == IR_GRADIENT || graph->facts[op->attributes.callee->id].has_effect;
     if (op->code == IR_LOOP)

@@ -4,12 +4,12 @@
 #include "ir/rewrite.h"
 #include "passes/call_graph.h"
 #include "passes/cleanup.h"
-#include "passes/lanes.h"
+#include "passes/fuse/access.h"
 
-/* Up to this many multiplications, plain loops finish before the runtime's tiles have started. */
+/* Up to this many multiplications, a short sum that fuses with what is around it beats a tile. */
 enum { TINY_PRODUCT = 1024 };
 
-static bool suits_tiles(const IrValue *left, const IrValue *right)
+static bool suits_tiles(const IrTarget *target, const IrValue *left, const IrValue *right)
 {
     int rank = left->type->rank;
     int64_t m = left->type->dims[rank - 2];
@@ -18,7 +18,8 @@ static bool suits_tiles(const IrValue *left, const IrValue *right)
     if (!ir_element_is_float(left->type->element) || k == 1 || (m == 1 && n == 1))
         return false;
     bool is_fixed = m != IR_DYNAMIC && n != IR_DYNAMIC && k != IR_DYNAMIC;
-    return !is_fixed || (double)m * (double)n * (double)k > TINY_PRODUCT;
+    return !is_fixed || (double)m * (double)n * (double)k > TINY_PRODUCT ||
+           (k > ACCESS_LONGEST_WRITTEN_OUT && !target->is_device);
 }
 
 static IrValue *with_one_batch_axis(IrBuilder *builder, IrValue *x)
@@ -126,8 +127,7 @@ static bool expand_arithmetic(IrRewriter *rewriter, const IrOp *op)
     if (op->code != IR_STOP && op->code != IR_MATMUL)
         return false;
     IrValue **operands = ir_mapped_all(rewriter, op->operands).items;
-    if (op->code == IR_MATMUL && !rewriter->builder->module->exported &&
-        suits_tiles(operands[0], operands[1]))
+    if (op->code == IR_MATMUL && suits_tiles(&rewriter->builder->module->target, operands[0], operands[1]))
         return false;
     IrValue *result =
         op->code == IR_STOP ? operands[0] : product_as_sum(rewriter->builder, operands[0], operands[1]);
@@ -135,13 +135,11 @@ static bool expand_arithmetic(IrRewriter *rewriter, const IrOp *op)
     return true;
 }
 
-void expand_module(IrModule *module, bool use_lanes)
+void expand_module(IrModule *module)
 {
     CallGraph graph = call_graph_build(module);
     for (size_t i = 0; i < module->functions.count; i++)
         ir_rewrite_function(module, module->functions.items[i], expand_arithmetic, NULL);
-    for (size_t i = 0; use_lanes && i < module->functions.count; i++)
-        lanes_function(module, module->functions.items[i]);
     for (size_t i = 0; i < module->functions.count; i++)
         ir_rewrite_function(module, module->functions.items[i], expand_map, &graph);
     simplify_module(module);

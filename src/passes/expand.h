@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-/* Afterwards there is no `stop` and no `map`, and each `matmul` is one for the runtime's tiles. */
-void expand_module(IrModule *module, bool use_lanes);
+/* Afterwards there is no `stop` and no `map`, and each `matmul` is one for register tiles. */
+void expand_module(IrModule *module);
 
 #endif

@@ -4,6 +4,7 @@
 #include "passes/own.h"
 
 #include "ir/export.h"
+#include "ir/kernel.h"
 #include "ir/rewrite.h"
 #include "passes/call_graph.h"
 
@@ -30,7 +31,7 @@ static bool holds_memory(const IrValue *value)
 
 static IrValue *lender_of(const Owner *owner, IrValue *value)
 {
-    while (owner->module->exported && ir_viewed_by(value))
+    while (!owner->module->target.has_runtime && ir_viewed_by(value))
         value = ir_viewed_by(value);
     return value;
 }
@@ -38,7 +39,7 @@ static IrValue *lender_of(const Owner *owner, IrValue *value)
 /* Is it an item of a list, which cannot take the list's memory with it? */
 static bool is_borrowed_part(const Owner *owner, const IrValue *value)
 {
-    for (; owner->module->exported && ir_viewed_by(value); value = ir_viewed_by(value))
+    for (; !owner->module->target.has_runtime && ir_viewed_by(value); value = ir_viewed_by(value))
         if (value->op->code == IR_LIST_GET)
             return true;
     return false;
@@ -46,12 +47,12 @@ static bool is_borrowed_part(const Owner *owner, const IrValue *value)
 
 static bool consumes(const Owner *owner, const IrOp *op, size_t operand)
 {
-    if (owner->module->exported && op->code != IR_KERNEL && op->code != IR_LOOP)
+    if (!owner->module->target.has_runtime && op->code != IR_KERNEL && op->code != IR_LOOP)
         return !operand && ir_op_has(op, IR_TRAIT_WRITES);
     bool is_counted = ir_type_is_counted(op->operands.items[operand]->type);
     switch (op->code) {
     case IR_KERNEL:
-    case IR_TILED_MATMUL: return operand < op->results.count;
+    case IR_TILED_MATMUL: return operand < ir_written_count(op);
     case IR_LOOP: return true;
     /* These copy a small tensor anyway. */
     case IR_CALL:
@@ -89,7 +90,7 @@ static void mark_needed(Walk *walk, IrValue *value)
 
 static void release_if_dying(Walk *walk, IrValue *value)
 {
-    if (dies_here(walk, value) && ir_type_is_counted(value->type) && !walk->owner->module->exported)
+    if (dies_here(walk, value) && ir_type_is_counted(value->type) && walk->owner->module->target.has_runtime)
         VECTOR_PUSH(walk->owner->module->arena, &walk->ops, new_op(walk, IR_RELEASE, value));
     mark_needed(walk, value);
 }
@@ -172,7 +173,7 @@ static void own_region(Owner *owner, IrRegion *region, IrValues inherited)
 {
     Walk walk = {.owner = owner, .region = region};
     take_ownership(&walk, inherited);
-    bool is_exported = owner->module->exported;
+    bool is_exported = !owner->module->target.has_runtime;
     for (size_t i = 0; i < region->parameters.count; i++)
         if (!is_exported || region->parent || !ir_type_is_counted(region->parameters.items[i]->type))
             take_ownership(&walk, ir_values_part(region->parameters, i, 1));

@@ -2,60 +2,146 @@
 
 #include <string.h>
 
+#include "ir/runs.h"
 #include "ir/verify.h"
+#include "passes/call_graph.h"
 #include "passes/cleanup.h"
 #include "passes/differentiate/differentiate.h"
+#include "passes/elementary.h"
 #include "passes/expand.h"
 #include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
 #include "passes/own.h"
 #include "passes/schedule/schedule.h"
+#include "passes/vectorize/registers.h"
+#include "passes/vectorize/vectorize.h"
 
-typedef enum Stage { LOWER, DIFFERENTIATE, INLINE, SIMPLIFY, FUSE, SCHEDULE, OWN, STAGE_COUNT } Stage;
+typedef struct Run {
+    IrModule *module;
+    const PassOptions *options;
+    Diagnostics *diagnostics;
+} Run;
+
+static bool run_differentiate(const Run *run)
+{
+    /* A call hides from the derivative which values are cheap to recompute, so small ones go first. */
+    inline_module(run->module, true);
+    return differentiate_module(run->module, run->diagnostics);
+}
+
+static bool run_inline(const Run *run)
+{
+    inline_module(run->module, false);
+    return true;
+}
+
+static bool run_simplify(const Run *run)
+{
+    IrModule *module = run->module;
+    if (!module->target.has_runtime)
+        export_fix_messages(module);
+    simplify_module(module);
+    expand_module(module);
+    return module->target.has_runtime || export_accept(module, run->diagnostics);
+}
+
+static bool run_fuse(const Run *run)
+{
+    fuse_module(run->module, !run->options->no_fuse);
+    return true;
+}
+
+static bool run_schedule(const Run *run)
+{
+    schedule_module(run->module);
+    return true;
+}
+
+/* A device has its own functions, and plain exported C is shorter with those of <math.h>. */
+static bool run_elementary(const Run *run)
+{
+    const IrTarget *target = &run->module->target;
+    if (!target->is_device && (target->has_runtime || target->vector_bytes))
+        elementary_module(run->module);
+    return true;
+}
+
+static bool run_own(const Run *run)
+{
+    IrModule *module = run->module;
+    if (!module->target.has_runtime && !export_flatten(module, run->diagnostics))
+        return false;
+    CallGraph graph = call_graph_build(module);
+    call_graph_drop_unreached(module, &graph);
+    own_module(module);
+    return module->target.has_runtime || export_place_buffers(module, run->diagnostics);
+}
+
+/* A stage runs on the module, or on each function that runs often if the code is to be in vectors. */
+typedef struct Stage {
+    const char *name;
+    IrLevel level; /* of the IR after it */
+    bool (*on_module)(const Run *run);
+    void (*on_function)(IrModule *module, IrFunction *function);
+} Stage;
+
+static const Stage stages[] = {
+    {"lower", IR_LEVEL_LOWERED, .on_module = NULL},
+    {"differentiate", IR_LEVEL_DIFFERENTIATED, .on_module = run_differentiate},
+    {"inline", IR_LEVEL_DIFFERENTIATED, .on_module = run_inline},
+    {"simplify", IR_LEVEL_EXPANDED, .on_module = run_simplify},
+    {"fuse", IR_LEVEL_EXPANDED, .on_module = run_fuse},
+    {"schedule", IR_LEVEL_SCHEDULED, .on_module = run_schedule},
+    {"elementary", IR_LEVEL_SCHEDULED, .on_module = run_elementary},
+    {"lanes", IR_LEVEL_SCHEDULED, .on_function = lanes_function},
+    {"unroll", IR_LEVEL_SCHEDULED, .on_function = unroll_loops},
+    {"enclose", IR_LEVEL_SCHEDULED, .on_function = enclose_for_vectors},
+    {"tile", IR_LEVEL_SCHEDULED, .on_function = tile_function},
+    {"vectorize", IR_LEVEL_VECTORIZED, .on_function = vectorize_function},
+    {"flatten", IR_LEVEL_VECTORIZED, .on_function = unroll_kernels},
+    {"promote", IR_LEVEL_VECTORIZED, .on_function = promote_function},
+    {"hoist", IR_LEVEL_VECTORIZED, .on_function = enclose_remaining},
+    {"own", IR_LEVEL_OWNED, .on_module = run_own},
+};
 
 const char *passes_stage_name(size_t index)
 {
-    static const char *const names[] = {"lower", "differentiate", "inline", "simplify",
-                                        "fuse",  "schedule",      "own"};
-    return index < STAGE_COUNT ? names[index] : NULL;
+    return index < COUNT_OF(stages) ? stages[index].name : NULL;
 }
 
-static bool run_stage(Stage stage, IrModule *module, const PassOptions *options, Diagnostics *diagnostics)
+static bool has_frequent_code(const IrRegion *region)
 {
-    switch (stage) {
-    case DIFFERENTIATE:
-        /* A call hides from the derivative which values are cheap to recompute, so small ones go first. */
-        inline_module(module, true);
-        return differentiate_module(module, diagnostics);
-    case INLINE: inline_module(module, false); break;
-    case SIMPLIFY:
-        if (module->exported)
-            export_fix_messages(module);
-        simplify_module(module);
-        expand_module(module, !options->no_fuse && !module->is_for_device && !module->exported);
-        return !module->exported || export_accept(module, diagnostics);
-    case FUSE: fuse_module(module, !options->no_fuse); break;
-    case SCHEDULE: schedule_module(module); return !module->exported || export_flatten(module, diagnostics);
-    case OWN: own_module(module); return !module->exported || export_place_buffers(module, diagnostics);
-    case LOWER:
-    case STAGE_COUNT: break;
+    bool found = region->runs_often;
+    IR_EACH_OP (op, region)
+        for (int i = 0; !found && i < 2 && op->regions[i]; i++)
+            found = has_frequent_code(op->regions[i]);
+    return found;
+}
+
+static bool run_stage(const Stage *stage, const Run *run)
+{
+    IrModule *module = run->module;
+    if (stage->on_function && module->target.vector_bytes && !run->options->no_fuse) {
+        ir_mark_runs(module);
+        for (size_t i = 0; i < module->functions.count; i++)
+            if (has_frequent_code(module->functions.items[i]->body))
+                stage->on_function(module, module->functions.items[i]);
     }
-    return true;
+    return !stage->on_module || stage->on_module(run);
 }
 
 bool passes_run(IrModule *module, const PassOptions *options, Diagnostics *diagnostics)
 {
     module->is_profiled = options->profile;
-    for (Stage stage = LOWER; stage < STAGE_COUNT; stage++) {
-        const char *name = passes_stage_name(stage);
-        if (!run_stage(stage, module, options, diagnostics))
+    for (const Stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
+        if (!run_stage(stage, &(Run){module, options, diagnostics}))
             return false;
-        const char *fault = options->verify ? ir_verify(module) : NULL;
+        const char *fault = options->verify ? ir_verify(module, stage->level) : NULL;
         if (fault) {
-            diagnostic_error(diagnostics, (Span){0}, MESSAGE(MESSAGE_INVALID_IR, name, fault));
+            diagnostic_error(diagnostics, (Span){0}, MESSAGE(MESSAGE_INVALID_IR, stage->name, fault));
             return false;
         }
-        if (options->last_stage && !strcmp(options->last_stage, name))
+        if (options->last_stage && !strcmp(options->last_stage, stage->name))
             break;
     }
     return true;

@@ -73,6 +73,8 @@ static void need_op(Pruner *pruner, Liveness *liveness, const IrOp *op)
             need(pruner, liveness, op->regions[0]->yields.items[0]);
     } else {
         need_all(pruner, liveness, op->operands);
+        if (op->code == IR_FOR || op->code == IR_KERNEL)
+            need_all(pruner, liveness, op->regions[0]->yields);
     }
 }
 

@@ -250,7 +250,8 @@ class InterfaceTest(FaberTest):
                 """)
             sources.append((self.folder / "model.c").read_text())
         self.assertEqual(sources[0].count("\n"), sources[1].count("\n"))
-        self.assertLess(sources[0].count("\n"), 150)
+        plain = sources[0].split("#elif VECTOR_BYTES")[0]
+        self.assertLess(plain.count("\n"), 150)
         self.assertIn("height", sources[0])
 
     def test_recomputing_shrinks_the_workspace(self):

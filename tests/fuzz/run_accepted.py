@@ -22,7 +22,7 @@ from harness import FABER, ROOT, Result, capped, execute, first_difference
 # A mutated path could name any file, and the clock differs between runs.
 NOT_TO_RUN = re.compile(rb"primitive|std:.*(io|plot|dist|progress|time|prelude)")
 STRICT = ["-fsyntax-only", "-Werror=incompatible-pointer-types", "-Werror=int-conversion"]
-QUICK = {"CC": ROOT / "tests/random_programs/quick_cc", "FABER_THREADS": "1"}
+QUICK = {"CC": ROOT / "tests/random_programs/quick_cc", "FABER_THREADS": "1", "FABER_ISA": "scalar"}
 
 
 def run(folder: Path, *options: str) -> Result | None:

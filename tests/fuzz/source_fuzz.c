@@ -3,30 +3,22 @@
  * The bytes after a form feed are a second file, which the first can import as "./other". */
 #include "compiler_support.h"
 #include "driver/build/devices.h"
-#include "emit/export/export.h"
+#include "driver/commands/library.h"
 
 static void export_public_functions(Compilation *compilation, const Program *program)
 {
-    IrModules modules = {0};
-    for (size_t i = 0; i < program->functions.count; i++) {
-        const Function *function = program->functions.items[i];
-        LowerOptions options = {.exported = function};
-        IrModule *module =
-            function->is_public ? compilation_lower(compilation, program, options, (PassOptions){0}) : NULL;
-        if (module)
-            VECTOR_PUSH(compilation->arena, &modules, module);
-    }
+    LibraryForms forms = library_lower(compilation, program, "x86-64-v3", (PassOptions){0});
     Buffer header = {.arena = compilation->arena};
     Buffer source = {.arena = compilation->arena};
-    if (modules.count && !compilation_failed(compilation))
-        emit_library(&header, &source, "library", modules, &compilation->diagnostics);
+    if (VECTOR_LAST(&forms).count && !compilation_failed(compilation))
+        emit_library(&header, &source, "library", forms, &compilation->diagnostics);
 }
 
 /* One of the ways out, since all of them would take three times as long. */
 static void emit(Compilation *compilation, const Program *program, size_t choice)
 {
     enum { CHOICES = 8, UNFUSED = 0, FOR_DEVICE = 1 };
-    LowerOptions lower = {.tests = program->tests.count > 0};
+    LowerOptions lower = {ir_target_processor(32, 16), .tests = program->tests.count > 0};
     PassOptions passes = {.no_fuse = choice % CHOICES == UNFUSED};
     if (choice % CHOICES == FOR_DEVICE) {
         backend_emit_kernels(compilation, program, passes, "opencl");

@@ -17,15 +17,13 @@ from harness import SANITIZED
 HERE = Path(__file__).resolve().parent
 RUNTIME = HERE.parent.parent / "runtime"
 KERNELS = RUNTIME / "kernels"
-THREADS = [RUNTIME / name for name in ("threads.c", "thread_start.c", "processors.c")]
+THREADS = [RUNTIME / "process" / name for name in ("threads.c", "thread_start.c", "processors.c")]
 # The linker drops the parts of these that call the rest of the runtime.
-TRAPS = [RUNTIME / "values" / name for name in ("trap.c", "stack.c", "status_line.c")]
+TRAPS = [RUNTIME / "process" / name for name in ("trap.c", "stack.c", "status_line.c")]
 DROP_UNUSED = ["-ffunction-sections", "-Wl,--gc-sections"]
 MATMUL = [
     KERNELS / name for name in ("matmul.c", "matmul_blocked.c", "matmul_plan.c", "machine.c", "scratch.c")
 ] + [*THREADS, *TRAPS, *DROP_UNUSED]
-MATHS = [KERNELS / "maths.c"]
-AS_GENERATED_CODE = ["-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-ftree-vectorize"]
 LARGE = "odd_sizes_in_every_transposition large_products bits_and_blocks_do_not_depend_on_threads"
 ARM_COMPILER = "aarch64-linux-gnu-gcc"
 ON_X86 = platform.machine() == "x86_64"
@@ -74,15 +72,6 @@ class Variants(unittest.TestCase):
         tiles = self.tiles(ARM_COMPILER, "portable", 16)
         runner = ["qemu-aarch64"]
         self.passes(ARM_COMPILER, "matmul_test", "-static", *MATMUL, *tiles, runner=runner, skipped=LARGE)
-        self.passes(
-            ARM_COMPILER,
-            "maths_test",
-            "-static",
-            *AS_GENERATED_CODE,
-            *MATHS,
-            runner=runner,
-            skipped="random_arguments",
-        )
 
     @needs("gcc")
     @unittest.skipUnless(ON_X86, "needs x86-64")
@@ -94,24 +83,6 @@ class Variants(unittest.TestCase):
             for bits in (32, 64)
         ]
         self.passes("gcc", "matmul_test", *aliases, *MATMUL, *tiles, skipped=LARGE)
-
-    @unittest.skipUnless(ON_X86, "needs x86-64")
-    def test_maths_as_generated_code_is_compiled(self):
-        for compiler in filter(shutil.which, ("gcc", "clang")):
-            with self.subTest(compiler):
-                self.passes(compiler, "maths_test", "-march=native", *AS_GENERATED_CODE, *MATHS)
-
-    @needs("gcc")
-    @unittest.skipUnless(ON_X86, "needs x86-64")
-    def test_every_function_vectorises(self):
-        source = HERE.parent / "unit" / "maths_test.c"
-        flags = ["-march=haswell", *AS_GENERATED_CODE]
-        self.compile("gcc", "maths.s", *flags, "-S", source)
-        text = (self.folder / "maths.s").read_text()
-        for name in ("exp", "expm1", "ln", "log1p", "tanh", "erf", "sin", "cos"):
-            for width in ("f32", "f64"):
-                body = text.split(f"\n{name}_{width}:")[1].split(".cfi_endproc")[0]
-                self.assertRegex(body, r"vfn?madd\d+p[sd].*ymm", f"{name}_{width}")
 
     @needs("gcc", "setarch")
     def test_the_pool_has_no_races(self):

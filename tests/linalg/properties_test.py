@@ -18,7 +18,11 @@ SEEDS = int(os.environ.get("LINALG_SEEDS", "2"))
 class PropertiesTest(FaberTest):
     def output_of(self, program):
         if shutil.which("tcc") and platform.machine() == "x86_64" and not os.environ.get("CC"):
-            self.settings = {"CC": ROOT / "tests/random_programs/quick_cc", "FABER_THREADS": "1"}
+            self.settings = {
+                "CC": ROOT / "tests/random_programs/quick_cc",
+                "FABER_THREADS": "1",
+                "FABER_ISA": "scalar",
+            }
         return self.succeeds(self.faber("run", ROOT / "tests/linalg" / program, "--", str(SEEDS)))
 
     def test_run_time_sizes(self):

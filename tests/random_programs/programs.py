@@ -19,8 +19,8 @@ import from "std:diff" diff
 import from "std:make" make
 
 fn wave<T>(f64 seed) -> T {
-    const T place <- make.iota<T>() + seed
-    return (place * place * 0.37 + seed).sin()
+    const T place <- make.iota<T>()
+    return (place * (place + 1.0) * 0.375 + seed).sin()
 }
 
 fn spread_rows<size N>(int stride, int rows) -> ti64[N] {
@@ -306,6 +306,10 @@ def program_text(seeds: Iterable[int]) -> str:
     """One program for several cases, since starting the C compiler costs more than most cases do."""
     seeds = list(seeds)
     lines = [PREAMBLE, *(line for seed in seeds for line in case_text(seed))]
-    return "\n".join(
-        [*lines, "main args argv {", *indented(f"case{seed}(argv.length())" for seed in seeds), "}", ""]
-    )
+    # The compiler cannot tell that this loop runs once, so it makes everything in it for speed.
+    calls = [
+        "for range 0..argv.length() + 1 const once {",
+        *indented(f"case{seed}(once)" for seed in seeds),
+        "}",
+    ]
+    return "\n".join([*lines, "main args argv {", *indented(calls), "}", ""])

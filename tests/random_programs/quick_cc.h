@@ -25,20 +25,14 @@ bool quick_overflows(char operation, int64_t left, int64_t right, size_t size);
 #define __builtin_nanf(payload) (0.0F / 0.0F)
 #define __builtin_ceil ceil
 #define __builtin_ceilf ceilf
-#define __builtin_copysign copysign
-#define __builtin_copysignf copysignf
 #define __builtin_fabs fabs
 #define __builtin_fabsf fabsf
 #define __builtin_floor floor
 #define __builtin_floorf floorf
-#define __builtin_fma fma
-#define __builtin_fmaf fmaf
 #define __builtin_fmod fmod
 #define __builtin_fmodf fmodf
 #define __builtin_log10 log10
 #define __builtin_log10f log10f
-#define __builtin_rint rint
-#define __builtin_rintf rintf
 #define __builtin_round round
 #define __builtin_roundf roundf
 #define __builtin_sqrt sqrt
@@ -55,10 +49,14 @@ bool quick_overflows(char operation, int64_t left, int64_t right, size_t size);
 #define __builtin_atanf atanf
 #define __builtin_atan2 atan2
 #define __builtin_atan2f atan2f
+#define __builtin_cos cos
+#define __builtin_cosf cosf
 #define __builtin_cosh cosh
 #define __builtin_coshf coshf
 #define __builtin_pow pow
 #define __builtin_powf powf
+#define __builtin_sin sin
+#define __builtin_sinf sinf
 #define __builtin_sinh sinh
 #define __builtin_sinhf sinhf
 #define __builtin_tan tan

@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from harness import FABER, Settings, execute, words_of
 from programs import program_text
 
 CASES_PER_PROGRAM = 8
-QUICK = {"CC": Path(__file__).resolve().with_name("quick_cc"), "FABER_THREADS": "1"}
+QUICK = {"CC": Path(__file__).resolve().with_name("quick_cc"), "FABER_THREADS": "1", "FABER_ISA": "scalar"}
 
 
 @dataclass
@@ -58,7 +59,9 @@ def run_batch(seeds: range, settings: Settings) -> list[Outcome]:
         program = Path(folder) / "random.fab"
         program.write_text(program_text(seeds), encoding="utf-8")
         for options in ([], ["--no-fuse"]):
-            result = execute([FABER, "run", *options, program], Path(folder), settings)
+            # The reference needs no speed, and tcc shares no fault with the usual compiler.
+            is_quick = options and shutil.which("tcc")
+            result = execute([FABER, "run", *options, program], Path(folder), QUICK if is_quick else settings)
             if result.returncode == 0 and len(result.stdout.splitlines()) == len(seeds):
                 outputs.append(
                     [[float(word) for word in words_of(line)[1:]] for line in result.stdout.splitlines()]

@@ -12,6 +12,7 @@
 
 #include "driver/bind/interface.h"
 #include "driver/build/executable.h"
+#include "driver/build/processors.h"
 #include "driver/commands/report.h"
 #include "driver/project/targets.h"
 #include "driver/system/digest.h"
@@ -74,8 +75,8 @@ static bool choose_entry(Arena *arena, const Interface *interface, json_t *reque
 static void write_module(Compilation *compilation, const Program *program, const HostedEntry *hosted,
                          const char *output)
 {
-    const char *code =
-        compilation_emit(compilation, program, (LowerOptions){.hosted = hosted}, (PassOptions){0});
+    const char *code = compilation_emit(
+        compilation, program, (LowerOptions){processor_target(NULL), .hosted = hosted}, (PassOptions){0});
     if (!code)
         return;
     Executable *module = executable_open(compilation, "module", (ToolchainOptions){.is_module = true});

@@ -82,6 +82,7 @@ const char *compilation_emit(Compilation *compilation, const Program *program, L
 
 bool compilation_find_late_errors(Compilation *compilation, const Program *program)
 {
-    return compilation_lower(compilation, program, (LowerOptions){.everything = true},
+    return compilation_lower(compilation, program,
+                             (LowerOptions){ir_target_processor(0, 0), .everything = true},
                              (PassOptions){.last_stage = program->has_gradients ? "differentiate" : "lower"});
 }

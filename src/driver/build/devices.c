@@ -30,8 +30,9 @@ Backend backend_choose(Compilation *compilation, const char *option, const Packa
 
 const char *backend_settings(Arena *arena)
 {
-    return arena_format(arena, "%s\n%s\n%s", environment_or("FABER_BACKEND", ""),
-                        environment_or("FABER_DEVICE_SMALL", ""), environment_or("FABER_NVRTC_LIBRARY", ""));
+    return arena_format(arena, "%s\n%s\n%s\n%s", environment_or("FABER_BACKEND", ""),
+                        environment_or("FABER_ISA", ""), environment_or("FABER_DEVICE_SMALL", ""),
+                        environment_or("FABER_NVRTC_LIBRARY", ""));
 }
 
 static const char *dialect_source(Arena *arena, const char *name)
@@ -55,7 +56,7 @@ static bool emit_code(Compilation *compilation, const Program *program, LowerOpt
                       PassOptions passes, bool with_cpu, DeviceProgram *emitted)
 {
     IrModule *for_cpu = with_cpu ? compilation_lower(compilation, program, lower, passes) : NULL;
-    lower.for_device = true;
+    lower.target = ir_target_device();
     IrModule *for_device =
         for_cpu || !with_cpu ? compilation_lower(compilation, program, lower, passes) : NULL;
     if (for_device)

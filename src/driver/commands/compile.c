@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/build/processors.h"
 #include "driver/project/targets.h"
 #include "driver/system/digest.h"
 
@@ -59,7 +60,8 @@ bool obtain_executable(const Invocation *invocation, Executable *executable)
         return false;
     Backend backend = backend_of(invocation, compilation);
     const char *code =
-        backend_emit(compilation, program, (LowerOptions){0}, pass_options_of(invocation), &backend);
+        backend_emit(compilation, program, (LowerOptions){.target = processor_target(options[OPTION_CPU])},
+                     pass_options_of(invocation), &backend);
     if (!code || !executable_build(executable, code))
         return false;
     if (!backend.lacks_ptx)

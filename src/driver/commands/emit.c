@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "driver/build/outputs.h"
+#include "driver/build/processors.h"
 #include "driver/commands/compile.h"
 #include "driver/commands/report.h"
 #include "ir/print.h"
@@ -12,10 +13,12 @@ static const char *emit_text(const Invocation *invocation, Compilation *compilat
     PassOptions passes = pass_options_of(invocation);
     Backend backend = backend_of(invocation, compilation);
     bool is_c = !target || !strcmp(target, "c");
+    LowerOptions lower = {.target = processor_target(invocation->options[OPTION_CPU])};
     if (!passes.last_stage)
-        return is_c ? backend_emit(compilation, program, (LowerOptions){0}, passes, &backend)
+        return is_c ? backend_emit(compilation, program, lower, passes, &backend)
                     : backend_emit_kernels(compilation, program, passes, target);
-    LowerOptions lower = {.for_device = !is_c || strcmp(backend.name, "cpu") != 0};
+    if (!is_c || strcmp(backend.name, "cpu") != 0)
+        lower.target = ir_target_device();
     IrModule *module = compilation_lower(compilation, program, lower, passes);
     if (!module)
         return NULL;

@@ -4,34 +4,56 @@
 #include <string.h>
 
 #include "driver/build/outputs.h"
+#include "driver/build/processors.h"
 #include "driver/commands/compile.h"
 #include "driver/project/targets.h"
 #include "emit/export/export.h"
 
-static IrModules lower_public_functions(const Invocation *invocation, Compilation *compilation,
-                                        const Program *program)
+typedef VECTOR(const Function *) Functions;
+
+/* In the order of the source. */
+static Functions public_functions(Arena *arena, const Program *program)
 {
-    IrModules modules = {0};
+    Functions functions = {0};
     for (size_t i = 0; i < program->functions.count; i++) {
         const Function *function = program->functions.items[i];
         if (!function->is_public)
             continue;
-        /* An error in one function must not stop the search for those in the next. */
-        Compilation attempt = {.arena = compilation->arena, .diagnostics = {.arena = compilation->arena}};
-        IrModule *module = compilation_lower(&attempt, program, (LowerOptions){.exported = function},
-                                             pass_options_of(invocation));
-        for (size_t j = 0; j < attempt.diagnostics.errors.count; j++)
-            VECTOR_PUSH(compilation->arena, &compilation->diagnostics.errors,
-                        attempt.diagnostics.errors.items[j]);
-        if (!module)
-            continue;
-        size_t place = modules.count;
-        VECTOR_PUSH(compilation->arena, &modules, module);
-        for (; place && modules.items[place - 1]->exported->span.start > function->span.start; place--)
-            modules.items[place] = modules.items[place - 1];
-        modules.items[place] = module;
+        size_t place = functions.count;
+        VECTOR_PUSH(arena, &functions, function);
+        for (; place && functions.items[place - 1]->span.start > function->span.start; place--)
+            functions.items[place] = functions.items[place - 1];
+        functions.items[place] = function;
     }
-    return modules;
+    return functions;
+}
+
+LibraryForms library_lower(Compilation *compilation, const Program *program, const char *processor,
+                           PassOptions passes)
+{
+    Arena *arena = compilation->arena;
+    IrTarget targets[MOST_LIBRARY_TARGETS];
+    size_t count = (size_t)processor_library_targets(processor, targets);
+    LibraryForms forms = {ARENA_ARRAY(arena, IrModules, count), count, count};
+    Functions functions = public_functions(arena, program);
+    for (size_t i = 0; i < functions.count; i++) {
+        /* Plain C decides whether a function can be exported. It also stands in for a form that cannot be
+         * made. */
+        IrModule *plain = NULL;
+        for (size_t form = count; form-- && (plain || form == count - 1);) {
+            /* An error in one function must not stop the search for those in the next. */
+            Compilation attempt = {.arena = arena, .diagnostics = {.arena = arena}};
+            IrModule *module = compilation_lower(
+                &attempt, program, (LowerOptions){targets[form], .exported = functions.items[i]}, passes);
+            for (size_t j = 0; (!plain || compilation_verifies()) && j < attempt.diagnostics.errors.count;
+                 j++)
+                VECTOR_PUSH(arena, &compilation->diagnostics.errors, attempt.diagnostics.errors.items[j]);
+            plain = plain ? plain : module;
+            if (plain)
+                VECTOR_PUSH(arena, &forms.items[form], module ? module : plain);
+        }
+    }
+    return forms;
 }
 
 void build_library(const Invocation *invocation, Compilation *compilation, const char *folder)
@@ -42,8 +64,9 @@ void build_library(const Invocation *invocation, Compilation *compilation, const
     const Program *program = entry ? compilation_check(compilation, entry) : NULL;
     if (!program)
         return;
-    IrModules modules = lower_public_functions(invocation, compilation, program);
-    if (!modules.count && !compilation_failed(compilation))
+    LibraryForms forms =
+        library_lower(compilation, program, invocation->options[OPTION_CPU], pass_options_of(invocation));
+    if (!VECTOR_LAST(&forms).count && !compilation_failed(compilation))
         compilation_error_with_help(compilation, MESSAGE(MESSAGE_EXPORT_NOTHING, entry),
                                     MESSAGE(MESSAGE_EXPORT_NOTHING_HELP));
     const Package *package = target_package(compilation, target);
@@ -51,7 +74,7 @@ void build_library(const Invocation *invocation, Compilation *compilation, const
     Buffer header = {.arena = arena};
     Buffer source = {.arena = arena};
     if (compilation_failed(compilation) ||
-        !emit_library(&header, &source, name, modules, &compilation->diagnostics))
+        !emit_library(&header, &source, name, forms, &compilation->diagnostics))
         return;
     const char *stem = arena_format(arena, "%s/%s", folder, name);
     OutputFile files[] = {

@@ -4,7 +4,11 @@
 
 #include "driver/build/compilation.h"
 #include "driver/commands/commands.h"
+#include "emit/export/export.h"
 
+/* Each `@ public` function, for each target that `processor` asks for; that may be NULL. */
+LibraryForms library_lower(Compilation *compilation, const Program *program, const char *processor,
+                           PassOptions passes);
 void build_library(const Invocation *invocation, Compilation *compilation, const char *folder);
 
 #endif

@@ -2,6 +2,7 @@
  * fails that test alone. A test's output is shown only if it fails. */
 #include <string.h>
 
+#include "driver/build/processors.h"
 #include "driver/commands/choices.h"
 #include "driver/commands/compile.h"
 #include "driver/commands/report.h"
@@ -111,8 +112,9 @@ static void run_test(Runner *runner, const Executable *executable, const Test *t
 static bool build_tests(const Runner *runner, const TestFile *file, Executable *executable)
 {
     Backend backend = backend_choose(file->compilation, runner->invocation->options[OPTION_BACKEND], NULL);
-    const char *code = backend_emit(file->compilation, file->program, (LowerOptions){.tests = true},
-                                    pass_options_of(runner->invocation), &backend);
+    const char *code =
+        backend_emit(file->compilation, file->program, (LowerOptions){processor_target(NULL), .tests = true},
+                     pass_options_of(runner->invocation), &backend);
     return code && executable_build(executable, code);
 }
 

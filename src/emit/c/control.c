@@ -2,6 +2,9 @@
 #include <string.h>
 
 #include "emit/export/library.h"
+#include "ir/kernel.h"
+
+enum { LONGEST_UNROLLED = 16 };
 
 static void mark_line(Emitter *emitter, Span span)
 {
@@ -73,32 +76,66 @@ static void emit_if(Emitter *emitter, const IrOp *op)
 }
 
 /* The carried variables change all at once, so a yield that is one of them is read before any is set. */
-static void emit_next_turn(Emitter *emitter, const IrRegion *body)
+static void emit_next_iteration(Emitter *emitter, const IrOp *op)
 {
-    if (emitter->unit->library)
+    const IrRegion *body = op->regions[0];
+    if (emitter->unit->library && op->code == IR_LOOP)
         export_carry_on(emitter, body);
     Map changing = {0};
-    size_t count = body->yields.count;
-    const char **next = ARENA_ARRAY(emitter->arena, const char *, count);
-    for (size_t i = 0; i < count; i++) {
-        next[i] = emit_value(emitter, body->yields.items[i]);
-        const char *variable = emit_value(emitter, body->parameters.items[i]);
-        if (i && next[i] != variable && !is_in_workspace(emitter, body->yields.items[i]))
-            map_put_pointer(emitter->arena, &changing, variable, variable);
+    IrValues yields = body->yields;
+    size_t first = op->code == IR_LOOP; /* before that is whether to go on */
+    const char **next = ARENA_ARRAY(emitter->arena, const char *, yields.count);
+    const char **variables = ARENA_ARRAY(emitter->arena, const char *, yields.count);
+    for (size_t i = 0; i < yields.count; i++) {
+        next[i] = emit_value(emitter, yields.items[i]);
+        variables[i] = emit_value(emitter, body->parameters.items[i + 1 - first]);
+        if (i >= first && next[i] != variables[i] && !is_in_workspace(emitter, yields.items[i]))
+            map_put_pointer(emitter->arena, &changing, variables[i], variables[i]);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < yields.count; i++) {
         if (map_get_pointer(&changing, next[i])) {
             const char *saved = emit_fresh_name(emitter, NULL);
-            emit_line(emitter, "%s %s = %s;", emit_type(emitter->unit, body->yields.items[i]->type), saved,
+            emit_line(emitter, "%s %s = %s;", emit_type(emitter->unit, yields.items[i]->type), saved,
                       next[i]);
             next[i] = saved;
         }
     }
-    for (size_t i = 1; i < count; i++)
-        if (map_get_pointer(&changing, emit_value(emitter, body->parameters.items[i])))
-            emit_line(emitter, "%s = %s;", emit_value(emitter, body->parameters.items[i]), next[i]);
-    if (!ir_is_number(body->yields.items[0], 1))
+    for (size_t i = first; i < yields.count; i++)
+        if (map_get_pointer(&changing, variables[i]))
+            emit_line(emitter, "%s = %s;", variables[i], next[i]);
+    if (first && !ir_is_number(yields.items[0], 1))
         emit_line(emitter, "if (!%s) break;", next[0]);
+}
+
+static void emit_for(Emitter *emitter, const IrOp *op)
+{
+    const IrRegion *body = op->regions[0];
+    const char *begin = emit_value(emitter, op->operands.items[0]);
+    const char *end = emit_value(emitter, op->operands.items[1]);
+    for (size_t i = 0; i < op->results.count; i++) {
+        emit_define(emitter, body->parameters.items[i + 1], emit_value(emitter, op->operands.items[i + 2]));
+        emit_inherit(emitter, op->results.items[i], body->parameters.items[i + 1]);
+    }
+    if (emitter->unit->is_profiled)
+        emit_count_operations(
+            emitter, body,
+            arena_format(emitter->arena, "(%s - %s + %d) / %d", end, begin, ir_step(op) - 1, ir_step(op)));
+    int64_t iterations = ir_iterations(op);
+    /* What `vectorize` has left, such as conversions of 16-bit floats, the C compiler may yet manage. */
+    bool is_left =
+        op->attributes.integer == IR_LOOP_VECTOR && !op->results.count && !ir_holds(body, IR_CHECK);
+    if (emitter->unrolls && iterations > 0 && iterations <= LONGEST_UNROLLED)
+        emit_line(emitter, "UNROLL");
+    else if (is_left && emitter->is_kernel && emitter->unit->target.has_runtime)
+        emit_line(emitter, "#pragma omp simd");
+    const char *index = emit_name(emitter, body->parameters.items[0]);
+    emit_line(emitter, "for (int64_t %s = %s; %s < %s; %s%s) {", index, begin, index, end, index,
+              op->attributes.step ? arena_format(emitter->arena, " += %d", ir_step(op)) : "++");
+    emitter->depth++;
+    emit_ops(emitter, body);
+    emit_next_iteration(emitter, op);
+    emitter->depth--;
+    emit_line(emitter, "}");
 }
 
 void emit_turns(Emitter *emitter, const IrOp *op, const char *bound)
@@ -110,7 +147,7 @@ void emit_turns(Emitter *emitter, const IrOp *op, const char *bound)
     emitter->runs = ir_runs_inside(op, runs);
     emitter->depth++;
     emit_ops(emitter, body);
-    emit_next_turn(emitter, body);
+    emit_next_iteration(emitter, op);
     emitter->depth--;
     emitter->runs = runs;
     emit_line(emitter, "}");
@@ -146,7 +183,7 @@ static void emit_call(Emitter *emitter, const IrOp *op)
         buffer_format(&call, "%s&%s", i || op->operands.count ? ", " : "",
                       emit_define(emitter, op->results.items[i], NULL));
     buffer_append_char(&call, ')');
-    if (!span_is_user(callee->span))
+    if (!span_is_user(callee->span) && !callee->is_elementary)
         emit_set_site(emitter, op);
     if (op->results.count == 1)
         emit_define(emitter, op->results.items[0], buffer_text(&call));
@@ -204,6 +241,9 @@ void emit_ops(Emitter *emitter, const IrRegion *region)
         case IR_CALL: (emitter->unit->library ? export_call : emit_call)(emitter, op); break;
         case IR_CHECK: (emitter->unit->library ? export_check : emit_check)(emitter, op); break;
         case IR_FOR: emit_for(emitter, op); break;
+        case IR_VECTOR:
+        case IR_LANE:
+        case IR_SHUFFLE: emit_vector_op(emitter, op); break;
         case IR_KERNEL: emit_kernel(emitter, op); break;
         case IR_TILED_MATMUL: emit_tiled_matmul(emitter, op); break;
         default:

@@ -9,8 +9,9 @@ static const char *signature(Emitter *emitter, const IrFunction *function)
     IrTypes results = function->result_types;
     IrValues parameters = function->body->parameters;
     Buffer out = {.arena = emitter->arena};
+    const char *effort = emitter->runs < IR_OFTEN || emitter->only_launches ? "FABER_UNOPTIMISED " : "";
     buffer_format(&out, "static %s%s %s(",
-                  emitter->runs < IR_OFTEN || emitter->directs ? "FABER_UNOPTIMISED " : "",
+                  function->is_elementary ? "inline __attribute__((always_inline)) " : effort,
                   results.count == 1 ? emit_type(emitter->unit, results.items[0]) : "void",
                   emit_function_name(emitter->arena, function));
     for (size_t i = 0; i < parameters.count; i++)
@@ -68,7 +69,7 @@ Unit *emit_unit_create(const IrModule *module)
 {
     Unit *unit = ARENA_NEW(module->arena, Unit);
     *unit = (Unit){.arena = module->arena, .is_profiled = module->is_profiled};
-    unit->types = unit->constants = unit->kernels = (Buffer){.arena = module->arena};
+    unit->vectors = unit->types = unit->constants = unit->kernels = (Buffer){.arena = module->arena};
     unit->prototypes = unit->tasks = unit->functions = (Buffer){.arena = module->arena};
     return unit;
 }
@@ -77,7 +78,7 @@ void emit_functions(Unit *unit, const IrModule *module)
 {
     Arena *arena = module->arena;
     const int *runs = ir_count_runs(module);
-    unit->largest_in_place = emit_largest_in_place(module, runs);
+    unit->target = module->target;
     for (size_t i = 0; i < module->functions.count; i++) {
         const IrFunction *function = module->functions.items[i];
         Emitter emitter = {.unit = unit,
@@ -86,15 +87,15 @@ void emit_functions(Unit *unit, const IrModule *module)
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
                            .runs = runs[function->id]};
-        emitter.directs = emitter.runs >= IR_OFTEN && emit_only_directs(&emitter, function->body);
+        emitter.only_launches = emitter.runs >= IR_OFTEN && emit_only_launches(&emitter, function->body);
         emit_function(&emitter, function);
     }
 }
 
 void emit_unit(Buffer *out, Unit *unit)
 {
-    Buffer *parts[] = {&unit->types,      &unit->constants, &unit->kernels,
-                       &unit->prototypes, &unit->tasks,     &unit->functions};
+    Buffer *parts[] = {&unit->vectors, &unit->types, &unit->constants, &unit->prototypes,
+                       &unit->kernels, &unit->tasks, &unit->functions};
     buffer_append_text(out, "#include \"faber_runtime.h\"\n");
     buffer_append_text(out, unit->is_profiled ? "#include \"process/profile.h\"\n" : "");
 
@@ -109,7 +110,7 @@ void emit_c(Buffer *out, IrModule *module)
     Unit *unit = emit_unit_create(module);
     emit_functions(unit, module);
     emit_unit(out, unit);
-    if (module->is_hosted)
+    if (module->target.is_hosted)
         emit_hosted_entry(out, unit, module->entry);
     else
         emit_main(out, module);

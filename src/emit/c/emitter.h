@@ -13,10 +13,12 @@ typedef struct DeviceCode DeviceCode;
 /* What a whole C file gathers, in the order in which it is printed. */
 typedef struct Unit {
     Arena *arena;
+    IrTarget target;
+    Buffer vectors; /* their types and helpers */
+    Map vector_names;
     Buffer types, constants, kernels, prototypes, tasks, functions;
     Map type_names, constant_names, kernel_names, data_values;
     size_t name_count;
-    int64_t largest_in_place; /* see `emit_largest_in_place` */
     bool is_profiled;
     DeviceCode *device;      /* set while the code that launches kernels is printed */
     struct Library *library; /* if not NULL, this is exported C (`export/library.h`) */
@@ -41,12 +43,11 @@ typedef struct Emitter {
     Spelling *values; /* by id */
     int depth;
     unsigned name_count;
-    bool is_kernel;    /* names depend on order alone and no place is marked, so that equal kernels have equal
-                          text */
-    bool is_in_vector; /* a loop here must be unrolled for the one around it to vectorise */
-    bool unrolls;      /* this is a tiny kernel that may run often */
-    bool directs;      /* see `emit_only_directs` */
-    int runs;          /* how often this code can run, up to IR_OFTEN */
+    bool is_kernel; /* names depend on order alone and no place is marked, so that equal kernels have equal
+                       text */
+    bool unrolls;   /* this is a tiny kernel of plain exported C */
+    bool only_launches;          /* see `emit_only_launches` */
+    int runs;                    /* how often this code can run, up to IR_OFTEN */
     const Source *marked_source; /* by the last `#line` */
     uint32_t marked_line;
 } Emitter;
@@ -95,9 +96,17 @@ void emit_hosted_entry(Buffer *out, Unit *unit, const IrFunction *entry);
 /* scalar.c */
 
 const char *emit_constant(Arena *arena, const IrValue *constant);
-/* `form`, with a call of the runtime or of a built-in function turned into that of <math.h>. */
-const char *emit_plain_form(Arena *arena, const IrOp *op, const char *form, const char *suffix);
+/* `form`, with a call of a built-in function turned into that of <math.h>. */
+const char *emit_plain_form(Arena *arena, const char *form, const char *suffix);
 void emit_elementwise(Emitter *emitter, const IrOp *op);
+
+/* vectors.c */
+
+const char *emit_vector_type(Unit *unit, IrElement element, int lanes);
+/* The C form of an elementwise op on vectors. */
+const char *emit_vector_form(Unit *unit, const IrOp *op);
+/* `vector`, `lane` and `shuffle`. */
+void emit_vector_op(Emitter *emitter, const IrOp *op);
 
 /* memory.c: tensors, lists, boxes, text and calls into the runtime. */
 
@@ -107,7 +116,6 @@ const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position);
 
 /* kernel.c */
 
-void emit_for(Emitter *emitter, const IrOp *op);
 void emit_kernel(Emitter *emitter, const IrOp *op);
 void emit_tiled_matmul(Emitter *emitter, const IrOp *op);
 
@@ -129,15 +137,9 @@ void emit_turns(Emitter *emitter, const IrOp *op, const char *bound);
 
 /* effort.c */
 
-enum { EMIT_LONGEST_UNROLLED = 16 };
-
 /* Whether this is a long run of launches with little between them. It is then left unoptimised however often
  * it runs, and its loops and tiny kernels become functions. */
-bool emit_only_directs(const Emitter *emitter, const IrRegion *region);
-/* The turns of a kernel's loop if they are fixed and few enough to unroll, or else 0. */
-int64_t emit_unrolled_turns(const IrOp *loop);
-/* The size up to which tiny kernels are unrolled where they stand in this program. */
-int64_t emit_largest_in_place(const IrModule *module, const int *runs);
+bool emit_only_launches(const Emitter *emitter, const IrRegion *region);
 bool emit_stays_in_place(const Emitter *emitter, const IrOp *kernel);
 
 /* outline.c */

@@ -7,106 +7,17 @@
 #include "emit/export/library.h"
 #include "ir/rewrite.h"
 
-enum { LONGEST_OVERLAPPED = 256 };
-
-static bool accesses(const IrRegion *region, IrOpcode code, const IrValue *buffer)
-{
-    IR_EACH_OP (op, region)
-        if ((op->code == code && op->operands.items[0] == buffer) ||
-            (op->regions[0] && accesses(op->regions[0], code, buffer)))
-            return true;
-    return false;
-}
-
-/* Whether running a turn of `loop` twice changes nothing. */
-static bool is_repeatable(const IrRegion *loop, const IrRegion *region)
-{
-    IR_EACH_OP (op, region)
-        if ((op->code == IR_STORE && accesses(loop, IR_LOAD, op->operands.items[0])) ||
-            (op->regions[0] && !is_repeatable(loop, op->regions[0])))
-            return false;
-    return true;
-}
-
-/* The C compiler runs what is left of a short vector loop one turn at a time, at several times the cost. So
- * such a loop runs in whole blocks, of which the last overlaps the one before. Gives their width, or 0. */
-static int64_t overlapping_width(const Emitter *emitter, const IrOp *op)
-{
-    const IrValue *end = op->operands.items[1];
-    if (!emitter->is_kernel || op->attributes.integer != IR_LOOP_VECTOR ||
-        !ir_is_number(op->operands.items[0], 0) || !ir_is_constant(end) || end->integer < 4 ||
-        end->integer > LONGEST_OVERLAPPED)
-        return 0;
-    int64_t width = end->integer >= 16 ? 16 : end->integer >= 8 ? 8 : 4;
-    return end->integer % width && is_repeatable(op->regions[0], op->regions[0]) ? width : 0;
-}
-
-static void emit_turn(Emitter *emitter, const IrOp *op)
-{
-    bool was_in_vector = emitter->is_in_vector;
-    emitter->is_in_vector |= emitter->is_kernel && op->attributes.integer == IR_LOOP_VECTOR;
-    emitter->depth++;
-    emit_ops(emitter, op->regions[0]);
-    emitter->depth--;
-    emitter->is_in_vector = was_in_vector;
-}
-
-static void emit_blocks(Emitter *emitter, const IrOp *op, long long width)
-{
-    long long count = op->operands.items[1]->integer;
-    const char *block = emit_fresh_name(emitter, "block");
-    const char *lane = emit_fresh_name(emitter, "lane");
-    emit_line(emitter, "for (int64_t %s = 0; %s < %lld; %s += %lld) {", block, block, count, block, width);
-    emitter->depth++;
-    emit_line(emitter, "if (%s > %lld) %s = %lld;", block, count - width, block, count - width);
-    emit_line(emitter, "#pragma omp simd");
-    emit_line(emitter, "for (int64_t %s = 0; %s < %lld; %s++) {", lane, lane, width, lane);
-    emit_line(emitter, "    int64_t %s = %s + %s;", emit_name(emitter, op->regions[0]->parameters.items[0]),
-              block, lane);
-    emit_turn(emitter, op);
-    emit_line(emitter, "}");
-    emitter->depth--;
-    emit_line(emitter, "}");
-}
-
-void emit_for(Emitter *emitter, const IrOp *op)
-{
-    const IrValue *begin = op->operands.items[0];
-    const IrValue *end = op->operands.items[1];
-    bool is_short = emit_unrolled_turns(op);
-    if (emitter->unit->is_profiled)
-        emit_count_operations(
-            emitter, op->regions[0],
-            arena_format(emitter->arena, "%s - %s", emit_value(emitter, end), emit_value(emitter, begin)));
-    int64_t width = emitter->unit->library ? 0 : overlapping_width(emitter, op);
-    if (width) {
-        emit_blocks(emitter, op, width);
-        return;
-    }
-    if ((emitter->unrolls || emitter->is_in_vector) && is_short)
-        emit_line(emitter, emitter->unit->library ? "UNROLL" : "#pragma GCC unroll %d",
-                  EMIT_LONGEST_UNROLLED);
-    else if (!emitter->unit->library && (emitter->is_kernel || emitter->unrolls) &&
-             op->attributes.integer == IR_LOOP_VECTOR && !(is_short && end->integer < 4))
-        emit_line(emitter, "#pragma omp simd");
-    const char *index = emit_name(emitter, op->regions[0]->parameters.items[0]);
-    emit_line(emitter, "for (int64_t %s = %s; %s < %s; %s++) {", index, emit_value(emitter, begin), index,
-              emit_value(emitter, end), index);
-    emit_turn(emitter, op);
-    emit_line(emitter, "}");
-}
-
 /* Going backward, marks the sums and products in the kernel that make up an offset. */
 static void mark_offsets(Emitter *emitter, const IrRegion *region)
 {
     IR_EACH_OP_BACKWARD (op, region) {
-        if (op->regions[0])
-            mark_offsets(emitter, op->regions[0]);
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            mark_offsets(emitter, op->regions[i]);
         bool is_arithmetic = op->code == IR_ADD || op->code == IR_SUBTRACT || op->code == IR_MULTIPLY;
-        bool passes_on =
-            op->code == IR_FOR || (is_arithmetic && emitter->values[op->results.items[0]->id].is_offset);
+        bool passes_on = is_arithmetic && emitter->values[op->results.items[0]->id].is_offset;
         for (size_t i = 0; i < op->operands.count; i++)
-            if (passes_on || (i == 1 && (op->code == IR_LOAD || op->code == IR_STORE)))
+            if (passes_on || (op->code == IR_FOR && i < 2) ||
+                (i == 1 && (op->code == IR_LOAD || op->code == IR_STORE)))
                 emitter->values[op->operands.items[i]->id].is_offset = true;
     }
 }
@@ -118,7 +29,7 @@ static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
         emit_inherit(emitter, body->parameters.items[i], op->results.items[i]);
     emitter->values[VECTOR_LAST(&body->parameters)->id] = (Spelling){.text = "0"};
     mark_offsets(emitter, body);
-    emitter->unrolls = emitter->runs >= IR_OFTEN;
+    emitter->unrolls = emitter->unit->library != NULL;
 
     /* Each tensor's address is read once, or a store would make the C compiler read it again. */
     IrValues tensors = ir_values_part(body->parameters, 0, op->results.count);
@@ -127,7 +38,7 @@ static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
     for (size_t i = 0; i < tensors.count; i++) {
         const IrValue *tensor = tensors.items[i];
         outside[i] = emitter->values[tensor->id];
-        if (!emitter->unrolls || !tensor->type->rank || ir_type_is_small(tensor->type) ||
+        if (emitter->runs < IR_OFTEN || !tensor->type->rank || ir_type_is_small(tensor->type) ||
             outside[i].is_elements)
             continue;
         const char *name = emit_fresh_name(emitter, tensor->name);
@@ -154,6 +65,7 @@ static const char *declaration(Emitter *emitter, const IrValue *value, bool is_w
 typedef struct Outlined {
     const char *name;
     const char *arguments;
+    bool can_fail; /* in a library: it returns an error code */
 } Outlined;
 
 /* `given` are the parameters that the caller of the task supplies. */
@@ -177,11 +89,11 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
 {
     Unit *unit = emitter->unit;
     const IrRegion *body = op->regions[0];
-    size_t written = op->results.count;
+    size_t written = ir_written_count(op);
     IrValues packed = ir_values_part(body->parameters, 0, written);
     ir_values_extend(unit->arena, &packed, ir_captures(unit->arena, op));
     IrValues given = ir_values_from(body->parameters, written);
-    if (unit->library && ir_is_number(VECTOR_LAST(&op->operands), 1))
+    if (!with_task)
         emitter->values[given.items[--given.count]->id] = (Spelling){.text = "0"};
 
     Buffer arguments = {.arena = unit->arena};
@@ -200,26 +112,36 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
                      .values = emitter->values,
                      .depth = 1,
                      .is_kernel = true};
-    mark_offsets(&inner, body);
+    /* The program's own index arithmetic comes before its checks, and may overflow. */
+    if (!ir_holds(body, IR_CHECK))
+        mark_offsets(&inner, body);
     for (size_t i = 0; i < packed.count + given.count; i++) {
         const IrValue *value = i < packed.count ? packed.items[i] : given.items[i - packed.count];
         emit_name(&inner, value);
         inner.values[value->id].is_elements = value->type->rank;
         buffer_format(&text, "%s%s", i ? ", " : "(", declaration(&inner, value, i < written, "restrict "));
     }
+    for (size_t i = 0; i < body->yields.count; i++)
+        buffer_format(&text, ", %s *result%zu", emit_type(unit, body->yields.items[i]->type), i);
     buffer_append_text(&text, ")\n{\n");
     if (unit->is_profiled)
         emit_line(&inner, "int64_t operations = 0;");
+    emit_count_operations(&inner, body, "1");
     emit_ops(&inner, body);
     if (unit->is_profiled)
         emit_line(&inner, "faber_profile_count(operations);");
-    buffer_append_text(&text, "}\n\n");
+    for (size_t i = 0; i < body->yields.count; i++) {
+        emit_line(&inner, "*result%zu = %s;", i, emit_value(&inner, body->yields.items[i]));
+        buffer_format(&arguments, ", &%s", emit_define(emitter, op->results.items[written + i], NULL));
+    }
+    bool can_fail = unit->library && ir_holds(body, IR_CHECK);
+    buffer_append_text(&text, can_fail ? "    return 0;\n}\n\n" : "}\n\n");
 
     const char *name = map_get(&unit->kernel_names, text.bytes, text.length);
     if (!name && unit->library) {
         name = arena_format(unit->arena, "%s__kernel_%zu", unit->library->prefix, ++unit->name_count);
         map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);
-        buffer_format(&unit->kernels, "static void %s%s", name,
+        buffer_format(&unit->kernels, "static %s %s%s", can_fail ? "int" : "void", name,
                       export_mark_unused(unit->arena, buffer_text(&text)));
     } else if (!name) {
         name = arena_format(unit->arena, "kernel_%zu", ++unit->name_count);
@@ -232,39 +154,38 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
     }
     for (size_t i = 0; i < packed.count; i++)
         emitter->values[packed.items[i]->id] = outside[i];
-    return (Outlined){name, buffer_text(&arguments)};
+    return (Outlined){name, buffer_text(&arguments), can_fail};
 }
 
 static void make_tensors_writable(Emitter *emitter, const IrOp *op)
 {
-    for (size_t i = 0; i < op->results.count; i++)
+    for (size_t i = 0; i < ir_written_count(op); i++)
         emit_writable(emitter, op, i);
 }
 
 void emit_kernel(Emitter *emitter, const IrOp *op)
 {
     make_tensors_writable(emitter, op);
-    bool is_tiny = op->attributes.integer & IR_KERNEL_TINY;
     if (emit_stays_in_place(emitter, op)) {
         emit_tiny_kernel(emitter, op);
         return;
     }
     const IrValue *chunks = VECTOR_LAST(&op->operands);
     bool is_threaded = !ir_is_number(chunks, 1);
-    Outlined kernel = outline(emitter, op, is_threaded && !emitter->unit->library);
+    Outlined kernel = outline(emitter, op, is_threaded);
+    const char *call = arena_format(emitter->arena, "%s(%s)", kernel.name, kernel.arguments);
     if (emitter->unit->library) {
-        if (is_threaded)
-            emit_line(emitter, "for (int64_t chunk = 0; chunk < %s; chunk++)", emit_value(emitter, chunks));
-        emit_line(emitter, is_threaded ? "    %s(%s, chunk);" : "%s(%s);", kernel.name, kernel.arguments);
+        export_call_text(emitter, call, kernel.can_fail);
         return;
     }
-    if (!is_tiny || emitter->unit->is_profiled) /* the count of launches is the same wherever it is printed */
+    if (ir_is_launch(op) ||
+        emitter->unit->is_profiled) /* the count of launches is the same wherever it is printed */
         emit_launch_begin(emitter);
     if (is_threaded)
         emit_line(emitter, "faber_parallel(%s_task, &(%s_context){%s}, %s);", kernel.name, kernel.name,
                   kernel.arguments, emit_value(emitter, chunks));
     else
-        emit_line(emitter, "%s(%s, 0);", kernel.name, kernel.arguments);
+        emit_line(emitter, "%s;", call);
     emit_launch_end(emitter, op, "loops");
 }
 

@@ -289,15 +289,24 @@ static void emit_undefined(Emitter *emitter, const IrOp *op)
 static void emit_local(Emitter *emitter, const IrValue *buffer)
 {
     long long count = buffer->type->dims[0];
-    emit_line(emitter, "%s %s[%lld];", ir_element_c_type(buffer->type->element), emit_name(emitter, buffer),
-              count ? count : 1);
+    int alignment = emitter->unit->target.vector_bytes;
+    bool holds_vectors = alignment && count * ir_element_size(buffer->type->element) >= alignment;
+    emit_line(emitter, "%s %s[%lld]%s;", ir_element_c_type(buffer->type->element), emit_name(emitter, buffer),
+              count ? count : 1,
+              holds_vectors ? arena_format(emitter->arena, " __attribute__((aligned(%d)))", alignment) : "");
     emitter->values[buffer->id].is_elements = true;
 }
 
 static const char *element_place(Emitter *emitter, const IrOp *op)
 {
-    return arena_format(emitter->arena, "%s[%s]", emit_elements(emitter, op->operands.items[0]),
-                        emit_value(emitter, op->operands.items[1]));
+    const char *element =
+        arena_format(emitter->arena, "%s[%s]", emit_elements(emitter, op->operands.items[0]),
+                     emit_value(emitter, op->operands.items[1]));
+    const IrType *type = (op->code == IR_LOAD ? op->results.items[0] : op->operands.items[2])->type;
+    if (!type->lanes)
+        return element;
+    return arena_format(emitter->arena, "*(%s%s *)&%s", op->code == IR_LOAD ? "const " : "",
+                        emit_type(emitter->unit, type), element);
 }
 
 void emit_memory_op(Emitter *emitter, const IrOp *op)
@@ -319,6 +328,12 @@ void emit_memory_op(Emitter *emitter, const IrOp *op)
         break;
     case IR_LOCAL: emit_local(emitter, op->results.items[0]); break;
     case IR_LOAD: emit_define(emitter, result, element_place(emitter, op)); break;
+    case IR_PREFETCH:
+        emit_line(emitter, "__builtin_prefetch((const void *)((uintptr_t)%s + %d * (uintptr_t)%s));",
+                  emit_elements(emitter, op->operands.items[0]),
+                  ir_element_size(op->operands.items[0]->type->element),
+                  emit_value(emitter, op->operands.items[1]));
+        break;
     case IR_PUT: emit_writable(emitter, op, 0); /* falls through */
     case IR_STORE:
         emit_line(emitter, "%s = %s;", element_place(emitter, op),

@@ -15,8 +15,8 @@ bool emit_outlined_loop(Emitter *emitter, const IrOp *op)
 {
     if (emitter->is_kernel || ir_runs_inside(op, emitter->runs) < IR_OFTEN)
         return false;
-    bool directs = emit_only_directs(emitter, op->regions[0]);
-    if (emitter->runs >= IR_OFTEN && directs == emitter->directs)
+    bool only_launches = emit_only_launches(emitter, op->regions[0]);
+    if (emitter->runs >= IR_OFTEN && only_launches == emitter->only_launches)
         return false;
 
     Unit *unit = emitter->unit;
@@ -26,7 +26,7 @@ bool emit_outlined_loop(Emitter *emitter, const IrOp *op)
     Buffer text = {.arena = unit->arena};
     Buffer call = {.arena = unit->arena};
     buffer_format(&text, "static %s__attribute__((noinline)) void %s(int64_t turns",
-                  directs ? "FABER_UNOPTIMISED " : "", name);
+                  only_launches ? "FABER_UNOPTIMISED " : "", name);
     for (size_t i = 0; i < carried.count; i++)
         add_parameter(emitter, &text, &call, carried.items[i], true);
     for (size_t i = 0; i < captures.count; i++)
@@ -36,7 +36,7 @@ bool emit_outlined_loop(Emitter *emitter, const IrOp *op)
     Emitter inner = *emitter;
     inner.out = &text;
     inner.depth = 1;
-    inner.directs = directs;
+    inner.only_launches = only_launches;
     for (size_t i = 0; i < carried.count; i++) {
         const char *variable = emit_value(emitter, carried.items[i]);
         emit_line(&inner, "%s %s = *%s_outside;", emit_type(unit, carried.items[i]->type), variable,

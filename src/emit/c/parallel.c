@@ -9,8 +9,7 @@ enum { WORTH_THREADS = 100000, UNKNOWN_TURNS = 8, LARGE_OP = 10000 };
 
 static double turns_of(const IrOp *op)
 {
-    const IrValue *end = op->operands.items[op->code == IR_FOR];
-    return ir_is_constant(end) && end->integer != IR_UNBOUNDED ? (double)end->integer : UNKNOWN_TURNS;
+    return ir_iterations(op) == IR_DYNAMIC ? UNKNOWN_TURNS : (double)ir_iterations(op);
 }
 
 static double estimate_work(const IrRegion *region)
@@ -56,7 +55,7 @@ static void print_task(Emitter *emitter, const IrRegion *body, const char *name,
     inner.out = &text;
     inner.depth = 1;
     inner.runs = IR_OFTEN;
-    inner.directs = false;
+    inner.only_launches = false;
     emit_line(&inner, "const %s_context *with = context;", name);
     emit_line(&inner, "faber_site = with->site;");
     for (size_t i = 0; i < packed.count; i++) {

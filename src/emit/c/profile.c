@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "emit/c/emitter.h"
+#include "ir/vectors.h"
 
 void emit_launch_begin(Emitter *emitter)
 {
@@ -33,8 +34,8 @@ void emit_count_operations(Emitter *emitter, const IrRegion *region, const char 
 {
     size_t count = 0;
     IR_EACH_OP (op, region)
-        count +=
-            ir_op_has(op, IR_TRAIT_ELEMENTWISE) && ir_element_is_float(op->operands.items[0]->type->element);
+        if (ir_op_has(op, IR_TRAIT_ELEMENTWISE) && ir_element_is_float(op->operands.items[0]->type->element))
+            count += (size_t)ir_lanes(op->results.items[0]);
     if (count && emitter->unit->is_profiled && emitter->is_kernel)
         emit_line(emitter, "operations += %zu * (%s);", count, turns);
 }

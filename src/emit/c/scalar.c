@@ -57,21 +57,23 @@ static const char *form_of(const Emitter *emitter, const IrOp *op)
     return ir_element_is_float(from) ? ir_op_info(op->code)->float_form : ir_op_info(op->code)->integer_form;
 }
 
-const char *emit_plain_form(Arena *arena, const IrOp *op, const char *form, const char *suffix)
+const char *emit_plain_form(Arena *arena, const char *form, const char *suffix)
 {
-    if (strncmp(form, "faber_", strlen("faber_")) && strncmp(form, "__builtin_", strlen("__builtin_")))
+    if (strncmp(form, "__builtin_", strlen("__builtin_")))
         return form;
-    const char *name = strchr(form + 2, '_') + 1;
-    name = op->code == IR_LN ? "log" : arena_text(arena, name, strcspn(name, "_$"));
-    return arena_format(arena, "%s%s%s", name, suffix, strchr(form, '('));
+    const char *name = form + strlen("__builtin_");
+    return arena_format(arena, "%.*s%s%s", (int)strcspn(name, "$"), name, suffix, strchr(form, '('));
 }
 
 void emit_elementwise(Emitter *emitter, const IrOp *op)
 {
     IrElement element = VECTOR_LAST(&op->operands)->type->element;
     Buffer out = {.arena = emitter->arena};
-    const char *form = form_of(emitter, op);
-    for (const char *at = emitter->unit->library ? export_form(emitter->unit, op, form) : form; *at; at++) {
+    bool is_vector = op->results.items[0]->type->lanes;
+    const char *form = is_vector ? emit_vector_form(emitter->unit, op) : form_of(emitter, op);
+    if (!is_vector && emitter->unit->library)
+        form = export_form(emitter->unit, op, form);
+    for (const char *at = form; *at; at++) {
         if (*at != '$') {
             buffer_append_char(&out, *at);
             continue;
@@ -79,7 +81,6 @@ void emit_elementwise(Emitter *emitter, const IrOp *op)
         switch (*++at) {
         case 'T': buffer_append_text(&out, ir_element_c_type(element)); break;
         case 'U': buffer_append_text(&out, ir_element_size(element) == 8 ? "uint64_t" : "uint32_t"); break;
-        case 'N': buffer_append_text(&out, ir_element_name(element)); break;
         case 'F': buffer_append_text(&out, element == IR_F32 ? "f" : ""); break;
         default: buffer_append_text(&out, emit_value(emitter, op->operands.items[*at - '0'])); break;
         }

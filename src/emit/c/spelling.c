@@ -49,7 +49,10 @@ static const char *small_tensor_type(Unit *unit, const IrType *type)
 const char *emit_type(Unit *unit, const IrType *type)
 {
     switch (type->kind) {
-    case IR_TYPE_SCALAR: return type->element == IR_BOOL ? "bool" : ir_element_c_type(type->element);
+    case IR_TYPE_SCALAR:
+        if (type->lanes)
+            return emit_vector_type(unit, type->element, type->lanes);
+        return type->element == IR_BOOL ? "bool" : ir_element_c_type(type->element);
     case IR_TYPE_TENSOR: return ir_type_is_small(type) ? small_tensor_type(unit, type) : "FaberTensor *";
     case IR_TYPE_TEXT: return "FaberText *";
     case IR_TYPE_LIST: return "FaberList *";

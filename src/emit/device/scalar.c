@@ -80,8 +80,8 @@ static const char *form_of(Printer *printer, const IrOp *op, IrElement from)
     }
     const IrOpInfo *info = ir_op_info(op->code);
     /* Every dialect overloads its maths functions, so they take no suffix. */
-    return emit_plain_form(printer->arena, op,
-                           ir_element_is_float(from) ? info->float_form : info->integer_form, "");
+    return emit_plain_form(printer->arena, ir_element_is_float(from) ? info->float_form : info->integer_form,
+                           "");
 }
 
 void print_elementwise(Printer *printer, const IrOp *op)

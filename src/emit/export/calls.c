@@ -29,6 +29,18 @@ void export_check(Emitter *emitter, const IrOp *op)
               export_error_code(emitter->unit, text));
 }
 
+void export_call_text(Emitter *emitter, const char *call, bool can_fail)
+{
+    if (!can_fail) {
+        emit_line(emitter, "%s;", call);
+        return;
+    }
+    const char *code = emit_fresh_name(emitter, "error");
+    emit_line(emitter, "int %s = %s;", code, call);
+    emit_line(emitter, "if (%s) return %s;", code, code);
+    emitter->unit->library->can_fail = true;
+}
+
 void export_call(Emitter *emitter, const IrOp *op)
 {
     Library *library = emitter->unit->library;
@@ -38,14 +50,8 @@ void export_call(Emitter *emitter, const IrOp *op)
     for (size_t i = 0; i < op->results.count; i++)
         buffer_format(&call, "%s&%s", i || op->operands.count ? ", " : "",
                       emit_define(emitter, op->results.items[i], NULL));
-    if (!callee->can_fail) {
-        emit_line(emitter, "%s);", buffer_text(&call));
-        return;
-    }
-    const char *code = emit_fresh_name(emitter, "error");
-    emit_line(emitter, "int %s = %s);", code, buffer_text(&call));
-    emit_line(emitter, "if (%s) return %s;", code, code);
-    library->can_fail = true;
+    buffer_append_char(&call, ')');
+    export_call_text(emitter, buffer_text(&call), callee->can_fail);
 }
 
 /* Exported functions that call the same function share its text. */
@@ -75,7 +81,8 @@ void export_print_callee(Unit *unit, const IrFunction *function)
             unit->arena, "%s__%s_%zu", library->prefix,
             export_identifier(unit->arena, function->name ? function->name : "function"), ++unit->name_count);
         map_put(unit->arena, &unit->kernel_names, out.bytes, out.length, callee.name);
-        buffer_format(&unit->functions, "static %s %s(%s", callee.can_fail ? "int" : "void", callee.name,
+        buffer_format(function->is_elementary ? &unit->kernels : &unit->functions, "static %s%s %s(%s",
+                      function->is_elementary ? "inline " : "", callee.can_fail ? "int" : "void", callee.name,
                       export_mark_unused(unit->arena, buffer_text(&out)));
     }
     map_put_pointer(unit->arena, &library->callees, function,

@@ -12,9 +12,11 @@
 #define EXPORT_MARK "/* Written by `faber build --lib`."
 
 typedef VECTOR(IrModule *) IrModules;
+/* The same functions, made for several targets: the widest vectors first, and plain C last. */
+typedef VECTOR(IrModules) LibraryForms;
 
 /* `name` is that of both files, without `.h` or `.c`. False if C cannot have these names. */
-bool emit_library(Buffer *header, Buffer *source, const char *name, IrModules modules,
+bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms forms,
                   Diagnostics *diagnostics);
 
 #endif

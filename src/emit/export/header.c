@@ -81,8 +81,22 @@ static void print_documentation(Buffer *out, const IrExport *exported, const cha
     buffer_append_text(out, " */\n");
 }
 
-static void print_function(Buffer *out, const Library *library, const IrExport *exported)
+/* The header cannot know how the source is compiled, so this is the most that any form needs. */
+static void print_workspace(Buffer *out, const char *name, LibraryForms forms, size_t function)
 {
+    long long most = 0;
+    for (size_t i = 0; i < forms.count; i++) {
+        const IrBound *bytes = forms.items[i].items[function]->exported->bytes;
+        if (bytes->kind != IR_BOUND_CONSTANT)
+            return;
+        most = bytes->number > most ? bytes->number : most;
+    }
+    buffer_format(out, "#define %s_WORKSPACE %lld\n", name, most);
+}
+
+static void print_function(Buffer *out, const Library *library, LibraryForms forms, size_t function)
+{
+    const IrExport *exported = VECTOR_LAST(&forms).items[function]->exported;
     Arena *arena = out->arena;
     const char *name = export_function_name(arena, library, exported);
     const char **names = port_names(arena, exported);
@@ -101,8 +115,7 @@ static void print_function(Buffer *out, const Library *library, const IrExport *
     for (size_t i = 0; i < exported->size_count; i++)
         buffer_format(out, "%sint64_t /* %s */", i ? ", " : "", names[i]);
     buffer_append_text(out, ");\n");
-    if (exported->bytes->kind == IR_BOUND_CONSTANT)
-        buffer_format(out, "#define %s_WORKSPACE %lld\n", name, (long long)exported->bytes->number);
+    print_workspace(out, name, forms, function);
 }
 
 /* On the include path, a header such as `signal.h` hides the system's, so it includes that one too. */
@@ -114,7 +127,7 @@ static void print_hidden_header(Buffer *out, const char *name)
                   name, name);
 }
 
-void export_print_header(Buffer *out, const Library *library, IrModules modules)
+void export_print_header(Buffer *out, const Library *library, LibraryForms forms)
 {
     const char *prefix = library->prefix;
     buffer_format(out, EXPORT_MARK
@@ -142,8 +155,8 @@ void export_print_header(Buffer *out, const Library *library, IrModules modules)
                       "#undef %s_H_INCLUDED\n#else\n\n",
                       prefix);
     buffer_append_text(out, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
-    for (size_t i = 0; i < modules.count; i++)
-        print_function(out, library, modules.items[i]->exported);
+    for (size_t i = 0; i < VECTOR_LAST(&forms).count; i++)
+        print_function(out, library, forms, i);
     buffer_format(
         out,
         "\n/* The place and the cause of an error code. */\nconst char *%s_error_text(int /* code */);\n\n"

@@ -60,6 +60,9 @@ static void print_entry(Unit *unit, const IrFunction *entry)
     }
     buffer_append_text(&text, ")\n{\n");
     library->layout.count = 0;
+    if (exported->alignment_slack)
+        emit_line(&emitter, "workspace = (char *)workspace + (-(uintptr_t)workspace & %d);",
+                  unit->target.vector_bytes - 1);
     print_inputs(&emitter, entry, names);
     emit_ops(&emitter, entry->body);
     print_outputs(&emitter, entry, names);
@@ -80,6 +83,7 @@ static void print_entry(Unit *unit, const IrFunction *entry)
 static void print_module(Unit *unit, const IrModule *module)
 {
     unit->library->exported = module->exported;
+    unit->target = module->target;
     for (size_t i = 0; i < module->functions.count; i++)
         if (module->functions.items[i] != module->entry)
             export_print_callee(unit, module->functions.items[i]);
@@ -141,22 +145,82 @@ static bool accept_names(Arena *arena, const Library *library, IrModules modules
     return true;
 }
 
-bool emit_library(Buffer *header, Buffer *source, const char *name, IrModules modules,
+/* All of one form but the constants and the types of small tensors, which gather in `shared`. */
+static const char *print_form(Unit *shared, IrModules modules)
+{
+    Arena *arena = shared->arena;
+    Library *library = shared->library;
+    Unit unit = *shared;
+    library->supported = (Map){0};
+    Buffer *parts[] = {&unit.vectors, &library->support, &unit.kernels, &unit.functions};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        *parts[i] = (Buffer){.arena = arena};
+    for (size_t i = 0; i < modules.count; i++)
+        print_module(&unit, modules.items[i]);
+    buffer_append_text(&unit.vectors, unit.vectors.length ? "\n" : "");
+    *shared = (Unit){.arena = arena,
+                     .library = library,
+                     .types = unit.types,
+                     .type_names = unit.type_names,
+                     .constants = unit.constants,
+                     .constant_names = unit.constant_names};
+    Buffer text = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buffer_append(&text, parts[i]->bytes, parts[i]->length);
+    return buffer_text(&text);
+}
+
+static void print_choice_of_form(Buffer *out)
+{
+    buffer_append_text(
+        out,
+        "/* The functions come in several forms. Those with vectors are for GCC and Clang when they optimise "
+        "for speed. */\n"
+        "#if (defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 9)) && defined(__OPTIMIZE__) && "
+        "!defined(__OPTIMIZE_SIZE__) && \\\n"
+        "    (defined(__x86_64__) || defined(__aarch64__)) && (defined(__SSE2__) || defined(__ARM_NEON))\n"
+        "#if defined(__AVX512F__)\n#define VECTOR_BYTES 64\n#elif defined(__AVX2__)\n#define VECTOR_BYTES "
+        "32\n"
+        "#else\n#define VECTOR_BYTES 16\n#endif\n"
+        "#if defined(__clang__)\n#pragma clang fp contract(fast)\n"
+        "#elif __GNUC__ >= 12 && defined(__STRICT_ANSI__)\n#pragma GCC "
+        "optimize(\"fp-contract=fast\")\n#endif\n"
+        "#else\n#define VECTOR_BYTES 0\n#endif\n\n");
+}
+
+/* Plain C comes first, for the reader. A form that came out the same as the next narrower one is left out. */
+static void print_forms(Buffer *out, Unit *shared, LibraryForms forms)
+{
+    const char *last = print_form(shared, VECTOR_LAST(&forms));
+    bool has_choice = false;
+    for (size_t i = forms.count - 1; i--;) {
+        const char *text = print_form(shared, forms.items[i]);
+        if (!strcmp(text, last))
+            continue;
+        if (!has_choice)
+            print_choice_of_form(out);
+        int bytes = 0;
+        for (size_t j = 0; j < forms.items[i].count; j++)
+            bytes |= forms.items[i].items[j]->target.vector_bytes;
+        buffer_format(out, "#%s VECTOR_BYTES < %d\n\n%s", has_choice ? "elif" : "if", bytes, last);
+        has_choice = true;
+        last = text;
+    }
+    buffer_format(out, has_choice ? "#else\n\n%s#endif\n\n" : "%s", last);
+}
+
+bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms forms,
                   Diagnostics *diagnostics)
 {
     Arena *arena = source->arena;
     Library library = {.name = name, .prefix = export_identifier(arena, name)};
-    if (!accept_names(arena, &library, modules, diagnostics))
+    if (!accept_names(arena, &library, VECTOR_LAST(&forms), diagnostics))
         return false;
-    Unit unit = {.arena = arena, .library = &library};
-    Buffer *parts[] = {&unit.types, &library.support, &unit.constants, &unit.kernels, &unit.functions};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        parts[i]->arena = arena;
-    for (size_t i = 0; i < modules.count; i++)
-        print_module(&unit, modules.items[i]);
-    buffer_append_text(&unit.types, unit.types.length ? "\n" : "");
+    Unit shared = {.arena = arena, .library = &library, .types.arena = arena, .constants.arena = arena};
+    Buffer code = {.arena = arena};
+    print_forms(&code, &shared, forms);
 
-    export_print_header(header, &library, modules);
+    export_print_header(header, &library, forms);
     buffer_format(source,
                   EXPORT_MARK
                   " Change the Faber source, not this file. */\n"
@@ -165,8 +229,14 @@ bool emit_library(Buffer *header, Buffer *source, const char *name, IrModules mo
                   "#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__OPTIMIZE_SIZE__)\n"
                   "#define UNROLL _Pragma(\"GCC unroll 16\")\n#else\n#define UNROLL\n#endif\n\n",
                   name);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        buffer_append(source, parts[i]->bytes, parts[i]->length);
+    buffer_format(source, shared.types.length ? "%s\n" : "%s", buffer_text(&shared.types));
+    if (shared.constants.length)
+        buffer_append_text(source,
+                           "/* Not every form of the functions needs every constant. */\n#ifdef __GNUC__\n"
+                           "#define CONSTANT __attribute__((unused)) static const\n#else\n"
+                           "#define CONSTANT static const\n#endif\n\n");
+    buffer_append(source, shared.constants.bytes, shared.constants.length);
+    buffer_append(source, code.bytes, code.length);
     print_error_text(source, &library);
     return true;
 }

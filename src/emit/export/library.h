@@ -18,6 +18,7 @@ typedef struct Library {
     Map supported;               /* name → itself */
     VECTOR(const char *) errors; /* the text of each code, from 1 */
     Map error_codes, callees;
+    size_t constant_count; /* all forms share the constants, and the types of small tensors */
 
     /* Of the function being printed. */
     const IrExport *exported;
@@ -39,7 +40,7 @@ const char *export_comment(Arena *arena, const char *text, size_t length);
 
 const char *export_function_name(Arena *arena, const Library *library, const IrExport *exported);
 const char *export_port_declaration(Arena *arena, const IrPort *port, const char *name);
-void export_print_header(Buffer *out, const Library *library, IrModules modules);
+void export_print_header(Buffer *out, const Library *library, LibraryForms forms);
 
 /* layout.c */
 
@@ -62,6 +63,8 @@ void export_data(Emitter *emitter, const IrOp *op);
 
 int export_error_code(Unit *unit, const char *text);
 void export_check(Emitter *emitter, const IrOp *op);
+/* A statement of a call that, if it `can_fail`, gives an error code to pass on. */
+void export_call_text(Emitter *emitter, const char *call, bool can_fail);
 void export_call(Emitter *emitter, const IrOp *op);
 void export_print_callee(Unit *unit, const IrFunction *function);
 

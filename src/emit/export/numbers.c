@@ -123,7 +123,7 @@ const char *export_form(Unit *unit, const IrOp *op, const char *form)
         return op->code == IR_MINIMUM ? "$0 < $1 || $0 != $0 ? $0 : $1" : "$0 > $1 || $0 != $0 ? $0 : $1";
     if (op->code == IR_SHIFT_RIGHT)
         return "($T)$0 >> $1";
-    return emit_plain_form(arena, op, form, "$F");
+    return emit_plain_form(arena, form, "$F");
 }
 
 static void spell_element(char *out, const char *bytes, IrElement element)
@@ -172,10 +172,10 @@ static const char *print_data(Unit *unit, const IrOp *op, const char *c_type)
     bool is_small = ir_type_is_small(result->type);
     const char *name = arena_format(unit->arena, "%s__%s_%zu", unit->library->prefix,
                                     result->name ? export_identifier(unit->arena, result->name) : "data",
-                                    ++unit->name_count);
+                                    ++unit->library->constant_count);
     Buffer *out = &unit->constants;
     size_t start = out->length;
-    buffer_format(out, "static const %s %s%s", c_type, name, is_small ? " = {{" : "[] = {");
+    buffer_format(out, "CONSTANT %s %s%s", c_type, name, is_small ? " = {{" : "[] = {");
     size_t first_number = out->length;
     print_elements(out, op, result->type->element);
     buffer_append_text(out, is_small ? "}};\n\n" : "};\n\n");
@@ -184,8 +184,8 @@ static const char *print_data(Unit *unit, const IrOp *op, const char *c_type)
     IrElement bits = result->type->element == IR_F32 ? IR_U32 : IR_U64;
     long long count = ir_type_count(result->type);
     out->length = start;
-    buffer_format(out, "static const union { %s bits[%lld]; %s numbers[%lld]; } %s = {{",
-                  ir_element_c_type(bits), count, c_type, is_small ? 1 : count, name);
+    buffer_format(out, "CONSTANT union { %s bits[%lld]; %s numbers[%lld]; } %s = {{", ir_element_c_type(bits),
+                  count, c_type, is_small ? 1 : count, name);
     print_elements(out, op, bits);
     buffer_append_text(out, "}};\n\n");
     return arena_format(unit->arena, is_small ? "%s.numbers[0]" : "%s.numbers", name);

@@ -26,6 +26,9 @@ static void count_uses(Use *uses, const IrRegion *region)
 /* Its C form names each operand once, and has the type of its result. */
 static bool is_expression(const IrOp *op)
 {
+    /* The order of ops on vectors is that in which they are to interleave. */
+    if (op->results.count && op->results.items[0]->type->lanes)
+        return false;
     switch (op->code) {
     case IR_LOAD:
     case IR_NEGATE:

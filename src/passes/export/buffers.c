@@ -34,6 +34,7 @@ typedef struct Placer {
     VECTOR(Usage *) usages;
     VECTOR(Period *) loops; /* those around the present op */
     size_t now;
+    int alignment;
     Map estimates; /* IrBound → its typical value */
 } Placer;
 
@@ -299,9 +300,12 @@ static bool assign_slots(Placer *placer, Diagnostics *diagnostics)
     for (size_t i = 0; i < tenancies.count; i++) {
         IrSlot *slot = tenancies.items[i].slot;
         slot->offset = total;
-        total = ir_bound_combine(bounds, IR_BOUND_ADD, total, rounded_up(placer, slot->bytes, ALIGNMENT));
+        total =
+            ir_bound_combine(bounds, IR_BOUND_ADD, total, rounded_up(placer, slot->bytes, placer->alignment));
     }
-    placer->exported->bytes = total;
+    bool is_empty = total->kind == IR_BOUND_CONSTANT && total->number == 0;
+    placer->exported->alignment_slack = is_empty ? 0 : placer->alignment - ALIGNMENT;
+    placer->exported->bytes = ir_bound_with(bounds, IR_BOUND_ADD, total, placer->exported->alignment_slack);
     return true;
 }
 
@@ -313,6 +317,8 @@ bool export_place_buffers(IrModule *module, Diagnostics *diagnostics)
     Placer placer = {.arena = arena,
                      .exported = module->exported,
                      .bounds = &bounds,
+                     .alignment =
+                         module->target.vector_bytes > ALIGNMENT ? module->target.vector_bytes : ALIGNMENT,
                      .extents = extents_find(&bounds, module),
                      .usage_of = ARENA_ARRAY(arena, Usage *, entry->value_count)};
     module->exported->buffers = ARENA_ARRAY(arena, IrBuffer *, entry->value_count);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "ir/kernel.h"
 #include "passes/export/ranges.h"
 
 typedef struct Finder {
@@ -292,7 +293,7 @@ static void visit_op(Finder *finder, const IrOp *op)
     case IR_SHARE:
     case IR_PUT: set_extent(finder, results[0], extent_of(finder, operands[0])); break;
     case IR_KERNEL:
-        for (size_t i = 0; i < op->results.count; i++)
+        for (size_t i = 0; i < ir_written_count(op); i++)
             set_extent(finder, results[i], extent_of(finder, operands[i]));
         break;
     default: break;

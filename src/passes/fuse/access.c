@@ -1,8 +1,5 @@
 #include "passes/fuse/access.h"
 
-/* A reduction of this many elements or fewer is written out as one expression. */
-enum { UNROLLED_REDUCTION = 8 };
-
 int64_t access_reduced_count(const IrOp *reduction)
 {
     IrType reduced = *reduction->operands.items[0]->type;
@@ -17,7 +14,8 @@ bool access_is_pointwise(const IrOp *op)
     if (op->results.count != 1 || !op->results.items[0]->type->rank)
         return false;
     if (ir_op_has(op, IR_TRAIT_REDUCES))
-        return access_reduced_count(op) != IR_DYNAMIC && access_reduced_count(op) <= UNROLLED_REDUCTION;
+        return access_reduced_count(op) != IR_DYNAMIC &&
+               access_reduced_count(op) <= ACCESS_LONGEST_WRITTEN_OUT;
     return ir_op_has(op, IR_TRAIT_ELEMENTWISE | IR_TRAIT_LAYOUT) || op->code == IR_IOTA ||
            op->code == IR_GATHER;
 }

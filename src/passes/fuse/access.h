@@ -4,6 +4,9 @@
 
 #include "ir/ir.h"
 
+/* A reduction of this many elements or fewer is written out as one expression. */
+enum { ACCESS_LONGEST_WRITTEN_OUT = 8 };
+
 /* Is any one element of its result a short expression in elements of its operands? */
 bool access_is_pointwise(const IrOp *op);
 /* Does it become a kernel that reads this operand an element at a time, wherever the elements come from? */

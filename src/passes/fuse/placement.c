@@ -180,17 +180,11 @@ static Demand place_pointwise(Placer *placer, IrOp *op, bool is_cold)
     return asked;
 }
 
-/* A region that ends in a failed check runs at most once, so what it reads is not worth storing. */
-static bool ends_in_trap(const IrRegion *region)
-{
-    const IrOp *last = region->ops.count ? VECTOR_LAST(&region->ops) : NULL;
-    return last && last->code == IR_CHECK && ir_is_number(last->operands.items[0], 0);
-}
-
 /* `loop` is the innermost loop body that holds the region, or the function's. */
 static void place_region(Placer *placer, const IrRegion *region, const IrRegion *loop)
 {
-    bool is_cold = ends_in_trap(region);
+    /* Such a region runs at most once, so what it reads is not worth storing. */
+    bool is_cold = ir_ends_in_trap(region);
     for (size_t i = 0; i < region->yields.count; i++)
         demand_whole(placer, region->yields.items[i]);
     IR_EACH_OP_BACKWARD (op, region) {

@@ -26,12 +26,12 @@ typedef struct Total {
 
 static Total total_begin(IrBuilder *builder, IrOpcode reduction, IrElement element, int64_t most_terms)
 {
-    Total total = {reduction, buffer_local(builder, element, 1), NULL};
-    IrValue *identity = schedule_identity(builder, reduction, element);
-    buffer_store(builder, total.value, ir_index(builder, 0), identity);
+    Total total = {reduction, ir_local(builder, element, 1), NULL};
+    IrValue *identity = ir_identity(builder, reduction, element);
+    ir_store(builder, total.value, ir_index(builder, 0), identity);
     if (reduction == IR_SUM && ir_element_is_float(element) && most_terms > LONGEST_PLAIN_SUM) {
-        total.error = buffer_local(builder, element, 1);
-        buffer_store(builder, total.error, ir_index(builder, 0), identity);
+        total.error = ir_local(builder, element, 1);
+        ir_store(builder, total.error, ir_index(builder, 0), identity);
     }
     return total;
 }
@@ -39,18 +39,18 @@ static Total total_begin(IrBuilder *builder, IrOpcode reduction, IrElement eleme
 static IrValue *total_add(IrBuilder *builder, Total total, IrValue *term)
 {
     IrValue *zero = ir_index(builder, 0);
-    IrValue *before = buffer_load(builder, total.value, zero);
+    IrValue *before = ir_load(builder, total.value, zero);
     if (total.error)
-        term = ir_subtract(builder, term, buffer_load(builder, total.error, zero));
-    IrValue *after = schedule_combine(builder, total.reduction, before, term);
-    buffer_store(builder, total.value, zero, after);
+        term = ir_subtract(builder, term, ir_load(builder, total.error, zero));
+    IrValue *after = ir_combine(builder, total.reduction, before, term);
+    ir_store(builder, total.value, zero, after);
     if (total.error) {
         /* The error of an infinite sum would turn it into a NaN. */
         IrValue *error = ir_subtract(builder, ir_subtract(builder, after, before), term);
         IrValue *is_finite = ir_binary(builder, IR_LESS, ir_unary(builder, IR_ABS, error),
                                        ir_number_like(builder, error, INFINITY));
-        buffer_store(builder, total.error, zero,
-                     ir_select(builder, is_finite, error, ir_number_like(builder, error, 0)));
+        ir_store(builder, total.error, zero,
+                 ir_select(builder, is_finite, error, ir_number_like(builder, error, 0)));
     }
     return after;
 }
@@ -105,7 +105,7 @@ static IrValue *term_at(const Terms *terms, IrValue *number)
     IrBuilder *builder = scheduler->builder;
     IrValue *source = terms->op->operands.items[0];
     if (terms->parts)
-        return buffer_load(builder, terms->parts, offset_of_part(terms, number));
+        return ir_load(builder, terms->parts, offset_of_part(terms, number));
     Index at = {0};
     bool is_flat = !source->op || !source->op->fusion.inlined || schedule_is_flat(scheduler, source);
     if (is_flat && terms->are_last && terms->reduced.rank > 1) {
@@ -129,7 +129,7 @@ static IrValue *reduce_in_lane(const Terms *terms, IrValue *first, int64_t step,
     IrValue *number = ir_add(builder, first, ir_multiply(builder, turn, ir_index(builder, step)));
     total_add(builder, total, term_at(terms, number));
     builder->region = outside;
-    return buffer_load(builder, total.value, ir_index(builder, 0));
+    return ir_load(builder, total.value, ir_index(builder, 0));
 }
 
 static IrValue *reduce_as_tree(const Terms *terms, IrValue *first, IrValue *count, int64_t most)
@@ -140,21 +140,21 @@ static IrValue *reduce_as_tree(const Terms *terms, IrValue *first, IrValue *coun
     int64_t width = TREE_LANES;
     while (width > most)
         width /= 2;
-    IrValue *lanes = buffer_local(builder, terms->op->results.items[0]->type->element, width);
+    IrValue *lanes = ir_local(builder, terms->op->results.items[0]->type->element, width);
     IrValue *lane = loop_begin(builder, zero, ir_index(builder, width), IR_LOOP_VECTOR);
     IrValue *turns = index_divide_up(builder, ir_subtract(builder, count, lane), ir_index(builder, width));
-    buffer_store(builder, lanes, lane,
-                 reduce_in_lane(terms, ir_add(builder, first, lane), width, turns, most / width));
+    ir_store(builder, lanes, lane,
+             reduce_in_lane(terms, ir_add(builder, first, lane), width, turns, most / width));
     builder->region = outside;
     for (int64_t half = width / 2; half > 1; half /= 2) {
         lane = loop_begin(builder, zero, ir_index(builder, half), IR_LOOP_VECTOR);
-        IrValue *low = buffer_load(builder, lanes, lane);
-        IrValue *high = buffer_load(builder, lanes, ir_add(builder, lane, ir_index(builder, half)));
-        buffer_store(builder, lanes, lane, schedule_combine(builder, terms->op->code, low, high));
+        IrValue *low = ir_load(builder, lanes, lane);
+        IrValue *high = ir_load(builder, lanes, ir_add(builder, lane, ir_index(builder, half)));
+        ir_store(builder, lanes, lane, ir_combine(builder, terms->op->code, low, high));
         builder->region = outside;
     }
-    IrValue *low = buffer_load(builder, lanes, zero);
-    return schedule_combine(builder, terms->op->code, low, buffer_load(builder, lanes, ir_index(builder, 1)));
+    IrValue *low = ir_load(builder, lanes, zero);
+    return ir_combine(builder, terms->op->code, low, ir_load(builder, lanes, ir_index(builder, 1)));
 }
 
 static IrValue *reduce_run(const Terms *terms, bool prefers_tree, IrValue *first, IrValue *count,
@@ -204,7 +204,7 @@ static IrValue *reduce_parts(Terms *terms, bool uses_trees, IrValue *part_count)
     IrValue *left = index_maximum(builder, ir_subtract(builder, terms->count, first), zero);
     IrValue *total =
         reduce_run(terms, uses_trees, first, index_minimum(builder, length, left), bound_of(length));
-    buffer_store(builder, out, offset_of_part(terms, part), total);
+    ir_store(builder, out, offset_of_part(terms, part), total);
     return kernel_end(scheduler, IR_VALUES(parts), ir_index(builder, 1), work).items[0];
 }
 
@@ -246,7 +246,7 @@ void schedule_device_scan(Scheduler *scheduler, const IrOp *op)
     Total total = total_begin(builder, IR_SUM, element, bound_of(shape.sizes[axis]));
     index.at[axis] = loop_begin(builder, ir_index(builder, 0), shape.sizes[axis], IR_LOOP_SEQUENTIAL);
     IrValue *sum = total_add(builder, total, schedule_element(scheduler, op->operands.items[0], index));
-    buffer_store(builder, out, index_to_flat(builder, shape, index), sum);
+    ir_store(builder, out, index_to_flat(builder, shape, index), sum);
     ir_bind(scheduler->rewriter, op->results,
             kernel_end(scheduler, IR_VALUES(tensor), ir_index(builder, 1), work));
 }

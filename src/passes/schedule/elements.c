@@ -160,33 +160,14 @@ IrValue *schedule_locate(Scheduler *scheduler, IrValue **old, Index index)
 void schedule_store(Scheduler *scheduler, IrValue *old, Index index, IrValue *element)
 {
     IrValue *offset = offset_in_storage(scheduler, old, index);
-    buffer_store(scheduler->builder, scheduler->storage[old->id].buffer, offset, element);
-}
-
-IrValue *schedule_identity(IrBuilder *builder, IrOpcode reduction, IrElement element)
-{
-    if (reduction == IR_SUM || reduction == IR_PRODUCT)
-        return ir_constant_integer(builder->module, element, reduction == IR_PRODUCT);
-    if (ir_element_is_float(element))
-        return ir_constant_real(builder->module, element, reduction == IR_MIN ? INFINITY : -INFINITY);
-    uint64_t least = ir_element_is_signed(element) ? UINT64_MAX << (8 * ir_element_size(element) - 1) : 0;
-    return ir_constant_integer(builder->module, element, (int64_t)(reduction == IR_MIN ? ~least : least));
-}
-
-IrValue *schedule_combine(IrBuilder *builder, IrOpcode reduction, IrValue *total, IrValue *element)
-{
-    IrOpcode code = reduction == IR_SUM       ? IR_ADD
-                    : reduction == IR_PRODUCT ? IR_MULTIPLY
-                    : reduction == IR_MAX     ? IR_MAXIMUM
-                                              : IR_MINIMUM;
-    return ir_binary(builder, code, total, element);
+    ir_store(scheduler->builder, scheduler->storage[old->id].buffer, offset, element);
 }
 
 static IrValue *compute_short_reduction(Scheduler *scheduler, const IrOp *op, Index index)
 {
     IrBuilder *builder = scheduler->builder;
     IrValue *source = op->operands.items[0];
-    IrValue *total = schedule_identity(builder, op->code, source->type->element);
+    IrValue *total = ir_identity(builder, op->code, source->type->element);
     for (int64_t term = 0; term < access_reduced_count(op); term++) {
         Index at = {0};
         int kept = op->results.items[0]->type->rank;
@@ -197,7 +178,7 @@ static IrValue *compute_short_reduction(Scheduler *scheduler, const IrOp *op, In
             rest /= is_reduced ? source->type->dims[axis] : 1;
         }
         IrValue *element = schedule_element(scheduler, source, at);
-        total = term ? schedule_combine(builder, op->code, total, element) : element;
+        total = term ? ir_combine(builder, op->code, total, element) : element;
     }
     return total;
 }
@@ -248,8 +229,8 @@ IrValue *schedule_element(Scheduler *scheduler, IrValue *old, Index index)
         element = schedule_compute(scheduler, old->op, index);
     } else {
         IrValue *offset = offset_in_storage(scheduler, old, index);
-        element = buffer_load(
-            builder, storage->buffer ? storage->buffer : ir_mapped(scheduler->rewriter, old), offset);
+        element =
+            ir_load(builder, storage->buffer ? storage->buffer : ir_mapped(scheduler->rewriter, old), offset);
     }
     map_put(builder->arena, &scheduler->elements, key, (2 + rank) * sizeof(IrValue *), element);
     return element;

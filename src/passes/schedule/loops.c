@@ -39,7 +39,7 @@ static void open_axes(IrBuilder *builder, IrShape shape, int first, bool ends_in
 {
     for (int axis = first; axis < shape.rank; axis++) {
         IrLoopKind kind = ends_in_vector && axis == vector_axis(shape) ? IR_LOOP_VECTOR : IR_LOOP_PARALLEL;
-        if (ends_in_vector && axis > vector_axis(shape) && !builder->module->is_for_device)
+        if (ends_in_vector && axis > vector_axis(shape) && !builder->module->target.is_device)
             kind = IR_LOOP_SEQUENTIAL;
         index->at[axis] = loop_begin(builder, ir_index(builder, 0), shape.sizes[axis], kind);
     }
@@ -66,31 +66,12 @@ IrValue *index_divide_up(IrBuilder *builder, IrValue *a, IrValue *b)
                      b);
 }
 
-IrValue *buffer_local(IrBuilder *builder, IrElement element, int64_t count)
-{
-    const IrType *type = ir_type_tensor(builder->module, element, 1, &count);
-    return ir_append(builder, IR_LOCAL, IR_NO_VALUES, (IrTypes){&type, 1, 0}, NULL)->results.items[0];
-}
-
-IrValue *buffer_load(IrBuilder *builder, IrValue *buffer, IrValue *offset)
-{
-    const IrType *type = ir_type_scalar(builder->module, buffer->type->element);
-    return ir_append(builder, IR_LOAD, IR_VALUES(buffer, offset), (IrTypes){&type, 1, 0}, NULL)
-        ->results.items[0];
-}
-
-void buffer_store(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue *element)
-{
-    ir_append(builder, IR_STORE, IR_VALUES(buffer, offset, element), (IrTypes){0}, NULL);
-}
-
 Nest nest_plan(IrBuilder *builder, IrShape shape, IrValue *work, bool ends_in_vector)
 {
     IrValue *one = ir_index(builder, 1);
     Nest nest = {.shape = shape, .ends_in_vector = ends_in_vector, .chunks = one};
     nest.work = ir_multiply(builder, ir_shape_count(builder, shape), work);
-    if (!shape.rank || builder->module->is_for_device || builder->module->exported ||
-        is_below(nest.work, 2 * (int64_t)CHUNK_WORK))
+    if (!shape.rank || !builder->module->target.has_threads || is_below(nest.work, 2 * (int64_t)CHUNK_WORK))
         return nest;
     /* Chunks take in the vector axis only where there is no other, since an index would need dividing. */
     IrValue *rows = one;
@@ -115,11 +96,15 @@ Index nest_begin(Scheduler *scheduler, const Nest *nest)
     if (nest->split) {
         IrShape leading = shape_part(nest->shape, 0, nest->split);
         IrValue *begin = ir_multiply(builder, kernel_chunk(scheduler), nest->per_chunk);
-        IrValue *end =
-            index_minimum(builder, ir_add(builder, begin, nest->per_chunk), ir_shape_count(builder, leading));
+        IrValue *count = ir_shape_count(builder, leading);
+        IrValue *end = ir_add(builder, begin, nest->per_chunk);
+        if (!ir_is_number(ir_binary(builder, IR_REMAINDER, count, nest->per_chunk), 0))
+            end = index_minimum(builder, end, count);
         bool is_vector = nest->ends_in_vector && nest->split > vector_axis(nest->shape);
-        index = index_from_flat(
-            builder, leading, loop_begin(builder, begin, end, is_vector ? IR_LOOP_VECTOR : IR_LOOP_PARALLEL));
+        IrValue *length = ir_subtract(builder, end, begin);
+        IrValue *within =
+            loop_begin(builder, ir_index(builder, 0), length, is_vector ? IR_LOOP_VECTOR : IR_LOOP_PARALLEL);
+        index = index_from_flat(builder, leading, ir_add(builder, begin, within));
     }
     open_axes(builder, nest->shape, nest->split, nest->ends_in_vector, &index);
     return index;
@@ -127,12 +112,8 @@ Index nest_begin(Scheduler *scheduler, const Nest *nest)
 
 IrValues kernel_begin(Scheduler *scheduler, IrValues tensors)
 {
-    IrBuilder *builder = scheduler->builder;
-    IrRegion *region = scheduler->kernel = ir_region_begin(builder);
-    for (size_t i = 0; i < tensors.count; i++)
-        ir_region_parameter(builder, region, tensors.items[i]->type);
-    ir_region_parameter(builder, region, ir_type_scalar(builder->module, IR_I64));
-    return ir_values_part(region->parameters, 0, tensors.count);
+    scheduler->kernel = ir_kernel_begin(scheduler->builder, tensors);
+    return ir_values_part(scheduler->kernel->parameters, 0, tensors.count);
 }
 
 IrValue *kernel_chunk(Scheduler *scheduler)

@@ -4,13 +4,8 @@
 #include "passes/matmul_form.h"
 #include "passes/schedule/scheduler.h"
 
-typedef struct Strided {
-    IrValue *tensor, *offset;
-    IrValue *strides[IR_MAX_RANK];
-} Strided;
-
 /* The offset is affine in the index, so a step along each axis gives its stride. */
-static Strided find_strides(Scheduler *scheduler, IrValue *old)
+Strided schedule_strides(Scheduler *scheduler, IrValue *old)
 {
     IrBuilder *builder = scheduler->builder;
     Index origin = {0};
@@ -36,6 +31,33 @@ static MatmulLayout layout_of(const Strided *matrix, int rank)
     return ir_is_number(matrix->strides[rank - 2], 1) ? MATMUL_COLUMN_MAJOR : MATMUL_STRIDED;
 }
 
+void schedule_epilogue(Scheduler *scheduler, Members members, IrValue *product, Index index, IrValue *row,
+                       IrValue *element)
+{
+    IrBuilder *builder = scheduler->builder;
+    IrShape shape = schedule_shape(scheduler, product);
+    IrValue *column = index.at[shape.rank - 1];
+    Index *indices = ARENA_ARRAY(builder->arena, Index, members.count);
+    for (size_t m = 0; m < members.count; m++) {
+        IrValue *result = members.items[m]->results.items[0];
+        int last = result->type->rank - 1;
+        bool has_same_shape = result->type->rank == shape.rank;
+        for (int axis = 0; has_same_shape && axis < shape.rank; axis++)
+            has_same_shape = access_same_size(result, axis, product, axis);
+        if (has_same_shape) {
+            indices[m] = index;
+        } else if (access_same_size(result, last, product, shape.rank - 1)) {
+            indices[m] =
+                index_from_flat(builder, shape_part(schedule_shape(scheduler, result), 0, last), row);
+            indices[m].at[last] = column;
+        } else {
+            indices[m].flat = ir_add(builder, ir_multiply(builder, row, shape.sizes[shape.rank - 1]), column);
+        }
+    }
+    scheduler->storage[product->id].element = element;
+    group_step(scheduler, members, indices);
+}
+
 static void build_epilogue(Scheduler *scheduler, Members members, IrValue *product, IrValues tensors)
 {
     IrBuilder *builder = scheduler->builder;
@@ -52,25 +74,12 @@ static void build_epilogue(Scheduler *scheduler, Members members, IrValue *produ
     IrValue *row = ir_add(builder, block[IR_BLOCK_ROW], i);
     if (shape.rank > 2)
         row = ir_add(builder, ir_multiply(builder, block[IR_BLOCK_BATCH], shape.sizes[shape.rank - 2]), row);
-    Index *indices = ARENA_ARRAY(builder->arena, Index, members.count);
-    for (size_t m = 0; m < members.count; m++) {
-        IrValue *result = members.items[m]->results.items[0];
-        int last = result->type->rank - 1;
-        if (access_same_size(result, last, product, shape.rank - 1))
-            indices[m] =
-                index_from_flat(builder, shape_part(schedule_shape(scheduler, result), 0, last), row);
-    }
+    Index index = index_from_flat(builder, shape_part(shape, 0, shape.rank - 1), row);
     IrValue *j = loop_begin(builder, ir_index(builder, 0), block[IR_BLOCK_COLUMNS], IR_LOOP_VECTOR);
-    IrValue *column = ir_add(builder, block[IR_BLOCK_COLUMN], j);
-    for (size_t m = 0; m < members.count; m++) {
-        if (indices[m].at[0])
-            indices[m].at[members.items[m]->results.items[0]->type->rank - 1] = column;
-        else
-            indices[m].flat = ir_add(builder, ir_multiply(builder, row, shape.sizes[shape.rank - 1]), column);
-    }
     IrValue *offset = ir_add(builder, ir_multiply(builder, i, block[IR_BLOCK_ROW_STRIDE]), j);
-    scheduler->storage[product->id].element = buffer_load(builder, block[IR_BLOCK_ELEMENTS], offset);
-    group_step(scheduler, members, indices);
+    index.at[shape.rank - 1] = ir_add(builder, block[IR_BLOCK_COLUMN], j);
+    schedule_epilogue(scheduler, members, product, index, row,
+                      ir_load(builder, block[IR_BLOCK_ELEMENTS], offset));
 }
 
 void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product)
@@ -81,8 +90,8 @@ void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product)
     int rank = type->rank;
     IrShape shape = schedule_shape(scheduler, result);
     IrValue *k = schedule_shape(scheduler, product->operands.items[0]).sizes[rank - 1];
-    Strided a = find_strides(scheduler, product->operands.items[0]);
-    Strided b = find_strides(scheduler, product->operands.items[1]);
+    Strided a = schedule_strides(scheduler, product->operands.items[0]);
+    Strided b = schedule_strides(scheduler, product->operands.items[1]);
     IrValues operands =
         IR_VALUES(a.tensor, a.offset, a.strides[rank - 2], a.strides[rank - 1], b.tensor, b.offset,
                   b.strides[rank - 2], b.strides[rank - 1], shape.sizes[rank - 2], shape.sizes[rank - 1], k);

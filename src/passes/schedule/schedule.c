@@ -1,5 +1,6 @@
 #include "passes/schedule/schedule.h"
 
+#include "ir/runs.h"
 #include "passes/cleanup.h"
 #include "passes/fuse/access.h"
 #include "passes/schedule/scheduler.h"
@@ -31,23 +32,24 @@ static void schedule_group(Scheduler *scheduler, Members members)
     for (size_t i = 0; i < members.count; i++) {
         if (members.items[i]->code == IR_MATMUL) {
             scheduler->builder->span = members.items[i]->span;
-            schedule_matmul(scheduler, members, members.items[i]);
+            if (!schedule_product(scheduler, members, members.items[i]))
+                schedule_matmul(scheduler, members, members.items[i]);
             return;
         }
     }
-    bool is_for_device = scheduler->builder->module->is_for_device;
+    bool is_device = scheduler->builder->module->target.is_device;
     if (op->fusion.depth)
         schedule_rows(scheduler, members, op->fusion.depth);
     else if (access_is_pointwise(op))
         schedule_one_loop(scheduler, members);
     else if (ir_op_has(op, IR_TRAIT_REDUCES))
-        (is_for_device ? schedule_device_reduce : schedule_reduce)(scheduler, op);
+        (is_device ? schedule_device_reduce : schedule_reduce)(scheduler, op);
     else if (op->code == IR_SCATTER_ADD)
         schedule_scatter(scheduler, op);
     else if (op->code == IR_FOLD)
         schedule_fold(scheduler, op);
     else if (op->code == IR_SCAN)
-        (is_for_device ? schedule_device_scan : schedule_scan)(scheduler, op);
+        (is_device ? schedule_device_scan : schedule_scan)(scheduler, op);
     else
         schedule_update(scheduler, op);
 }
@@ -98,6 +100,7 @@ static bool schedule_op(IrRewriter *rewriter, const IrOp *op)
 
 void schedule_module(IrModule *module)
 {
+    ir_mark_runs(module);
     for (size_t i = 0; i < module->functions.count; i++) {
         IrFunction *function = module->functions.items[i];
         Scheduler scheduler = {.storage = ARENA_ARRAY(module->arena, Storage, function->value_count)};

@@ -44,8 +44,6 @@ IrValue *schedule_compute(Scheduler *scheduler, const IrOp *op, Index index);
 /* Follows inlined layout ops to a tensor in memory; sets `*old` to it, and gives the offset there. */
 IrValue *schedule_locate(Scheduler *scheduler, IrValue **old, Index index);
 void schedule_store(Scheduler *scheduler, IrValue *old, Index index, IrValue *element);
-IrValue *schedule_identity(IrBuilder *builder, IrOpcode reduction, IrElement element);
-IrValue *schedule_combine(IrBuilder *builder, IrOpcode reduction, IrValue *total, IrValue *element);
 
 /* loops.c: kernels and the loops in them. A loop ends when the builder's region is set back. */
 
@@ -64,9 +62,6 @@ void loop_over_axes(IrBuilder *builder, IrShape shape, int first, Index *index);
 IrValue *index_minimum(IrBuilder *builder, IrValue *a, IrValue *b);
 IrValue *index_maximum(IrBuilder *builder, IrValue *a, IrValue *b);
 IrValue *index_divide_up(IrBuilder *builder, IrValue *a, IrValue *b);
-IrValue *buffer_local(IrBuilder *builder, IrElement element, int64_t count);
-IrValue *buffer_load(IrBuilder *builder, IrValue *buffer, IrValue *offset);
-void buffer_store(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue *element);
 
 /* `work` is that of one point. Plan before the kernel begins, and begin the nest inside it. */
 Nest nest_plan(IrBuilder *builder, IrShape shape, IrValue *work, bool ends_in_vector);
@@ -97,8 +92,15 @@ enum { STRIP = 64 }; /* the terms that a partial sum takes before it is moved to
 /* `f64`, except in exported `f32` code, whose processor may only emulate that. */
 IrElement schedule_total_element(const IrBuilder *builder, IrElement element);
 void schedule_move_to_total(IrBuilder *builder, IrValue *partials, IrValue *totals, IrValue *lane);
+/* What else the pass that reduces a row does. */
+typedef struct Feeding {
+    const IrOp
+        *feeder; /* a pointwise op that it reads in place, and whose row it computes and stores; or NULL */
+    IrValue *streamed; /* with a feeder: a tensor whose next row it prefetches; or NULL */
+} Feeding;
+
 /* Computes and stores the results whose first `depth` indices are those of `row`. */
-void schedule_reduce_row(Scheduler *scheduler, const IrOp *op, Index row, int depth);
+void schedule_reduce_row(Scheduler *scheduler, const IrOp *op, Index row, int depth, Feeding feeding);
 void schedule_reduce(Scheduler *scheduler, const IrOp *op);
 
 /* device.c: in place of the CPU's. */
@@ -107,8 +109,21 @@ void schedule_device_reduce_row(Scheduler *scheduler, const IrOp *op, Index row,
 void schedule_device_reduce(Scheduler *scheduler, const IrOp *op);
 void schedule_device_scan(Scheduler *scheduler, const IrOp *op);
 
-/* matmul.c: `product` is one of the members. */
+/* matmul.c, product.c: `product` is one of the members. */
+
+/* Where the elements of an operand lie. */
+typedef struct Strided {
+    IrValue *tensor, *offset;
+    IrValue *strides[IR_MAX_RANK];
+} Strided;
+
+Strided schedule_strides(Scheduler *scheduler, IrValue *old);
+/* The rest of the group, for one element of the product. `row` is its row, counted on through the batch. */
+void schedule_epilogue(Scheduler *scheduler, Members members, IrValue *product, Index index, IrValue *row,
+                       IrValue *element);
 void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product);
+/* As loops. False, with nothing built, where the runtime's product is the better choice. */
+bool schedule_product(Scheduler *scheduler, Members members, const IrOp *product);
 
 /* writes.c: ops that visit their operand's elements, and write where each leads. */
 

@@ -3,8 +3,8 @@
 
 static void write_element(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue *element, bool adds)
 {
-    buffer_store(builder, buffer, offset,
-                 adds ? ir_add(builder, buffer_load(builder, buffer, offset), element) : element);
+    ir_store(builder, buffer, offset,
+             adds ? ir_add(builder, ir_load(builder, buffer, offset), element) : element);
 }
 
 static void finish(Scheduler *scheduler, const IrOp *op, IrValue *tensor, const Nest *nest)
@@ -44,7 +44,7 @@ void schedule_scatter(Scheduler *scheduler, const IrOp *op)
     IrValue *out = kernel_begin(scheduler, IR_VALUES(tensor)).items[0];
     Index index = {0};
     int leading = indices->type->rank;
-    bool columns_first = builder->module->is_for_device;
+    bool columns_first = builder->module->target.is_device;
     if (columns_first)
         loop_over_axes(builder, rows, leading, &index);
     for (int axis = 0; axis < leading; axis++)
@@ -101,8 +101,8 @@ void schedule_fold(Scheduler *scheduler, const IrOp *op)
 
 static IrValue *new_sum(IrBuilder *builder, IrElement element)
 {
-    IrValue *sum = buffer_local(builder, element, 1);
-    buffer_store(builder, sum, ir_index(builder, 0), schedule_identity(builder, IR_SUM, element));
+    IrValue *sum = ir_local(builder, element, 1);
+    ir_store(builder, sum, ir_index(builder, 0), ir_identity(builder, IR_SUM, element));
     return sum;
 }
 
@@ -135,10 +135,10 @@ void schedule_scan(Scheduler *scheduler, const IrOp *op)
     }
     index.at[axis] = loop_begin(builder, begin, end, IR_LOOP_SEQUENTIAL);
     IrValue *term = ir_convert(builder, schedule_element(scheduler, op->operands.items[0], index), wide);
-    IrValue *sum = ir_add(builder, buffer_load(builder, partial, zero), term);
-    buffer_store(builder, partial, zero, sum);
+    IrValue *sum = ir_add(builder, ir_load(builder, partial, zero), term);
+    ir_store(builder, partial, zero, sum);
     if (total)
-        sum = ir_add(builder, buffer_load(builder, total, zero), sum);
-    buffer_store(builder, out, index_to_flat(builder, shape, index), ir_convert(builder, sum, element));
+        sum = ir_add(builder, ir_load(builder, total, zero), sum);
+    ir_store(builder, out, index_to_flat(builder, shape, index), ir_convert(builder, sum, element));
     finish(scheduler, op, tensor, &nest);
 }

@@ -1,0 +1,327 @@
+/* A matrix product as plain loops, with the rest of its group applied to each sum. `tile` and `vectorize`
+ * then make register tiles of those, so this file only chooses their order. With C = A · B, of M × K by K ×
+ * N:
+ *
+ *   outer form   for i, for vector j: C[i, j] = Σ over k of A[i, k] B[k, j]. The rows of B must be
+ * contiguous, so if they are not, or B would crowd the cache, a panel of its columns at a time is packed.
+ *   inner form   for i, for j: C[i, j] = Σ over vector k. It packs nothing but has to add up its lanes, so it
+ * wins where C is thin, and the rows of A and the columns of B are contiguous.
+ *
+ * A program leaves large products, and those that seldom run, to the runtime: see `matmul.c`. */
+#include <math.h>
+
+#include "passes/schedule/scheduler.h"
+
+enum {
+    TINY_VOLUME = 1024,            /* in multiplications: done before the runtime's product has started */
+    SMALL_VOLUME = 1 << 15,        /* up to here, its start-up outweighs lanes that we leave idle */
+    LARGEST_VOLUME = 1 << 19,      /* from here, its packing and its threads pay */
+    CACHED_BYTES = 1 << 15,        /* of a B that stays in the first-level cache */
+    SMALL_RESULT = 1024,           /* elements of C, where K is not known */
+    FEWEST_PACKING_ROWS = 16,      /* with fewer, B is read too seldom to repay a copy */
+    LARGEST_EXPORTED_LOCAL = 1024, /* bytes */
+    DOT_BLOCK = 128,               /* sums that wait for a vector loop to finish them */
+    F32_STRIP = 512,               /* terms of a long `f32` sum that are added before they join the total */
+    ASSUMED_SIZE = 256,
+    MULTIPLIES_PER_ELEMENT = 16, /* that take as long as one element of a plain loop */
+};
+
+typedef struct Product {
+    Scheduler *scheduler;
+    IrBuilder *builder;
+    Members members;
+    const IrOp *op;
+    IrElement element;
+    IrShape batch;
+    /* A thin C may be taken the other way round: Cᵀ = Bᵀ · Aᵀ. Everything below is of that product. */
+    bool is_flipped;
+    IrValue *m, *n, *k;
+    bool has_contiguous_rows, has_contiguous_sums; /* B along j; both operands along k */
+    Index at;                                      /* in the batch */
+    IrValue *panel;                                /* the packed columns of B, or NULL */
+} Product;
+
+static int64_t size_or_assumed(const IrValue *size)
+{
+    return ir_is_constant(size) ? size->integer : ASSUMED_SIZE;
+}
+
+static int lanes_of(const Product *product)
+{
+    return product->builder->module->target.vector_bytes / ir_element_size(product->element);
+}
+
+/* The vectors that a row takes. One that is shorter than the widest vector takes two narrower ones, unless it
+ * fills one. */
+static double vectors_in(const Product *product, const IrValue *size)
+{
+    int64_t count = size_or_assumed(size);
+    int64_t whole = (count + lanes_of(product) - 1) / lanes_of(product);
+    return count < lanes_of(product) && (count & (count - 1)) ? 2 : (double)whole;
+}
+
+static IrValue *operand_element(const Product *product, bool is_right, IrValue *row, IrValue *column)
+{
+    Index index = product->at;
+    index.at[product->batch.rank + product->is_flipped] = row;
+    index.at[product->batch.rank + !product->is_flipped] = column;
+    return schedule_element(product->scheduler, product->op->operands.items[is_right != product->is_flipped],
+                            index);
+}
+
+/* Of column `first + j`, which is column `j` of a panel that is `width` wide. */
+typedef struct Column {
+    IrValue *first, *j, *width;
+} Column;
+
+static IrValue *sum_run(const Product *product, IrValue *i, Column column, IrValue *begin, IrValue *end,
+                        IrLoopKind kind)
+{
+    IrBuilder *builder = product->builder;
+    IrValue *zero = ir_identity(builder, IR_SUM, product->element);
+    IrValue **parameters = ir_for_begin(builder, IR_VALUES(zero))->parameters.items;
+    IrValue *k = parameters[0];
+    IrValue *b = product->panel ? ir_load(builder, product->panel,
+                                          ir_add(builder, ir_multiply(builder, k, column.width), column.j))
+                                : operand_element(product, true, k, ir_add(builder, column.first, column.j));
+    IrValue *sum =
+        ir_add(builder, parameters[1], ir_multiply(builder, operand_element(product, false, i, k), b));
+    return ir_for_end(builder, begin, end, IR_VALUES(zero), IR_VALUES(sum), &(IrAttributes){.integer = kind})
+        .items[0];
+}
+
+static IrValue *sum_of_products(const Product *product, IrValue *i, Column column, IrLoopKind kind)
+{
+    IrBuilder *builder = product->builder;
+    IrValue *begin = ir_index(builder, 0);
+    int strip = F32_STRIP * (kind == IR_LOOP_VECTOR && lanes_of(product) ? lanes_of(product) : 1);
+    if (product->element != IR_F32 ||
+        (ir_is_constant(product->k) && product->k->integer <= 2 * (int64_t)strip))
+        return sum_run(product, i, column, begin, product->k, kind);
+    IrValue *zero = ir_identity(builder, IR_SUM, product->element);
+    IrValue **parameters = ir_for_begin(builder, IR_VALUES(zero))->parameters.items;
+    IrValue *end =
+        index_minimum(builder, ir_add(builder, parameters[0], ir_index(builder, strip)), product->k);
+    IrValue *total = ir_add(builder, parameters[1], sum_run(product, i, column, parameters[0], end, kind));
+    return ir_for_end(builder, begin, product->k, IR_VALUES(zero), IR_VALUES(total),
+                      &(IrAttributes){.step = strip})
+        .items[0];
+}
+
+static void finish_element(const Product *product, IrValue *i, IrValue *j, IrValue *sum)
+{
+    IrBuilder *builder = product->builder;
+    IrValue *result = product->op->results.items[0];
+    Index index = product->at;
+    IrValue *row = index.at[product->batch.rank] = product->is_flipped ? j : i;
+    index.at[product->batch.rank + 1] = product->is_flipped ? i : j;
+    if (product->op->fusion.stored)
+        schedule_store(product->scheduler, result, index, sum);
+    IrValue *rows_before = ir_multiply(builder, index_to_flat(builder, product->batch, product->at),
+                                       product->is_flipped ? product->n : product->m);
+    schedule_epilogue(product->scheduler, product->members, result, index, ir_add(builder, rows_before, row),
+                      sum);
+}
+
+static void outer_panel(const Product *product, IrValue *row, IrValue *first, IrValue *width)
+{
+    IrBuilder *builder = product->builder;
+    IrRegion *outside = builder->region;
+    IrValue *zero = ir_index(builder, 0);
+    if (product->panel) {
+        IrValue *k = loop_begin(builder, zero, product->k, IR_LOOP_PARALLEL);
+        IrValue *j = loop_begin(builder, zero, width, IR_LOOP_VECTOR);
+        IrValue *element = operand_element(product, true, k, ir_add(builder, first, j));
+        ir_store(builder, product->panel, ir_add(builder, ir_multiply(builder, k, width), j), element);
+        builder->region = outside;
+    }
+    IrValue *i = row ? row : loop_begin(builder, zero, product->m, IR_LOOP_PARALLEL);
+    Column column = {first, loop_begin(builder, zero, width, IR_LOOP_VECTOR), width};
+    IrValue *sum = sum_of_products(product, i, column, IR_LOOP_SEQUENTIAL);
+    finish_element(product, i, ir_add(builder, first, column.j), sum);
+    builder->region = outside;
+}
+
+static void inner_panel(const Product *product, IrValue *row, IrValue *first, IrValue *width)
+{
+    IrBuilder *builder = product->builder;
+    IrRegion *outside = builder->region;
+    IrValue *zero = ir_index(builder, 0);
+    IrValue *i = row ? row : loop_begin(builder, zero, product->m, IR_LOOP_PARALLEL);
+    IrRegion *in_row = builder->region;
+    int64_t capacity = ir_is_constant(width) ? width->integer : DOT_BLOCK;
+    IrValue *sums = product->members.count > 1 ? ir_local(builder, product->element, capacity) : NULL;
+    IrValue *j = loop_begin(builder, zero, width, IR_LOOP_PARALLEL);
+    IrValue *sum = sum_of_products(product, i, (Column){first, j, width}, IR_LOOP_VECTOR);
+    if (sums) {
+        ir_store(builder, sums, j, sum);
+        builder->region = in_row;
+        j = loop_begin(builder, zero, width, IR_LOOP_VECTOR);
+        sum = ir_load(builder, sums, j);
+    }
+    finish_element(product, i, ir_add(builder, first, j), sum);
+    builder->region = outside;
+}
+
+/* Whole panels of `width` columns, then a narrower one. `row` is NULL for all rows. */
+static void by_panels(const Product *product, IrValue *row, IrValue *width,
+                      void (*build)(const Product *product, IrValue *row, IrValue *first, IrValue *width))
+{
+    IrBuilder *builder = product->builder;
+    IrRegion *outside = builder->region;
+    if (width == product->n) {
+        build(product, row, ir_index(builder, 0), width);
+        return;
+    }
+    IrValue *count = ir_binary(builder, IR_DIVIDE, product->n, width);
+    IrValue *whole = ir_multiply(builder, count, width);
+    IrValue *rest = ir_subtract(builder, product->n, whole);
+    build(product, row,
+          ir_multiply(builder, loop_begin(builder, ir_index(builder, 0), count, IR_LOOP_SEQUENTIAL), width),
+          width);
+    builder->region = outside;
+    if (!ir_is_number(rest, 0))
+        build(product, row, whole, rest);
+}
+
+/* In halves of a cycle: a multiply-add takes one, and packing a vector or adding up its lanes about eight. */
+static double outer_cost(const Product *product)
+{
+    double packing = product->has_contiguous_rows ? 0 : 8;
+    return ((double)size_or_assumed(product->m) + packing) * (double)size_or_assumed(product->k) *
+           vectors_in(product, product->n);
+}
+
+static double inner_cost(const Product *product)
+{
+    double results = (double)size_or_assumed(product->m) * (double)size_or_assumed(product->n);
+    return product->has_contiguous_sums ? results * (1.5 * vectors_in(product, product->k) + 8) : INFINITY;
+}
+
+static bool prefers_inner_form(const Product *product)
+{
+    return lanes_of(product) && inner_cost(product) < outer_cost(product);
+}
+
+static bool is_cached(const Product *product)
+{
+    return ir_is_constant(product->n) && ir_is_constant(product->k) &&
+           (double)product->n->integer * (double)product->k->integer * ir_element_size(product->element) <=
+               CACHED_BYTES;
+}
+
+static double volume_of(const Product *product)
+{
+    return (double)size_or_assumed(product->m) * (double)size_or_assumed(product->n) *
+           (double)size_or_assumed(product->k);
+}
+
+static bool beats_runtime(const Product *product)
+{
+    bool is_fixed = ir_is_constant(product->m) && ir_is_constant(product->n);
+    if (is_fixed && ir_is_constant(product->k) && volume_of(product) <= TINY_VOLUME)
+        return true;
+    if (!lanes_of(product) || !product->op->results.items[0]->region->runs_often ||
+        !ir_is_constant(product->n))
+        return false;
+    if (!ir_is_constant(product->k))
+        return is_fixed && (double)product->m->integer * (double)product->n->integer <= SMALL_RESULT &&
+               product->batch.rank == 0 && product->n->integer <= 4 * (int64_t)lanes_of(product) &&
+               product->m->integer <= 8;
+    bool wastes_lanes = product->n->integer < lanes_of(product) && !prefers_inner_form(product);
+    if (is_fixed && volume_of(product) <= (wastes_lanes ? SMALL_VOLUME : LARGEST_VOLUME))
+        return true;
+    return !wastes_lanes && is_cached(product) && product->has_contiguous_rows;
+}
+
+static Product product_create(Scheduler *scheduler, Members members, const IrOp *op, bool is_flipped)
+{
+    IrShape shape = schedule_shape(scheduler, op->results.items[0]);
+    int last = shape.rank - 1;
+    Strided a = schedule_strides(scheduler, op->operands.items[0]);
+    Strided b = schedule_strides(scheduler, op->operands.items[1]);
+    return (Product){
+        .scheduler = scheduler,
+        .builder = scheduler->builder,
+        .members = members,
+        .op = op,
+        .element = op->results.items[0]->type->element,
+        .batch = shape_part(shape, 0, last - 1),
+        .is_flipped = is_flipped,
+        .m = shape.sizes[last - !is_flipped],
+        .n = shape.sizes[last - is_flipped],
+        .k = schedule_shape(scheduler, op->operands.items[0]).sizes[last],
+        .has_contiguous_rows = ir_is_number(is_flipped ? a.strides[last - 1] : b.strides[last], 1),
+        .has_contiguous_sums = ir_is_number(a.strides[last], 1) && ir_is_number(b.strides[last - 1], 1),
+    };
+}
+
+static Product choose_side(Scheduler *scheduler, Members members, const IrOp *op)
+{
+    Product plain = product_create(scheduler, members, op, false);
+    Product flipped = product_create(scheduler, members, op, true);
+    if (ir_is_number(plain.n, 1))
+        return flipped;
+    if (!lanes_of(&plain) || size_or_assumed(plain.n) >= lanes_of(&plain) ||
+        size_or_assumed(plain.m) < lanes_of(&plain))
+        return plain;
+    double transposing_result = 6 * (double)size_or_assumed(plain.n) * vectors_in(&plain, plain.m);
+    return outer_cost(&flipped) + transposing_result < fmin(outer_cost(&plain), inner_cost(&plain)) ? flipped
+                                                                                                    : plain;
+}
+
+/* The columns in a panel, and whether they are packed. */
+static IrValue *choose_panel(const Product *product, bool is_inner, bool *packs)
+{
+    IrBuilder *builder = product->builder;
+    int64_t tile = (int64_t)ir_tile_vectors(&builder->module->target) * lanes_of(product);
+    bool crowds_cache = !is_cached(product) && size_or_assumed(product->m) >= FEWEST_PACKING_ROWS &&
+                        !(ir_is_constant(product->n) && product->n->integer <= tile);
+    *packs = lanes_of(product) && !is_inner && (!product->has_contiguous_rows || crowds_cache);
+    int64_t most = is_inner ? DOT_BLOCK : *packs && !is_cached(product) ? tile : 0;
+    return !most || (ir_is_constant(product->n) && product->n->integer <= most) ? product->n
+                                                                                : ir_index(builder, most);
+}
+
+bool schedule_product(Scheduler *scheduler, Members members, const IrOp *op)
+{
+    IrBuilder *builder = scheduler->builder;
+    const IrTarget *target = &builder->module->target;
+    if (target->is_device)
+        return false;
+    Product product = choose_side(scheduler, members, op);
+    if (target->has_runtime && !beats_runtime(&product))
+        return false;
+    bool is_inner = prefers_inner_form(&product);
+    bool packs = false;
+    IrValue *width = choose_panel(&product, is_inner, &packs);
+    IrValue *panel_size = packs ? ir_multiply(builder, product.k, width) : NULL;
+    bool packs_locally = packs && ir_is_constant(panel_size) &&
+                         panel_size->integer * ir_element_size(product.element) <=
+                             (target->has_runtime ? CACHED_BYTES : LARGEST_EXPORTED_LOCAL);
+
+    /* Threads share the batch and, unless something is packed for all of them, the rows. */
+    IrValue *row_work = ir_multiply(builder, product.n, product.k);
+    bool shares_rows = width == product.n && !packs && !product.batch.rank;
+    IrShape shared = shares_rows ? ir_shape_with(product.batch, 0, product.m) : product.batch;
+    IrValue *work = shares_rows ? row_work : ir_multiply(builder, row_work, product.m);
+    Nest nest = nest_plan(builder, shared,
+                          index_divide_up(builder, work, ir_index(builder, MULTIPLIES_PER_ELEMENT)), false);
+    if (packs && !packs_locally)
+        nest = (Nest){.shape = shared, .chunks = ir_index(builder, 1)};
+
+    IrValues tensors = group_tensors(scheduler, members);
+    if (packs && !packs_locally)
+        VECTOR_PUSH(builder->arena, &tensors,
+                    ir_allocate(builder, product.element, (IrShape){2, {product.k, width}}));
+    work = ir_multiply(builder, ir_shape_count(builder, shared), work);
+    IrValues buffers = kernel_begin(scheduler, tensors);
+    group_attach(scheduler, members, buffers);
+    if (packs)
+        product.panel =
+            packs_locally ? ir_local(builder, product.element, panel_size->integer) : VECTOR_LAST(&buffers);
+    product.at = nest_begin(scheduler, &nest);
+    by_panels(&product, shares_rows ? product.at.at[0] : NULL, width, is_inner ? inner_panel : outer_panel);
+    group_finish(scheduler, members, kernel_end(scheduler, tensors, nest.chunks, work));
+    return true;
+}
