@@ -14,10 +14,11 @@
 #define __atomic_fetch_add(at, by, order) (*(at) += (by))
 #define __atomic_sub_fetch(at, by, order) (*(at) -= (by))
 
-bool quick_overflows(char operation, int64_t left, int64_t right, size_t size);
-#define __builtin_add_overflow(a, b, result) quick_overflows('+', a, b, sizeof(a))
-#define __builtin_sub_overflow(a, b, result) quick_overflows('-', a, b, sizeof(a))
-#define __builtin_mul_overflow(a, b, result) quick_overflows('*', a, b, sizeof(a))
+bool quick_overflows(char operation, int64_t left, int64_t right, size_t size, bool is_signed);
+#define QUICK_TYPE(pointer) sizeof *(pointer), (__typeof__(*(pointer)))-1 < 0
+#define __builtin_add_overflow(a, b, result) quick_overflows('+', a, b, QUICK_TYPE(result))
+#define __builtin_sub_overflow(a, b, result) quick_overflows('-', a, b, QUICK_TYPE(result))
+#define __builtin_mul_overflow(a, b, result) quick_overflows('*', a, b, QUICK_TYPE(result))
 
 #define __builtin_inf() (1.0 / 0.0)
 #define __builtin_inff() (1.0F / 0.0F)

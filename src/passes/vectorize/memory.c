@@ -32,11 +32,12 @@ static bool are_neighbours(const IrOp *first, const IrOp *second, int64_t *dista
     return share_base;
 }
 
-/* An index may be in range only because of a check before it, so neighbours are not sought past one. */
-static bool may_guard_index(const Lockstep *lockstep, const IrOp *op)
+/* An index may be in range only because of a check before it, so neighbours are not sought past one. A test of
+ * what was loaded says nothing of an offset that is made of loop indices alone. */
+static bool may_guard_index(const Lockstep *lockstep, const IrOp *op, const IrValue *offset)
 {
     return (op->code == IR_CHECK || op->code == IR_IF) &&
-           survey_variation(lockstep->survey, op->operands.items[0]) != VARYING;
+           survey_variation(lockstep->survey, op->operands.items[0]) <= survey_variation(lockstep->survey, offset);
 }
 
 /* Of a load and its neighbours from there on, relative to its base. Each of those is given the same. */
@@ -51,7 +52,7 @@ static const Reach *reach_of(Lockstep *lockstep, const IrOp *load)
     *reach = (Reach){own, own, 0};
     IR_EACH_OP (op, load->results.items[0]->region) {
         int64_t distance = 0;
-        if (reach->count && may_guard_index(lockstep, op))
+        if (reach->count && may_guard_index(lockstep, op, load->operands.items[1]))
             break;
         if ((op != load && !reach->count) || op->code != IR_LOAD || !are_neighbours(load, op, &distance))
             continue;
