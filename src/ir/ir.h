@@ -96,7 +96,9 @@ typedef struct IrFusion {
     bool stored;     /* it is needed in memory after its kernel */
     uint32_t kernel; /* if not 0, it is computed with the other ops that have this number */
     int depth;       /* the leading axes that they share, a row at a time; 0: they share one loop */
-    IrValue *reuses; /* a tensor that dies in that kernel, and whose memory can take the result */
+    /* A tensor that dies in that kernel, and whose memory can take the result. Of an update: the slice that
+     * it replaces, if its part is computed from that in place. */
+    IrValue *reuses;
 } IrFusion;
 
 struct IrOp {

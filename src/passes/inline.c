@@ -8,7 +8,7 @@
 enum {
     TINY_FUNCTION = 8,
     SMALL_FUNCTION = 40,
-    SMALL_LIBRARY_FUNCTION = 120, /* on tensors: softmax and its like are only fast when fused */
+    SMALL_TENSOR_FUNCTION = 120, /* on tensors: softmax and its like are only fast when fused */
     LARGEST_INLINED = 4000,
     LARGEST_GROWTH = 40000, /* of one caller */
     DEEPEST_INLINED = 48,
@@ -83,7 +83,7 @@ static bool should_inline(const Inliner *inliner, const IrOp *call)
         return measure->size <= SMALL_FUNCTION;
     if (facts->mentions == 1)
         return measure->size <= LARGEST_INLINED;
-    return measure->size <= (span_is_user(callee->span) ? SMALL_FUNCTION : SMALL_LIBRARY_FUNCTION);
+    return measure->size <= SMALL_TENSOR_FUNCTION;
 }
 
 static bool inline_call(IrRewriter *rewriter, const IrOp *op)

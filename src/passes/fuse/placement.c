@@ -22,6 +22,9 @@ typedef struct Demand {
     bool is_repeated;   /* a reader visits elements more than once */
     bool needs_strides; /* it is an operand of a tiled matmul */
     bool needs_memory;
+    /* An update whose part it helps to make, each element for the same position there; unless it `strays`. */
+    IrOp *update;
+    bool strays;
     size_t last_read; /* the position of the last op that computes its elements */
 } Demand;
 
@@ -129,10 +132,38 @@ static void demand_elements(Placer *placer, const IrValue *value, Demand asked)
     demand->has_many_readers |=
         asked.has_many_readers || (asked.reader && demand->reader && asked.reader != demand->reader);
     demand->reader = asked.reader ? asked.reader : demand->reader;
+    demand->strays |= asked.strays || !asked.update || (demand->update && demand->update != asked.update);
+    demand->update = asked.update;
     demand->is_repeated |= asked.is_repeated;
     demand->needs_strides |= asked.needs_strides;
     demand->needs_memory |= asked.needs_memory;
     demand->last_read = asked.last_read > demand->last_read ? asked.last_read : demand->last_read;
+}
+
+/* As in `x[i] ← x[i] * 2`: each element is read just where it is about to be written. */
+static bool is_updated_in_place(const IrOp *op, Demand demand)
+{
+    if (op->code != IR_SLICE || !demand.update || demand.strays || demand.needs_memory)
+        return false;
+    IrValue *const *updated = demand.update->operands.items;
+    bool is_same = updated[0] == op->operands.items[0];
+    for (int axis = 0, rank = updated[0]->type->rank; is_same && axis < rank; axis++)
+        is_same = updated[2 + axis] == op->operands.items[1 + axis] &&
+                  updated[2 + rank + axis] == op->operands.items[1 + rank + axis] &&
+                  access_same_size(updated[1], axis, op->results.items[0], axis);
+    return is_same;
+}
+
+static bool keeps_positions(const IrOp *op)
+{
+    if (op->code != IR_BROADCAST)
+        return op->code == IR_RESHAPE || ir_op_has(op, IR_TRAIT_ELEMENTWISE);
+    const IrType *from = op->operands.items[0]->type;
+    const IrType *to = op->results.items[0]->type;
+    bool only_adds_axes = true;
+    for (int axis = 0, added = to->rank - from->rank; axis < to->rank; axis++)
+        only_adds_axes &= to->dims[axis] == (axis < added ? 1 : from->dims[axis - added]);
+    return only_adds_axes;
 }
 
 /* A part read lazily after its tensor was written would keep the old tensor, and so force a copy of all of
@@ -165,7 +196,13 @@ static Demand place_pointwise(Placer *placer, IrOp *op, bool is_cold)
 {
     const ValueFacts *facts = &placer->values[op->results.items[0]->id];
     Demand asked = facts->demand;
+    if (placer->merge && is_updated_in_place(op, asked) && !asked.update->fusion.reuses) {
+        asked.update->fusion.reuses = op->results.items[0];
+        op->fusion.inlined = true;
+        return (Demand){.reader = op, .last_read = placer->position, .needs_memory = true};
+    }
     bool stored = must_store(placer, op);
+    asked.strays |= !keeps_positions(op);
     bool is_free = op->code == IR_IOTA || (op->code == IR_BROADCAST && !op->operands.items[0]->type->rank);
     op->fusion.inlined = !stored || (placer->merge && is_free && !asked.needs_strides);
     op->fusion.stored = stored && op->code != IR_RESHAPE;
@@ -173,8 +210,8 @@ static Demand place_pointwise(Placer *placer, IrOp *op, bool is_cold)
         asked = (Demand){.reader = op, .last_read = placer->position, .needs_memory = op->code == IR_RESHAPE};
     if (!ir_op_has(op, IR_TRAIT_ELEMENTWISE) && op->code != IR_RESHAPE && asked.reader)
         asked.reader = op;
-    asked.is_repeated |=
-        !is_cold && (op->code == IR_BROADCAST || op->code == IR_WINDOW || op->code == IR_GATHER);
+    asked.is_repeated |= !is_cold && ((op->code == IR_BROADCAST && !keeps_positions(op)) ||
+                                      op->code == IR_WINDOW || op->code == IR_GATHER);
     if (merges_axes(op) && (!is_cold || asked.needs_strides))
         asked.needs_memory |= !operand_price(placer, op->operands.items[0]).is_flat;
     return asked;
@@ -192,6 +229,7 @@ static void place_region(Placer *placer, const IrRegion *region, const IrRegion 
             if (op->regions[i])
                 place_region(placer, op->regions[i], op->code == IR_IF ? loop : op->regions[i]);
         Demand asked = {.reader = op, .last_read = placer->position, .needs_strides = op->code == IR_MATMUL};
+        asked.update = op->code == IR_UPDATE || op->code == IR_UPDATE_ADD ? op : NULL;
         if (access_is_pointwise(op))
             asked = place_pointwise(placer, op, is_cold);
         else if (op->code != IR_EXTRACT && op->operands.count)
@@ -203,6 +241,7 @@ static void place_region(Placer *placer, const IrRegion *region, const IrRegion 
             const IrValue *operand = op->operands.items[i];
             Demand here = asked;
             here.is_repeated |= !is_cold && operand->region && !ir_region_within(operand->region, loop);
+            here.strays |= operand->region != region;
             if (access_reads_elements(op, i))
                 demand_elements(placer, operand, here);
             else if (op->code == IR_DIM)

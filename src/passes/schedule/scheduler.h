@@ -130,6 +130,9 @@ bool schedule_product(Scheduler *scheduler, Members members, const IrOp *product
 void schedule_update(Scheduler *scheduler, const IrOp *op);
 void schedule_scatter(Scheduler *scheduler, const IrOp *op);
 void schedule_fold(Scheduler *scheduler, const IrOp *op);
+
+/* scan.c */
+
 void schedule_scan(Scheduler *scheduler, const IrOp *op);
 
 #endif

@@ -27,8 +27,11 @@ void schedule_update(Scheduler *scheduler, const IrOp *op)
     for (int axis = 0; axis < shape.rank; axis++)
         target.at[axis] =
             ir_add(builder, numbers[axis], ir_multiply(builder, index.at[axis], numbers[shape.rank + axis]));
+    IrValue *offset = index_to_flat(builder, shape, target);
+    if (op->fusion.reuses)
+        scheduler->storage[op->fusion.reuses->id].element = ir_load(builder, out, offset);
     IrValue *element = schedule_element(scheduler, part, index);
-    write_element(builder, out, index_to_flat(builder, shape, target), element, op->code == IR_UPDATE_ADD);
+    write_element(builder, out, offset, element, op->code == IR_UPDATE_ADD);
     finish(scheduler, op, tensor, &nest);
 }
 
@@ -96,49 +99,5 @@ void schedule_fold(Scheduler *scheduler, const IrOp *op)
     IrValue *step = ir_mapped(scheduler->rewriter, op->operands.items[2]);
     index.at[axis] = ir_add(builder, ir_multiply(builder, index.at[axis], step), within);
     write_element(builder, out, index_to_flat(builder, shape, index), element, true);
-    finish(scheduler, op, tensor, &nest);
-}
-
-static IrValue *new_sum(IrBuilder *builder, IrElement element)
-{
-    IrValue *sum = ir_local(builder, element, 1);
-    ir_store(builder, sum, ir_index(builder, 0), ir_identity(builder, IR_SUM, element));
-    return sum;
-}
-
-void schedule_scan(Scheduler *scheduler, const IrOp *op)
-{
-    IrBuilder *builder = scheduler->builder;
-    IrElement element = op->results.items[0]->type->element;
-    IrElement wide = ir_element_is_float(element) ? schedule_total_element(builder, element) : element;
-    IrValue *zero = ir_index(builder, 0);
-    int axis = (int)op->attributes.integer;
-    IrShape shape = schedule_shape(scheduler, op->results.items[0]);
-    IrShape others = shape;
-    others.sizes[axis] = ir_index(builder, 1);
-    Nest nest = nest_plan(builder, others, shape.sizes[axis], false);
-    IrValue *tensor = ir_allocate(builder, element, shape);
-    IrValue *out = kernel_begin(scheduler, IR_VALUES(tensor)).items[0];
-    Index index = nest_begin(scheduler, &nest);
-    IrValue *partial = new_sum(builder, wide);
-    IrValue *begin = zero;
-    IrValue *end = shape.sizes[axis];
-    /* A long sum in `f32` runs in strips, as a reduction does. */
-    IrValue *total =
-        wide == IR_F32 && !(ir_is_constant(end) && end->integer <= STRIP) ? new_sum(builder, wide) : NULL;
-    if (total) {
-        IrValue *length = ir_index(builder, STRIP);
-        IrValue *strip = loop_begin(builder, zero, index_divide_up(builder, end, length), IR_LOOP_SEQUENTIAL);
-        begin = ir_multiply(builder, strip, length);
-        end = index_minimum(builder, end, ir_add(builder, begin, length));
-        schedule_move_to_total(builder, partial, total, zero);
-    }
-    index.at[axis] = loop_begin(builder, begin, end, IR_LOOP_SEQUENTIAL);
-    IrValue *term = ir_convert(builder, schedule_element(scheduler, op->operands.items[0], index), wide);
-    IrValue *sum = ir_add(builder, ir_load(builder, partial, zero), term);
-    ir_store(builder, partial, zero, sum);
-    if (total)
-        sum = ir_add(builder, ir_load(builder, total, zero), sum);
-    ir_store(builder, out, index_to_flat(builder, shape, index), ir_convert(builder, sum, element));
     finish(scheduler, op, tensor, &nest);
 }
