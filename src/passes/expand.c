@@ -6,8 +6,9 @@
 #include "passes/cleanup.h"
 #include "passes/fuse/access.h"
 
-/* Up to this many multiplications, a short sum that fuses with what is around it beats a tile. */
-enum { TINY_PRODUCT = 1024 };
+/* Up to this many multiplications, a short sum that fuses with what is around it beats a tile. On a device it
+ * also saves a launch. */
+enum { TINY_PRODUCT = 256, TINY_DEVICE_PRODUCT = 1024 };
 
 static bool suits_tiles(const IrTarget *target, const IrValue *left, const IrValue *right)
 {
@@ -18,8 +19,10 @@ static bool suits_tiles(const IrTarget *target, const IrValue *left, const IrVal
     if (!ir_element_is_float(left->type->element) || k == 1 || (m == 1 && n == 1))
         return false;
     bool is_fixed = m != IR_DYNAMIC && n != IR_DYNAMIC && k != IR_DYNAMIC;
-    return !is_fixed || (double)m * (double)n * (double)k > TINY_PRODUCT ||
-           (k > ACCESS_LONGEST_WRITTEN_OUT && !target->is_device);
+    double volume = (double)m * (double)n * (double)k;
+    if (target->is_device)
+        return !is_fixed || volume > TINY_DEVICE_PRODUCT;
+    return !is_fixed || volume > TINY_PRODUCT || k > ACCESS_LONGEST_WRITTEN_OUT;
 }
 
 static IrValue *with_one_batch_axis(IrBuilder *builder, IrValue *x)

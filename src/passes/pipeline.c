@@ -12,6 +12,7 @@
 #include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
 #include "passes/own.h"
+#include "passes/recycle.h"
 #include "passes/schedule/schedule.h"
 #include "passes/vectorize/registers.h"
 #include "passes/vectorize/vectorize.h"
@@ -101,6 +102,7 @@ static const Stage stages[] = {
     {"flatten", IR_LEVEL_VECTORIZED, .on_function = unroll_kernels},
     {"promote", IR_LEVEL_VECTORIZED, .on_function = promote_function},
     {"hoist", IR_LEVEL_VECTORIZED, .on_function = enclose_remaining},
+    {"recycle", IR_LEVEL_VECTORIZED, .on_function = recycle_function},
     {"own", IR_LEVEL_OWNED, .on_module = run_own},
 };
 

@@ -311,8 +311,35 @@ static bool any_varies(const Lockstep *lockstep, IrValues old)
     return false;
 }
 
+static void run_value(Lockstep *lockstep, const IrOp *op, int strand)
+{
+    remember(lockstep, op->results.items[0], strand, WHOLE,
+             op->code == IR_LOAD ? memory_load(lockstep, op, strand) : compute(lockstep, op, strand));
+}
+
+/* The innermost loop of a tile has few registers to spare, so it finishes one row before it loads for the
+ * next. */
+static bool run_row_by_row(Lockstep *lockstep, const IrRegion *region)
+{
+    bool only_computes = lockstep->interleave > 0;
+    IR_EACH_OP (op, region)
+        only_computes &= op->code == IR_LOAD || ir_op_has(op, IR_TRAIT_ELEMENTWISE);
+    for (int strand = 0; only_computes && strand < lockstep->count; strand++) {
+        IR_EACH_OP (op, region) {
+            lockstep->builder->span = op->span;
+            if (!strand && !varies(lockstep, op->results.items[0]))
+                ir_copy_op(lockstep->rewriter, op);
+            else if (survey_variation(lockstep->survey, op->results.items[0]) == VARYING)
+                run_value(lockstep, op, strand);
+        }
+    }
+    return only_computes;
+}
+
 static void run_ops(Lockstep *lockstep, const IrRegion *region)
 {
+    if (run_row_by_row(lockstep, region))
+        return;
     IR_EACH_OP (op, region) {
         lockstep->builder->span = op->span;
         if (op->regions[0] || op->code == IR_LOAD || op->code == IR_STORE)
@@ -337,9 +364,7 @@ static void run_ops(Lockstep *lockstep, const IrRegion *region)
             memory_store(lockstep, op);
         } else if (survey_variation(lockstep->survey, op->results.items[0]) == VARYING) {
             for (int strand = 0; strand < lockstep->count; strand++)
-                remember(lockstep, op->results.items[0], strand, WHOLE,
-                         op->code == IR_LOAD ? memory_load(lockstep, op, strand)
-                                             : compute(lockstep, op, strand));
+                run_value(lockstep, op, strand);
         }
     }
     memory_settle(lockstep, NULL);

@@ -162,7 +162,8 @@ static void run_rest(Vectorizer *vectorizer, int count, bool follows_others)
     bool may_overlap = !vectorizer->loop->results.count &&
                        (count > vectorizer->lanes || (follows_others && vectorizer->survey.is_repeatable));
     for (int done = 0, lanes = vectorizer->lanes; done < count; done += lanes) {
-        while (may_overlap ? lanes / 2 >= count - done : lanes > count - done)
+        /* In a tile, vectors of one width share the register into which an element of A is broadcast. */
+        while (may_overlap ? lanes / 2 >= count - done && !vectorizer->survey.has_loop : lanes > count - done)
             lanes /= 2;
         int first = done + lanes > count ? count - lanes : done;
         strands[made++] =
