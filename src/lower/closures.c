@@ -1,6 +1,7 @@
 #include "lower/closures.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "lower/functions.h"
 #include "lower/instances.h"
@@ -12,10 +13,19 @@ enum { OPEN_CAPTURE_LIMIT = 64 };
 
 #define IN_BOX SIZE_MAX
 
-/* The tag of a placeholder is 0, which names no function. */
+/* Tags start at a number that programs seldom hold, so that `find_escapes` can tell them from other
+ * constants. The tag of a placeholder is 0, which names no function. */
+enum { FIRST_TAG = 0x5a3c0000 };
+
 static int64_t tag_of(const Function *function)
 {
-    return (int64_t)function->id + 1;
+    return FIRST_TAG + (int64_t)function->id;
+}
+
+static const Function *function_of_tag(const Lowering *lowering, int64_t tag)
+{
+    bool is_tag = tag >= FIRST_TAG && (size_t)(tag - FIRST_TAG) < lowering->program->functions.count;
+    return is_tag ? lowering->program->functions.items[tag - FIRST_TAG] : NULL;
 }
 
 /* The same for every instance of the function around it. */
@@ -59,10 +69,7 @@ IrValues closure_make(Body *body, const Function *function, IrValues captured)
 {
     Lowering *lowering = body->lowering;
     IrBuilder *builder = body->builder;
-    if (!map_get_pointer(&lowering->made_closures, function)) {
-        map_put_pointer(body->arena, &lowering->made_closures, function, function);
-        VECTOR_PUSH(body->arena, &lowering->closures, function);
-    }
+    map_put_pointer(body->arena, &lowering->made_closures, function, function);
     IrTypes types = captured_types(lowering, function);
     const size_t *places = assign_places(lowering, types, lowering->open_captures);
     IrValues exact = captured;
@@ -93,7 +100,7 @@ IrValues closure_make(Body *body, const Function *function, IrValues captured)
 const Function *closure_function(const Lowering *lowering, IrValues closure)
 {
     const IrValue *tag = closure.items[FUNCTION_TAG];
-    return ir_is_constant(tag) && tag->integer ? lowering->program->functions.items[tag->integer - 1] : NULL;
+    return ir_is_constant(tag) ? function_of_tag(lowering, tag->integer) : NULL;
 }
 
 IrValues closure_captured(Body *body, const Function *function, IrValues closure)
@@ -232,8 +239,62 @@ static IrFunction *make_adapter(Lowering *lowering, const Dispatcher *dispatcher
     return adapter;
 }
 
+static void note_escape(Lowering *lowering, int64_t tag)
+{
+    const Function *function = function_of_tag(lowering, tag);
+    if (!function || !map_get_pointer(&lowering->made_closures, function) ||
+        map_get_pointer(&lowering->escaped, function))
+        return;
+    map_put_pointer(lowering->arena, &lowering->escaped, function, function);
+    VECTOR_PUSH(lowering->arena, &lowering->closures, function);
+}
+
+/* What a box holds escapes only if the box is used, and that of a closure with specialised calls is not. */
+static void note_uses(Lowering *lowering, IrValues used)
+{
+    VECTOR(IrValues) waiting = {0};
+    for (;; used = waiting.items[--waiting.count]) {
+        for (size_t i = 0; i < used.count; i++) {
+            const IrValue *value = used.items[i];
+            if (ir_is_constant(value)) {
+                note_escape(lowering, value->integer);
+            } else if (ir_defined_by(value, IR_BOX_MAKE) && !map_get_pointer(&lowering->escaped, value)) {
+                map_put_pointer(lowering->arena, &lowering->escaped, value, value);
+                VECTOR_PUSH(lowering->arena, &waiting, value->op->operands);
+            }
+        }
+        if (!waiting.count)
+            return;
+    }
+}
+
+/* A closure can reach a dispatcher only if its tag is in the IR. Leaving the others out matters: a case for a
+ * closure that takes a gradient of a dispatched call would seem to differentiate itself. */
+static void find_escapes(Lowering *lowering, const IrRegion *region)
+{
+    IR_EACH_OP (op, region) {
+        if (op->code != IR_BOX_MAKE)
+            note_uses(lowering, op->operands);
+        const IrType *data = op->code == IR_DATA ? op->results.items[0]->type : NULL;
+        for (int64_t i = 0; data && data->element == IR_I64 && i < ir_type_count(data); i++) {
+            int64_t element = 0;
+            memcpy(&element, op->attributes.text + (size_t)i * sizeof element, sizeof element);
+            note_escape(lowering, element);
+        }
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            find_escapes(lowering, op->regions[i]);
+    }
+    note_uses(lowering, region->yields);
+}
+
 bool dispatchers_extend(Lowering *lowering)
 {
+    /* Every function has its body by now, but for the dispatchers. */
+    while (lowering->dispatchers.count && lowering->functions_searched < lowering->module->functions.count) {
+        const IrFunction *function = lowering->module->functions.items[lowering->functions_searched++];
+        if (function->body)
+            find_escapes(lowering, function->body);
+    }
     bool was_extended = false;
     for (size_t i = 0; i < lowering->dispatchers.count; i++) {
         Dispatcher *dispatcher = lowering->dispatchers.items[i];

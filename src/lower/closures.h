@@ -21,7 +21,8 @@ IrValues closure_captured(Body *body, const Function *function, IrValues closure
 
 /* Takes a function value of this type and its arguments, and gives what an instance does. */
 IrFunction *dispatcher_for(Body *body, const Type *type, bool is_rescued);
-/* Gives each dispatcher a case for each closure made so far that fits it. False if none was missing. */
+/* Gives each dispatcher a case for each closure so far that fits it and may be chosen at run time. False if
+ * none was missing. */
 bool dispatchers_extend(Lowering *lowering);
 /* Builds their bodies, once there are no more closures to come. */
 void dispatchers_finish(Lowering *lowering);

@@ -34,8 +34,10 @@ typedef struct Lowering {
     Map leaf_counts, layouts, function_holders; /* by Type */
     Map instances_by_key;
     VECTOR(Instance *) instances;
-    Map made_closures; /* Function → itself, if it is in `closures` */
-    VECTOR(const Function *) closures;
+    Map made_closures;                 /* Function → itself, if some value names it */
+    VECTOR(const Function *) closures; /* those that may be chosen at run time */
+    Map escaped;                       /* these, and the boxes that are used → themselves */
+    size_t functions_searched;         /* for them, of the module's */
     Map dispatchers_by_key;
     VECTOR(Dispatcher *) dispatchers;
 } Lowering;
