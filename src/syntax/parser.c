@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "base/buffer.h"
 #include "syntax/parsing.h"
 
 typedef struct Candidate {
@@ -16,8 +17,9 @@ typedef struct Candidate {
     int preference;
 } Candidate;
 
-/* The value of a top-level `locale = "…"`, or NULL. */
-static const Locale *declared_locale(Arena *arena, const Vocabulary *vocabulary, const char *front_matter)
+/* The value of a top-level `locale = "…"`, where it lies in the front matter. `bytes` is NULL if there is
+ * none. */
+static TreeText declared_code(const char *front_matter)
 {
     for (const char *line = front_matter; line; line = strchr(line, '\n')) {
         line += strspn(line, " \t\r\n");
@@ -28,8 +30,27 @@ static const Locale *declared_locale(Arena *arena, const Vocabulary *vocabulary,
         const char *value = line + strlen("locale");
         value += strspn(value, " \t=");
         if (*value == '"' || *value == '\'')
-            return vocabulary_locale(vocabulary, arena_text(arena, value + 1, strcspn(value + 1, "\"'\n")));
+            return (TreeText){value + 1, (uint32_t)strcspn(value + 1, "\"'\r\n")};
     }
+    return (TreeText){0};
+}
+
+static const Locale *declared_locale(Arena *arena, const Vocabulary *vocabulary, const Source *source,
+                                     const char *front_matter, Diagnostics *diagnostics)
+{
+    TreeText code = declared_code(front_matter);
+    if (!code.bytes)
+        return NULL;
+    const char *name = arena_text(arena, code.bytes, code.length);
+    const Locale *locale = vocabulary_locale(vocabulary, name);
+    if (locale)
+        return locale;
+    Buffer choices = {.arena = arena};
+    for (size_t i = 0; i < vocabulary_locale_count(vocabulary); i++)
+        buffer_format(&choices, "%s`%s`", i ? ", " : "", locale_code(vocabulary_locale_at(vocabulary, i)));
+    uint32_t start = source->line_starts[1] + (uint32_t)(code.bytes - front_matter);
+    diagnostic_error(diagnostics, (Span){source, start, start + (uint32_t)code.length},
+                     MESSAGE(MESSAGE_SYNTAX_UNKNOWN_LOCALE, name, buffer_text(&choices)));
     return NULL;
 }
 
@@ -53,7 +74,7 @@ static bool ranks_above(const Candidate *candidate, const Candidate *other)
 
 /* All the locales, the likeliest first. */
 static Candidate *rank_locales(Arena *arena, Vocabulary *vocabulary, const Tokens *tokens,
-                               const Locale *preferred)
+                               const Locale *declared, const Locale *preferred)
 {
     /* Tally by name first: a file has few distinct words. */
     typedef struct Tally {
@@ -75,7 +96,6 @@ static Candidate *rank_locales(Arena *arena, Vocabulary *vocabulary, const Token
         tally->other++;
     }
 
-    const Locale *declared = declared_locale(arena, vocabulary, tokens->front_matter.bytes);
     const Locale *english = vocabulary_locale(vocabulary, "en");
     Candidate *ranked = ARENA_ARRAY(arena, Candidate, vocabulary_locale_count(vocabulary));
     for (size_t i = 0; i < vocabulary_locale_count(vocabulary); i++) {
@@ -184,7 +204,8 @@ ParsedFile parse_with_tokens(Arena *arena, Vocabulary *vocabulary, const Source 
                      .unclosed_braces = tokens.unclosed_braces,
                      .has_extra_brace = tokens.has_extra_brace};
 
-    const Candidate *ranked = rank_locales(arena, vocabulary, &tokens, preferred);
+    const Locale *declared = declared_locale(arena, vocabulary, source, tokens.front_matter.bytes, &lexical);
+    const Candidate *ranked = rank_locales(arena, vocabulary, &tokens, declared, preferred);
     Attempt attempt = parse_in(parser, &tokens, ranked[0].locale);
     bool has_other_notes = false;
     for (size_t i = 1; attempt.tree->has_errors && i < vocabulary_locale_count(vocabulary); i++) {
