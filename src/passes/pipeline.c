@@ -12,6 +12,7 @@
 #include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
 #include "passes/own.h"
+#include "passes/prove/prove.h"
 #include "passes/recycle.h"
 #include "passes/schedule/schedule.h"
 #include "passes/vectorize/registers.h"
@@ -33,6 +34,12 @@ static bool run_differentiate(const Run *run)
 static bool run_inline(const Run *run)
 {
     inline_module(run->module, false);
+    return true;
+}
+
+static bool run_prove(const Run *run)
+{
+    prove_module(run->module);
     return true;
 }
 
@@ -90,6 +97,7 @@ static const Stage stages[] = {
     {"lower", IR_LEVEL_LOWERED, .on_module = NULL},
     {"differentiate", IR_LEVEL_DIFFERENTIATED, .on_module = run_differentiate},
     {"inline", IR_LEVEL_DIFFERENTIATED, .on_module = run_inline},
+    {"prove", IR_LEVEL_DIFFERENTIATED, .on_module = run_prove},
     {"simplify", IR_LEVEL_EXPANDED, .on_module = run_simplify},
     {"fuse", IR_LEVEL_EXPANDED, .on_module = run_fuse},
     {"schedule", IR_LEVEL_SCHEDULED, .on_module = run_schedule},

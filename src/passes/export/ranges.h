@@ -1,5 +1,9 @@
 /* Bounds on the integers of a function. They follow from its arithmetic, and from the checks and branches
- * that control has passed. */
+ * that control has passed.
+ *
+ * `passes/prove` cannot serve here. It answers yes or no about one inequality, before scheduling, and is
+ * linear. A workspace needs a formula that the caller evaluates, with products and maxima of sizes, for the
+ * buffers that scheduling makes. */
 #ifndef FABER_PASSES_EXPORT_RANGES_H
 #define FABER_PASSES_EXPORT_RANGES_H
 
