@@ -10,14 +10,16 @@ from vectors.case import HALVES, Case, Input, pool_of, shape_text, type_text
 
 FAMILIES = (
     *[tensor_cases.elementwise] * 5,
-    *[tensor_cases.reduction, tensor_cases.product, loop_cases.element_loop] * 3,
-    *[tensor_cases.formula, tensor_cases.conversion, tensor_cases.movement] * 2,
+    *[tensor_cases.reduction, tensor_cases.product, loop_cases.mixed_loop] * 3,
+    *[tensor_cases.formula, tensor_cases.conversion, tensor_cases.movement, loop_cases.element_loop] * 2,
     tensor_cases.rows,
     tensor_cases.gradient,
     loop_cases.nested_loop,
     loop_cases.small_state,
     loop_cases.mapped_rows,
     loop_cases.solve,
+    loop_cases.batch_gradient,
+    loop_cases.caught_failure,
 )
 
 IMPORTS = "".join(f'import from "std:{name}" {name}\n' for name in ("diff", "linalg", "make", "math", "nn"))

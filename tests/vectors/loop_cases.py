@@ -75,6 +75,65 @@ def element_loop(case: Case) -> None:
     case.gives(element, "y.concat(z, 0)")
 
 
+def mixed_loop(case: Case) -> None:
+    """Independent iterations, with branches, guarded checks and scalars of several widths."""
+    count, stride = case.size(LONG, 0.5), case.rng.choice((1, 1, 1, 2, 3, 4, 6, 9))
+    real, whole = case.pick(*FLOATS), case.pick(*SIGNED)
+    element = case.pick(real, real, real, whole, "bool")
+    r, w = (
+        case.input(real, [count.times(stride)]),
+        case.input(whole, [count], case.pick("small", "rare edges")),
+    )
+    flags, limit = case.input("bool", [count]), case.input("i64", [], "positive")
+
+    def place(name: str) -> str:
+        return f"{name}[{stride} * {case.pick('i', 'i', 'i', f'({count} - 1 - i)') if name == r else 'i'} + {case.rng.randrange(stride)}]"
+
+    def condition() -> str:
+        index = case.pick("i", "2 * i + 1", f"{count} - i", "i % 4")
+        order = case.pick("<", "<=", "==", "!=", ">")
+        return case.pick(
+            f"{index} {order} {case.pick(limit, 'i + 2', '17')}",
+            f"a {order} 0.5",
+            f"k {order} 1",
+            "b",
+            "not b",
+        )
+
+    def statement(depth: int) -> str:
+        if depth and case.chance(0.5):
+            other = case.pick("", f" else {{\n{statement(depth - 1)}\n}}")
+            return f"if {condition()} {{\n{statement(depth - 1)}\n}}{other}"
+        return case.pick(
+            f"a <- a + {place(r)}",
+            f"a <- (a * (k.minimum(9).maximum(-9) |-> {real})).{case.pick('floor', 'round', 'abs', 'sign')}()",
+            f"a <- (i * {case.pick('1', '3', '-2')} + {limit}) |-> {real}",
+            "a <- (a.abs() + 0.3).sqrt().ceiling()",
+            "a <- (a.sin() * 3.7).truncate()",
+            f"k <- (a * {case.pick('1', '70')}) |-> {whole}",
+            f"k <- (i * 3) |-> {whole}",
+            f"k <- k {case.pick('+', '-', '*', '/', '%', '>>', '^')} {case.pick('2', '3', '7')}",
+            "k <- k != 0 ? 100 / k : 1",
+            f"b <- {condition()} {case.pick('and', 'or')} {condition()}",
+            f"assert {condition()} or a > -2",
+        )
+
+    value = {real: "a", whole: "k", "bool": "b"}[element]
+    case.lines += [
+        f"var _ y <- {case.input(element, [count.times(stride)])}",
+        f"for range 0..{count} const i {{",
+    ]
+    case.lines += [f"var _ a <- {place(r)}", f"var _ k <- {w}[i]", f"var _ b <- {flags}[i]"]
+    for _ in range(case.rng.randint(1, 4)):
+        case.lines += [
+            statement(2),
+            case.pick(*[f"{place('y')} <- {value}"] * 2, f"{value} <- {place('y')}", ""),
+        ]
+    case.lines += [f"{place('y')} <- {value}", "}"]
+    case.has_one_check = False
+    case.gives(element, "y")
+
+
 def nested_loop(case: Case) -> None:
     element = case.pick(*FLOATS * 3, "i32", "uint<u8>")
     m, n = case.size(MEDIUM), case.size(LONG[1:-1])
@@ -126,7 +185,15 @@ def small_state(case: Case) -> None:
     element, order = case.pick(*FLOATS), case.rng.choice((2, 3, 3, 4, 4, 5, 6, 8, 9))
     square = [fixed(order)] * 2
     case.lines += [f"var _ {name} <- {case.input(element, square[: 1 + (name != 'u')])}" for name in "pqu"]
+    case.lines += (
+        [f"var list<{type_text(element, square[:1])}> trail <- [u]"]
+        if (has_trail := case.chance(0.2))
+        else []
+    )
     body = [small_step(case, order, "t") for _ in range(case.rng.randint(1, 4))]
+    extras = ["if t == 3 then break", "if t == 1 then continue", "", "", ""]
+    extra = "trail.append(u)\nu <- trail[t / 2]" if has_trail else case.pick(*extras)
+    body.insert(case.rng.randint(0, len(body)), extra)
     case.lines += [f"for range 0..{case.size((0, 1, 2, 5), 0.8)} const t {{", *body, "}"]
     case.gives(element, "p.concat(q, 0).concat(u.unsqueeze(0), 0)")
 
@@ -148,7 +215,7 @@ def mapped_rows(case: Case) -> None:
         "u[x.argmax()] <- 3",
         "u <- u + q[x[0] > 0 ? 0 : 1]",
     ]
-    chosen = case.rng.sample(steps, case.rng.randint(1, 3))
+    chosen = case.rng.sample(steps[: case.rng.choice((6, 7, len(steps)))], case.rng.randint(1, 3))
     name = f"row{case.seed}"
     case.functions += [
         f"fn {name}({row} x, {matrix} shared, int turns) -> {row} {{",
@@ -176,3 +243,35 @@ def solve(case: Case) -> None:
     case.gives(
         element, "linalg." + case.pick(*forms, f"solve_spd({heavy}, {b}, 0.5)", f"solve_lower({heavy}, {b})")
     )
+
+
+def batch_gradient(case: Case) -> None:
+    """A gradient inside a map, or around one."""
+    element, order = case.pick(*FLOATS), fixed(case.rng.choice((2, 2, 3)))
+    shape = [case.size(LONG), order, order]
+    matrix = type_text(element, shape[1:])
+    b = case.input(element, [order])
+    heavy = f"a <.> a.transpose() + make.identity<{matrix}>() * 4"
+    loss = case.pick(
+        f"linalg.solve({heavy}, {b}).sum()",
+        f"linalg.solve_spd({heavy}, {b}, 0.5).tanh().sum()",
+        f"(a <.> {b}).softmax().dot({b})",
+        "(a[0, 0] > 0 ? a.max() : (a <.> a).relu().sum())",
+    )
+    function, x = f"({matrix} a) => {loss}", case.view(element, shape)
+    inside = f"diff.map(({matrix} row) => diff.vjp({function}, row, 1.0)[1], {x})"
+    around = f"diff.vjp(({type_text(element, shape)} all) => diff.map({function}, all).sum(), {x}, 1.0)[1]"
+    case.gives(element, case.pick(inside, around))
+
+
+def caught_failure(case: Case) -> None:
+    """A few of the matrices are singular, exactly so in any order of operations."""
+    element, shape = case.pick(*FLOATS), [case.size(LONG), fixed(2), fixed(2)]
+    x = case.input(element, shape, "natural")
+    triangles = case.bind(f"({x} / 4).floor().triu()")
+    inverses = case.pick(
+        f"linalg.inverse({triangles})",
+        f"diff.map(({type_text(element, shape[1:])} a) => linalg.inverse(a), {triangles})",
+    )
+    case.lines += [f"var _ y <- {x}", f"do {{\ny <- {inverses}\n}} catch problem {{\ny <- -y\n}}"]
+    case.gives(element, "y")

@@ -106,6 +106,8 @@ def reduction(case: Case) -> None:
     terms = case.view(element, shape, case.pick("small", "small", "rare edges"))
     if name == "product":
         terms = f"{terms}.sign()"
+    elif element in FLOATS and case.chance(0.05):
+        terms = f"make.full<{type_text(element, shape)}>({case.input(element, [])})"
     elif element in FLOATS and case.chance(0.3):
         terms = f"({terms} * {exact_formula(case, element, shape, 1)})"
     axis = "" if name != "cumsum" and case.chance(0.3) else str(case.rng.randrange(len(shape)))
