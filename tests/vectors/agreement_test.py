@@ -23,6 +23,24 @@ class AgreementTest(unittest.TestCase):
         self.assertEqual(faults_of(range(156, 208), [{"CC": "clang"}]), [])
 
 
+class FailureTest(FaberTest):
+    def test_a_loop_reports_its_first_bad_index(self):
+        source = """
+            import from "std:make" make
+            main args words {
+                const int n <- 64 + words.length()
+                let long <- make.iota<tf32[n - 1]>()
+                let short <- make.iota<tf32[n - 2]>()
+                var tf32[n] y <- vacua
+                for range 0..n const i {
+                    y[i] <- long[i] * short[i] + (long[i] + short[i]).sqrt().tanh()
+                }
+                print y
+            }
+        """
+        self.fails(self.faber("run", self.write("late.fab", source)), "index 62 is out of range")
+
+
 @unittest.skipIf(SANITIZED or platform.machine() != "x86_64" or not shutil.which("gcc"), "needs gcc's ASan")
 class BoundsTest(FaberTest):
     def test_exports(self):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from vectors.case import FLOATS, LONG, MEDIUM, SIGNED, WRAPPING, Case, Size, fixed, type_text
 
 
@@ -12,8 +14,9 @@ class Elements:
         self.case, self.element, self.count = case, element, count
         self.stride = case.rng.choice((1, 1, 1, 2, 3, 4, 5))
         # With none to spare, a neighbour of the last element fails its check.
-        self.length = count.times(self.stride, 0 if case.chance(0.15) else 3)
+        self.length = count.times(self.stride, 0 if case.chance(0.25) else 3)
         self.is_tidy = case.chance(0.6)  # each iteration writes a part of its own
+        self.is_plain = case.chance(0.6)  # no branches, and each index is linear
         self.source = case.input(element, [self.length])
         self.picks = case.input("i64", [count], "natural")
         self.flag = case.input("bool", [])
@@ -25,7 +28,7 @@ class Elements:
         near = self.case.rng.randrange(4)
         picked = f"{self.picks}[i] % {self.count} + {near}"
         others = (f"{self.stride} * i + {near}", f"i + {near}", f"{self.count} - 1 - i", "i / 2", "0", picked)
-        return self.case.pick(self.own_index(), self.own_index(), *others)
+        return self.case.pick(self.own_index(), self.own_index(), *others[: 3 if self.is_plain else None])
 
     def place(self) -> str:
         return f"{self.case.pick('y', 'y', 'z')}[{self.own_index() if self.is_tidy else self.index()}]"
@@ -43,13 +46,15 @@ class Elements:
         forms = [f"({a} + {b})", f"({a} - {b})", f"{a}.maximum({b})", f"({self.condition()} ? {a} : {b})"]
         if self.element not in FLOATS:
             forms += [f"({b} != 0 ? {a} / {b} : 1)", f"({a} * {b} % 7)"]
-        return case.pick(*forms)
+        return case.pick(*forms[: 3 if self.is_plain else None])
 
     def statement(self) -> str:
         write = f"{self.place()} <- {self.value(self.case.rng.randint(0, 2))}"
         if self.element in FLOATS and not self.is_tidy:
             write += ".clamp(-8, 8)"
-        form = self.case.pick(*["write"] * 8, "if", "else", "flag", "total", "break", "assert")
+        if self.is_plain:
+            return write
+        form = self.case.pick(*["write"] * 4, "if", "else", "flag", "total", "break", "assert")
         return {
             "write": write,
             "if": f"if {self.condition()} {{\n{write}\n}}",
@@ -68,10 +73,10 @@ def element_loop(case: Case) -> None:
     old = case.input(element, [loop.length])
     case.lines += [f"let old <- {old}", "var _ y <- old", f"var {element} total <- 0"]
     case.lines += [f"var _ z <- {case.pick(old, loop.source)}"]
-    bounds = case.pick(*[f"0..{count}"] * 4, f"{min(count.value, 1)}..{count}", f"{count} - 1...0 step -1")
+    bounds = case.pick(*[f"0..{count}"] * 6, f"{min(count.value, 1)}..{count}", f"{count} - 1...0 step -1")
     body = [loop.statement() for _ in range(case.rng.randint(1, 3))]
     case.lines += [f"for range {bounds} const i {{", *body, "}"]
-    case.has_one_check = False
+    case.has_one_check = element not in SIGNED and not re.search(f"{loop.picks}|{loop.flag}", "".join(body))
     case.gives(element, "y.concat(z, 0)")
 
 

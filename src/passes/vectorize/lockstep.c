@@ -184,8 +184,7 @@ static IrValues run_arm(Lockstep *lockstep, const IrOp *op, int arm)
     return gather(lockstep, op->regions[arm]->yields, op->results);
 }
 
-/* The active lanes of a strand in which `condition` is `truth`. */
-static IrValue *lanes_where(Lockstep *lockstep, IrValue *condition, bool truth, int strand)
+IrValue *lockstep_lanes_where(Lockstep *lockstep, IrValue *condition, bool truth, int strand)
 {
     IrBuilder *builder = lockstep->builder;
     IrValue *mask = lockstep_value(lockstep, condition, strand);
@@ -195,7 +194,7 @@ static IrValue *lanes_where(Lockstep *lockstep, IrValue *condition, bool truth, 
     return active ? lanewise_binary(builder, IR_AND, IR_BOOL, active, mask) : mask;
 }
 
-static IrValue *any_lane(const Lockstep *lockstep, IrValue **masks)
+IrValue *lockstep_any_lane(const Lockstep *lockstep, IrValue **masks)
 {
     IrBuilder *builder = lockstep->builder;
     IrValue *any = ir_bool(builder, false);
@@ -219,9 +218,9 @@ static IrValues run_masked_arm(Lockstep *lockstep, const IrOp *op, int arm)
     for (int strand = 0; strand < lockstep->count; strand++) {
         outer[strand] = lockstep->strands[strand].active;
         lockstep->strands[strand].active = masks[strand] =
-            lanes_where(lockstep, op->operands.items[0], !arm, strand);
+            lockstep_lanes_where(lockstep, op->operands.items[0], !arm, strand);
     }
-    IrValue *is_taken = any_lane(lockstep, masks);
+    IrValue *is_taken = lockstep_any_lane(lockstep, masks);
     IrRegion *taken = ir_region_begin(builder);
     ir_region_end(builder, run_arm(lockstep, op, arm));
     for (int strand = 0; strand < lockstep->count; strand++)
@@ -259,48 +258,6 @@ static void run_if(Lockstep *lockstep, const IrOp *op)
             lanewise_select(builder, lockstep_value(lockstep, condition, (int)(i % count)),
                             op->results.items[i / count]->type->element, chosen.items[i], otherwise.items[i]);
     distribute(lockstep, op->results, chosen);
-}
-
-/* One test serves all lanes. Only after a failure are the arguments of the first lane that failed picked out.
- */
-static void run_check(Lockstep *lockstep, const IrOp *op)
-{
-    IrBuilder *builder = lockstep->builder;
-    IrValue *condition = op->operands.items[0];
-    bool tests_ends = !lockstep->strands[0].active && survey_is_convex(lockstep->survey, condition);
-    IrValue **failing = ARENA_ARRAY(builder->arena, IrValue *, (size_t)lockstep->count);
-    for (int strand = 0; strand < lockstep->count; strand++) {
-        if (tests_ends) {
-            IrValue *first = lockstep_lane(lockstep, condition, strand, 0);
-            IrValue *last = lockstep_lane(lockstep, condition, strand, lockstep->strands[strand].lanes - 1);
-            failing[strand] = ir_not(builder, ir_binary(builder, IR_AND, first, last));
-        } else {
-            failing[strand] = lanes_where(lockstep, condition, false, strand);
-        }
-    }
-    IrValue *has_failed = any_lane(lockstep, failing);
-    if (ir_is_number(has_failed, 0))
-        return;
-    IrRegion *passed = ir_region_begin(builder);
-    ir_region_end(builder, IR_NO_VALUES);
-    IrRegion *failed = ir_region_begin(builder);
-    IrValues shown = {0};
-    for (size_t i = 1; i < op->operands.count; i++) {
-        IrValue *argument = NULL;
-        for (int strand = lockstep->count; strand--;) {
-            for (int lane = lockstep->strands[strand].lanes; lane--;) {
-                IrValue *here = lockstep_lane(lockstep, op->operands.items[i], strand, lane);
-                IrValue *fails = tests_ends
-                                     ? ir_not(builder, lockstep_lane(lockstep, condition, strand, lane))
-                                     : lane_of(builder, failing[strand], IR_BOOL, lane);
-                argument = argument ? ir_select(builder, fails, here, argument) : here;
-            }
-        }
-        VECTOR_PUSH(builder->arena, &shown, argument);
-    }
-    ir_check(builder, ir_bool(builder, false), op->attributes.text, shown);
-    ir_region_end(builder, IR_NO_VALUES);
-    ir_if(builder, has_failed, failed, passed);
 }
 
 static bool any_varies(const Lockstep *lockstep, IrValues old)
@@ -341,6 +298,8 @@ static void run_ops(Lockstep *lockstep, const IrRegion *region)
     if (run_row_by_row(lockstep, region))
         return;
     IR_EACH_OP (op, region) {
+        if (map_get_pointer(&lockstep->passed, op))
+            continue;
         lockstep->builder->span = op->span;
         if (op->regions[0] || op->code == IR_LOAD || op->code == IR_STORE)
             memory_settle(lockstep, op);
@@ -357,7 +316,7 @@ static void run_ops(Lockstep *lockstep, const IrRegion *region)
         } else if (!any_varies(lockstep, op->operands)) {
             ir_copy_op(lockstep->rewriter, op);
         } else if (op->code == IR_CHECK) {
-            run_check(lockstep, op);
+            checks_run(lockstep, op);
         } else if (op->code == IR_PREFETCH) {
             memory_prefetch(lockstep, op);
         } else if (op->code == IR_STORE) {
@@ -380,6 +339,7 @@ void lockstep_run(IrRewriter *rewriter, const Survey *survey, Strand *strands, i
         for (size_t i = 0; i < strands[strand].carried.count; i++)
             remember(&lockstep, body->parameters.items[i + 1], strand, WHOLE,
                      strands[strand].carried.items[i]);
+    checks_run_early(&lockstep);
     run_ops(&lockstep, body);
     IrValues next = gather(&lockstep, body->yields, ir_values_from(body->parameters, 1));
     for (int strand = 0; strand < count; strand++) {

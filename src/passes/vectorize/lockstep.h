@@ -20,7 +20,7 @@ typedef struct Strand {
 /* `interleave` is given to each vector loop inside; with 0, those become sequential. */
 void lockstep_run(IrRewriter *rewriter, const Survey *survey, Strand *strands, int count, int interleave);
 
-/* The rest is shared with `memory.c`. "Old" values are those of the body. */
+/* The rest is shared with `memory.c` and `checks.c`. "Old" values are those of the body. */
 
 typedef struct Lockstep {
     IrRewriter *rewriter;
@@ -29,6 +29,7 @@ typedef struct Lockstep {
     Strand *strands;
     int count, interleave;
     Map values;  /* by old value, strand and lane */
+    Map passed;  /* the checks that were made before all else */
     Map reaches; /* load → the Reach of its neighbours */
     Map rows;    /* what strided loads have read from buffers, since the last store that took effect */
     VECTOR(const IrOp *) waiting; /* strided stores that have not taken effect yet */
@@ -37,6 +38,14 @@ typedef struct Lockstep {
 /* The value in a strand: a vector, or the scalar that all lanes share. */
 IrValue *lockstep_value(Lockstep *lockstep, IrValue *old, int strand);
 IrValue *lockstep_lane(Lockstep *lockstep, IrValue *old, int strand, int lane);
+/* The mask of the active lanes of a strand in which `condition` is `truth`. */
+IrValue *lockstep_lanes_where(Lockstep *lockstep, IrValue *condition, bool truth, int strand);
+/* Of one mask for each strand. */
+IrValue *lockstep_any_lane(const Lockstep *lockstep, IrValue **masks);
+
+void checks_run(Lockstep *lockstep, const IrOp *check);
+/* Makes the checks that need nothing from memory, and adds them to `passed`. */
+void checks_run_early(Lockstep *lockstep);
 
 IrValue *memory_load(Lockstep *lockstep, const IrOp *op, int strand);
 void memory_store(Lockstep *lockstep, const IrOp *op);

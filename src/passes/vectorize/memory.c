@@ -32,12 +32,13 @@ static bool are_neighbours(const IrOp *first, const IrOp *second, int64_t *dista
     return share_base;
 }
 
-/* An index may be in range only because of a check before it, so neighbours are not sought past one. A test of
- * what was loaded says nothing of an offset that is made of loop indices alone. */
+/* An index may be in range only because of a check before it, so neighbours are not sought past one. A test
+ * of what was loaded says nothing of an offset that is made of loop indices alone. */
 static bool may_guard_index(const Lockstep *lockstep, const IrOp *op, const IrValue *offset)
 {
-    return (op->code == IR_CHECK || op->code == IR_IF) &&
-           survey_variation(lockstep->survey, op->operands.items[0]) <= survey_variation(lockstep->survey, offset);
+    return (op->code == IR_CHECK || op->code == IR_IF) && !map_get_pointer(&lockstep->passed, op) &&
+           survey_variation(lockstep->survey, op->operands.items[0]) <=
+               survey_variation(lockstep->survey, offset);
 }
 
 /* Of a load and its neighbours from there on, relative to its base. Each of those is given the same. */

@@ -191,7 +191,7 @@ bool survey_is_convex(const Survey *survey, const IrValue *condition)
            survey_variation(survey, op->operands.items[1]) == UNIFORM;
 }
 
-static bool may_fault(const IrOp *op)
+bool op_may_fault(const IrOp *op)
 {
     bool divides = op->code == IR_DIVIDE || op->code == IR_REMAINDER;
     if (divides || op->code == IR_SHIFT_LEFT || op->code == IR_SHIFT_RIGHT) {
@@ -204,7 +204,7 @@ static bool may_fault(const IrOp *op)
 bool survey_needs_guard(const Survey *survey, const IrRegion *arm)
 {
     IR_EACH_OP (op, arm)
-        if (may_fault(op) ||
+        if (op_may_fault(op) ||
             (survey_variation(survey, op->results.items[0]) == VARYING && !lanewise_is_direct(op)))
             return true;
     return arm->ops.count > LONGEST_UNGUARDED;
@@ -330,13 +330,14 @@ static void count_region(Survey *survey, const IrRegion *region, Place place)
         } else if (op->code == IR_PREFETCH) {
             continue;
         } else if (op->code == IR_CHECK) {
+            survey->checks++;
             survey->scalar_cost += place.weight;
             survey->vector_cost += 4 * place.weight;
             if (!survey_is_convex(survey, op->operands.items[0]) || place.is_masked)
                 need_vector(survey, op->operands.items[0], place);
         } else if (ir_op_has(op, IR_TRAIT_ELEMENTWISE)) {
             Variation variation = survey_variation(survey, op->results.items[0]);
-            survey->is_refused |= variation != UNIFORM && place.is_masked && may_fault(op);
+            survey->is_refused |= variation != UNIFORM && place.is_masked && op_may_fault(op);
             if (variation == VARYING)
                 count_elementwise(survey, op, place);
         } else {

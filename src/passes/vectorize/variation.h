@@ -22,7 +22,8 @@ typedef struct Survey {
     int widest;         /* the bytes of the widest element that needs a vector */
     int carried;        /* the most varying values that an inner loop carries */
     int ops;            /* the varying ones */
-    int strided;        /* loads and stores whose lanes are a fixed distance apart, but not adjacent */
+    int checks;
+    int strided; /* loads and stores whose lanes are a fixed distance apart, but not adjacent */
     /* In instructions: of one iteration alone, of one vector, and what each lane adds to that. */
     int scalar_cost, vector_cost, lane_cost;
 } Survey;
@@ -40,6 +41,8 @@ bool survey_needs_guard(const Survey *survey, const IrRegion *arm);
 /* The lanes that the loop should run in, or 1. */
 int survey_lanes(const Survey *survey, const IrTarget *target, int64_t iterations);
 
+/* False for an op that is harmless whatever its operands are. */
+bool op_may_fault(const IrOp *op);
 /* An offset as a base, which may be NULL, and the constant that is added to it. */
 const IrValue *offset_base(const IrValue *offset, int64_t *constant);
 
