@@ -68,9 +68,9 @@ static IrValue *merge_without_branch(IrBuilder *builder, IrValue *condition, IrV
 {
     if (first == second)
         return first;
-    if (first->type->kind == IR_TYPE_SCALAR && ir_is_constant(first) && ir_is_constant(second))
-        return ir_select(builder, condition, first, second);
-    if (first->type->kind == IR_TYPE_SCALAR && !arms[0]->ops.count && !arms[1]->ops.count)
+    if (first->type->kind != IR_TYPE_SCALAR || first->type->lanes)
+        return NULL;
+    if ((ir_is_constant(first) && ir_is_constant(second)) || (!arms[0]->ops.count && !arms[1]->ops.count))
         return ir_select(builder, condition, first, second);
     return NULL;
 }
