@@ -321,6 +321,19 @@ static Expression *check_slice(Checker *checker, Primitive *primitive)
     return index_slice(checker, values[0], subscripts, primitive->span);
 }
 
+/* The `T` of a `fields_of<T>`. Naming its `_` sizes checks that the fields agree on them. */
+static Expression *check_from_fields(Checker *checker, Primitive *primitive)
+{
+    const Type *type = resolve_type(checker, primitive->call->types.items[0]);
+    Expression *fields = primitive->values[0];
+    if (type->has_error || type->form != FORM_CLASS || fields->type->form != FORM_TUPLE)
+        return fields;
+    Expression *record = build_node(checker, EXPRESSION_RECORD, type, primitive->span, NULL, 0);
+    for (size_t i = 0; i < fields->type->member_count; i++)
+        VECTOR_PUSH(checker->arena, &record->operands, build_member(checker, fields, i, primitive->span));
+    return shape_open(checker, record);
+}
+
 /* `member`, `tag` and `inject`. */
 static Expression *check_member(Checker *checker, Primitive *primitive)
 {
@@ -385,6 +398,8 @@ Expression *primitive_call(Checker *checker, const Name *name, const Call *call)
         return build_error(checker, call->span);
     if (primitive.id < INTRINSIC_COUNT)
         result = check_intrinsic(checker, &primitive);
+    else if (name_is(name, "from_fields"))
+        result = check_from_fields(checker, &primitive);
     else
         result =
             name_is(name, "slice") ? check_slice(checker, &primitive) : check_member(checker, &primitive);

@@ -364,6 +364,18 @@ static const Type *resolve_member_of(Checker *checker, const Type *type, const T
     return type->members[position].type;
 }
 
+/* A `_` of a class ties the sizes of its fields, so they cannot take new ones one at a time. A tuple's can.
+ */
+static const Type *resolve_fields_of(Checker *checker, const Type *type)
+{
+    if (type->form != FORM_CLASS || !type->has_blanks || !named_resolve_members(checker, type)->member_count)
+        return type;
+    const Type **fields = ARENA_ARRAY(checker->arena, const Type *, type->member_count);
+    for (size_t i = 0; i < type->member_count; i++)
+        fields[i] = type->members[i].type;
+    return type_tuple(checker, fields, type->member_count);
+}
+
 /* The types that only `std/` can write. NULL if `tree` is not one. */
 static const Type *resolve_library_type(Checker *checker, const TreeType *tree)
 {
@@ -389,7 +401,9 @@ static const Type *resolve_library_type(Checker *checker, const TreeType *tree)
     bool is_member = count == 2 && resolve_is_named(tree, "member_of");
     bool is_element = count == 1 && resolve_is_named(tree, "element_of");
     bool is_result = count == 1 && resolve_is_named(tree, "result_of");
-    if (!is_member && !is_element && !is_result && !(count == 1 && resolve_is_named(tree, "type_of")))
+    bool is_fields = count == 1 && resolve_is_named(tree, "fields_of");
+    if (!is_member && !is_element && !is_result && !is_fields &&
+        !(count == 1 && resolve_is_named(tree, "type_of")))
         return NULL;
     const Type *type = subject_type(checker, tree->arguments.items[0]);
     if (type->is_pending) {
@@ -398,6 +412,8 @@ static const Type *resolve_library_type(Checker *checker, const TreeType *tree)
     }
     if (is_member)
         return resolve_member_of(checker, type, tree);
+    if (is_fields)
+        return resolve_fields_of(checker, type);
     if (is_result && !type->result)
         return refuse(checker, tree->span, MESSAGE(MESSAGE_NOT_CALLABLE, spell_type(checker, type)));
     if (is_result)
