@@ -182,7 +182,7 @@ class ProveTest(FaberTest):
             ("cholesky(a)", 0),
             ("solve_lower(a, a)", 0),
             ("solve_spd(a, a, 0.0)", 0),
-            ("solve(a, a)", 5),
+            ("solve(a, a)", 2),
         ):
             for order in (6, 12, 32):
                 with self.subTest(call=call, order=order):
