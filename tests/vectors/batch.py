@@ -13,6 +13,7 @@ FAMILIES = (
     *[tensor_cases.reduction, tensor_cases.product, loop_cases.mixed_loop] * 3,
     *[tensor_cases.formula, tensor_cases.conversion, tensor_cases.movement, loop_cases.element_loop] * 2,
     tensor_cases.rows,
+    tensor_cases.extreme_found_again,
     tensor_cases.gradient,
     loop_cases.nested_loop,
     loop_cases.small_state,

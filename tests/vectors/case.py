@@ -54,6 +54,7 @@ def pool_of(element: str, kind: str) -> Sequence[float]:
     return {
         "small": quarters,
         "positive": quarters[9:],
+        "inexact": [round(math.sin(number), 6) for number in range(1, 300)],
         "natural": [number / 4 for number in range(500)],
         "edges": edges + [-edge for edge in edges],
         "rare edges": [math.inf, -math.inf, math.nan, *quarters * 5],

@@ -144,6 +144,26 @@ def rows(case: Case) -> None:
     case.gives(element, x)
 
 
+def extreme_found_again(case: Case) -> None:
+    """A value that is computed twice must round alike both times, or it would not equal its own maximum."""
+    element, shape = case.pick(*FLOATS), [case.size(MEDIUM), case.size(LONG[1:])]
+    a, b, c = (case.input(element, shape, "inexact") for _ in range(3))
+    row, scale = case.input(element, shape[1:], "inexact"), case.input(element, [], "inexact")
+    column = case.input(element, [shape[0], fixed(1)], "inexact")
+    forms = ("t * {b} + {c}", "t * {b} - {c} * t", "t + {row} * {scale} + {b}", "t * {scale} + {b} * {row}")
+    forms += ("{column} * {scale} + t * {b} * {c}", "(t * {b} + {c}).exp()", "(t + {b} * {c}).tanh()")
+    value = f"({case.pick(*forms).format(b=b, c=c, row=row, scale=scale, column=column)})"
+    axis = case.pick("0", "1")
+    form = case.pick("position", "gradient", "count")
+    if form == "gradient":
+        function = f"({type_text(element, shape)} t) => {value}.max({axis}).sum()"
+        case.gives(element, f"diff.vjp({function}, {a}, 1.0)[1]")
+        return
+    case.lines.append(f"let t <- {a}")
+    count = f"{value}.equal({value}.max({axis}, true)).any({axis}) |-> ti64"
+    case.gives("i64", count if form == "count" else f"{value}.argmax({case.pick(axis, '')})")
+
+
 def movement(case: Case) -> None:
     """Gathers, joins and writes to slices."""
     element = case.pick(*FLOATS * 3, "i8", "i16", "i32", "i64", "bf16")
