@@ -54,7 +54,7 @@ def conversion(case: Case) -> None:
     source, target = (case.pick(*FLOATS * 3, *HALVES, *INTEGERS, "bool") for _ in range(2))
     shape = case.shape(1, 1, 2)
     kind = case.pick("edges", "rare edges", "natural") if target in INTEGERS else "edges"
-    case.accuracy, case.has_one_check = "exact", False
+    case.accuracy = "exact"
     case.gives(target, f"{case.view(source, shape, kind)} |-> {type_text(target, shape)}")
 
 

@@ -3,21 +3,16 @@
  * In lockstep, a late iteration comes to the first check before an early one comes to the second, which would
  * report the wrong failure. So checks of indices are made together, before anything else. If one of them
  * fails, the iterations run one at a time, up to the failure that the program itself would meet first. */
+#include "passes/vectorize/lanewise.h"
 #include "passes/vectorize/lockstep.h"
-
-#include "ir/vectors.h"
-
-static bool tests_ends(const Lockstep *lockstep, const IrValue *condition)
-{
-    return !lockstep->strands[0].active && survey_is_convex(lockstep->survey, condition);
-}
 
 static IrValue *has_failed(Lockstep *lockstep, IrValue *condition)
 {
     IrBuilder *builder = lockstep->builder;
+    bool tests_ends = !lockstep->strands[0].active && survey_is_convex(lockstep->survey, condition);
     IrValue **failing = ARENA_ARRAY(builder->arena, IrValue *, (size_t)lockstep->count);
     for (int strand = 0; strand < lockstep->count; strand++) {
-        if (tests_ends(lockstep, condition)) {
+        if (tests_ends) {
             IrValue *first = lockstep_lane(lockstep, condition, strand, 0);
             IrValue *last = lockstep_lane(lockstep, condition, strand, lockstep->strands[strand].lanes - 1);
             failing[strand] = ir_not(builder, ir_binary(builder, IR_AND, first, last));
@@ -28,13 +23,59 @@ static IrValue *has_failed(Lockstep *lockstep, IrValue *condition)
     return lockstep_any_lane(lockstep, failing);
 }
 
-static IrValue *lane_fails(Lockstep *lockstep, IrValue *condition, int strand, int lane)
+/* Runs of adjacent iterations, one in each lane: whether any of a run fails, and the first such one's
+ * argument. */
+typedef struct Failures {
+    IrValue *mask, *argument;
+} Failures;
+
+static IrValue *every_other(IrBuilder *builder, IrValue *a, IrValue *b, int first, int lanes,
+                            IrElement element)
+{
+    char from[IR_MOST_LANES] = {0};
+    for (int i = 0; i < lanes; i++)
+        from[i] = (char)(first + 2 * i);
+    IrValue *picked = ir_shuffle(builder, a, b, from, lanes);
+    return lanes == 1 ? ir_convert(builder, picked, element) : picked;
+}
+
+/* Joins neighbours among the runs of `a` followed by `b`, and keeps the first `lanes`. */
+static Failures join_pairs(IrBuilder *builder, Failures a, Failures b, int lanes, IrElement element)
+{
+    Failures sides[2];
+    for (int i = 0; i < 2; i++) {
+        sides[i].mask = every_other(builder, a.mask, b.mask, i, lanes, IR_BOOL);
+        sides[i].argument = every_other(builder, a.argument, b.argument, i, lanes, element);
+    }
+    IrValue *mask = lanewise_binary(builder, IR_OR, IR_BOOL, sides[0].mask, sides[1].mask);
+    return (Failures){mask,
+                      lanewise_select(builder, sides[0].mask, element, sides[0].argument, sides[1].argument)};
+}
+
+static Failures narrowed(IrBuilder *builder, Failures failures, int lanes, IrElement element)
+{
+    while (ir_lanes(failures.mask) > lanes)
+        failures = join_pairs(builder, failures, failures, ir_lanes(failures.mask) / 2, element);
+    return failures;
+}
+
+/* The argument of the first iteration in which `condition` is false. Strands come widest first. */
+static IrValue *at_first_failure(Lockstep *lockstep, IrValue *condition, IrValue *argument)
 {
     IrBuilder *builder = lockstep->builder;
-    if (tests_ends(lockstep, condition))
-        return ir_not(builder, lockstep_lane(lockstep, condition, strand, lane));
-    return ir_convert(
-        builder, ir_lane(builder, lockstep_lanes_where(lockstep, condition, false, strand), lane), IR_BOOL);
+    IrElement element = argument->type->element;
+    int bytes = ir_element_size(element);
+    Failures all = {0};
+    for (int strand = 0; strand < lockstep->count; strand++) {
+        int lanes = lockstep->strands[strand].lanes;
+        Failures next = {
+            .mask = mask_of(builder, lockstep_lanes_where(lockstep, condition, false, strand), lanes, bytes)};
+        next.argument = lockstep_value(lockstep, argument, strand);
+        next.argument = element == IR_BOOL ? mask_of(builder, next.argument, lanes, bytes) : next.argument;
+        all =
+            strand ? join_pairs(builder, narrowed(builder, all, lanes, element), next, lanes, element) : next;
+    }
+    return narrowed(builder, all, 1, element).argument;
 }
 
 /* Ends the open region with the failure of `check`, and runs that region if `fails`. */
@@ -59,16 +100,11 @@ void checks_run(Lockstep *lockstep, const IrOp *check)
     ir_region_begin(builder);
     IrValues shown = {0};
     for (size_t i = 1; i < check->operands.count; i++) {
-        IrValue *argument = NULL;
-        for (int strand = lockstep->count; strand--;) {
-            for (int lane = lockstep->strands[strand].lanes; lane--;) {
-                IrValue *here = lockstep_lane(lockstep, check->operands.items[i], strand, lane);
-                argument = argument ? ir_select(builder, lane_fails(lockstep, condition, strand, lane), here,
-                                                argument)
-                                    : here;
-            }
-        }
-        VECTOR_PUSH(builder->arena, &shown, argument);
+        IrValue *argument = check->operands.items[i];
+        VECTOR_PUSH(builder->arena, &shown,
+                    survey_variation(lockstep->survey, argument) == UNIFORM
+                        ? ir_mapped(lockstep->rewriter, argument)
+                        : at_first_failure(lockstep, condition, argument));
     }
     trap_if(builder, fails, check, shown);
 }
