@@ -1,11 +1,11 @@
 /* A matrix product as plain loops, with the rest of its group applied to each sum. `tile` and `vectorize`
- * then make register tiles of those, so this file only chooses their order. With C = A · B, of M × K by K ×
- * N:
+ * then make register tiles of those, so this file only chooses their order. With C = A · B, A of M × K:
  *
- *   outer form   for i, for vector j: C[i, j] = Σ over k of A[i, k] B[k, j]. The rows of B must be
+ * The outer form is: for i, for vector j, C[i, j] = Σ over k of A[i, k] B[k, j]. The rows of B must be
  * contiguous, so if they are not, or B would crowd the cache, a panel of its columns at a time is packed.
- *   inner form   for i, for j: C[i, j] = Σ over vector k. It packs nothing but has to add up its lanes, so it
- * wins where C is thin, and the rows of A and the columns of B are contiguous.
+ *
+ * The inner form is: for i, for j, C[i, j] = Σ over vector k. It packs nothing but has to add up its lanes,
+ * so it wins where C is thin, and the rows of A and the columns of B are contiguous.
  *
  * A program leaves large products, and those that seldom run, to the runtime: see `matmul.c`. */
 #include <math.h>

@@ -1,13 +1,22 @@
 /* Register tiles. Several iterations of the loop around a vector loop run in lockstep ("unroll and jam", of
  * Callahan, Carr and Kennedy), so that they share what they load.
  *
- *     for parallel 0, M (%i) {                       for parallel step 2 0, M (%i) {
- *       for vector 0, N (%j) {                         for vector interleave 3 0, N (%j) {
- *         %c = for 0, K, 0 (%k, %s) {                    %c0, %c1 = for 0, K, 0, 0 (%k, %s0, %s1) {
- *           yield %s + a[%i, %k] * b[%k, %j]    →          %b = b[%k, %j]
- *         }                                                yield %s0 + a[%i, %k] * %b, %s1 + a[%i + 1, %k] *
- * %b c[%i, %j] = relu(%c)                           } }                                                c[%i,
- * %j] = relu(%c0); c[%i + 1, %j] = relu(%c1) }                                              } }
+ *     for parallel 0, M (%i) {
+ *       for vector 0, N (%j) {
+ *         %c = for 0, K, 0 (%k, %s) { yield %s + a[%i, %k] * b[%k, %j] }
+ *         c[%i, %j] = relu(%c)
+ *     } }
+ *
+ * becomes
+ *
+ *     for parallel step 2 0, M (%i) {
+ *       for vector interleave 3 0, N (%j) {
+ *         %c0, %c1 = for 0, K, 0, 0 (%k, %s0, %s1) {
+ *           %b = b[%k, %j]
+ *           yield %s0 + a[%i, %k] * %b, %s1 + a[%i + 1, %k] * %b
+ *         }
+ *         c[%i, %j] = relu(%c0); c[%i + 1, %j] = relu(%c1)
+ *     } }
  *
  * Once `vectorize` has interleaved the inner loop, this is the MR × NR microkernel of Goto and van de Geijn,
  * with whatever fusion has put before and after it. The pass knows no product as such. It also takes dot
