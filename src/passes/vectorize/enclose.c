@@ -284,8 +284,8 @@ static void bind_with_buffers(IrRewriter *rewriter, IrValues old, IrValues scala
 {
     for (size_t i = 0, next = 0; i < old.count; i++) {
         const Chain *chain = chain_of(rewriter->context, old.items[i]);
-        ir_bind(rewriter, ir_values_part(old, i, 1),
-                IR_VALUES(chain ? chain->buffer : scalars.items[next++]));
+        IrValue *value = chain ? chain->buffer : scalars.items[next++];
+        ir_bind(rewriter, ir_values_part(old, i, 1), IR_VALUES(value));
     }
 }
 
