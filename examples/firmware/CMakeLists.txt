@@ -21,10 +21,10 @@ add_custom_command(
 add_custom_target(training DEPENDS net.safetensors images.npy labels.npy)
 
 add_compile_options(-Os -Wall -Wextra -pedantic -Werror -ffunction-sections -fdata-sections)
-faber_add_library(kalman kalman.fab)
-faber_add_library(classifier classifier.fab WORKING_DIRECTORY "${CMAKE_BINARY_DIR}"
+faber_add_library(kalman kalman.fab CPU cortex-m4)
+faber_add_library(classifier classifier.fab CPU cortex-m4 WORKING_DIRECTORY "${CMAKE_BINARY_DIR}"
                   DEPENDS training "${CMAKE_BINARY_DIR}/net.safetensors")
-faber_add_library(samples samples.fab WORKING_DIRECTORY "${CMAKE_BINARY_DIR}"
+faber_add_library(samples samples.fab CPU cortex-m4 WORKING_DIRECTORY "${CMAKE_BINARY_DIR}"
                   DEPENDS training "${CMAKE_BINARY_DIR}/images.npy")
 
 # With no system calls, the link would fail if anything asked for a heap.

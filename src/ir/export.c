@@ -2,14 +2,24 @@
 
 #include <string.h>
 
+#include "ir/kernel.h"
+
 IrValue *ir_viewed_by(const IrValue *value)
 {
     const IrOp *op = value->op;
-    if (!op || !ir_type_is_counted(value->type))
+    if (!op || value->type->kind == IR_TYPE_SCALAR)
         return NULL;
     bool is_view = op->code == IR_RESHAPE || op->code == IR_LIST_GET ||
                    (op->code == IR_RUNTIME && !strcmp(op->attributes.text, IR_EXPORT_INPUT));
-    return is_view && ir_type_is_counted(op->operands.items[0]->type) ? op->operands.items[0] : NULL;
+    /* A small part is copied out, so that it does not keep a large whole from being changed in place. */
+    if (!is_view || (ir_type_is_small(value->type) && !ir_type_is_small(op->operands.items[0]->type)))
+        return NULL;
+    return op->operands.items[0];
+}
+
+bool ir_export_inlines(const IrTarget *target, const IrOp *kernel)
+{
+    return target->vector_bytes ? ir_is_straight(kernel) : kernel->attributes.integer == IR_KERNEL_TINY;
 }
 
 int ir_size_count(const IrType *type)

@@ -1,6 +1,6 @@
 /* Each region is walked backward, so the first use that is seen of a value is its last. A region owns
  * what it defines. An arm of an `if` also owns what dies in the `if`; a loop's body only borrows what
- * it captures, since the next turn needs that too. */
+ * it captures, since the next iteration needs that too. */
 #include "passes/own.h"
 
 #include "ir/export.h"
@@ -174,11 +174,10 @@ static void own_region(Owner *owner, IrRegion *region, IrValues inherited)
     Walk walk = {.owner = owner, .region = region};
     take_ownership(&walk, inherited);
     bool is_exported = !owner->module->target.has_runtime;
-    for (size_t i = 0; i < region->parameters.count; i++)
-        if (!is_exported || region->parent || !ir_type_is_counted(region->parameters.items[i]->type))
-            take_ownership(&walk, ir_values_part(region->parameters, i, 1));
+    if (!is_exported || region->parent)
+        take_ownership(&walk, region->parameters);
     IR_EACH_OP (op, region)
-        if (!is_exported || op->code != IR_DATA || !ir_type_is_counted(op->results.items[0]->type))
+        if (!is_exported || op->code != IR_DATA)
             take_ownership(&walk, op->results);
 
     Ops shares = {0};

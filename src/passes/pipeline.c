@@ -77,6 +77,8 @@ static bool run_elementary(const Run *run)
 static bool run_own(const Run *run)
 {
     IrModule *module = run->module;
+    if (!module->target.has_runtime)
+        export_hoist_locals(module);
     if (!module->target.has_runtime && !export_flatten(module, run->diagnostics))
         return false;
     CallGraph graph = call_graph_build(module);
@@ -91,6 +93,7 @@ typedef struct Stage {
     IrLevel level; /* of the IR after it */
     bool (*on_module)(const Run *run);
     void (*on_function)(IrModule *module, IrFunction *function);
+    bool fills_registers;
 } Stage;
 
 static const Stage stages[] = {
@@ -107,8 +110,8 @@ static const Stage stages[] = {
     {"enclose", IR_LEVEL_SCHEDULED, .on_function = enclose_for_vectors},
     {"tile", IR_LEVEL_SCHEDULED, .on_function = tile_function},
     {"vectorize", IR_LEVEL_VECTORIZED, .on_function = vectorize_function},
-    {"flatten", IR_LEVEL_VECTORIZED, .on_function = unroll_kernels},
-    {"promote", IR_LEVEL_VECTORIZED, .on_function = promote_function},
+    {"flatten", IR_LEVEL_VECTORIZED, .on_function = unroll_kernels, .fills_registers = true},
+    {"promote", IR_LEVEL_VECTORIZED, .on_function = promote_function, .fills_registers = true},
     {"hoist", IR_LEVEL_VECTORIZED, .on_function = enclose_remaining},
     {"recycle", IR_LEVEL_VECTORIZED, .on_function = recycle_function},
     {"own", IR_LEVEL_OWNED, .on_module = run_own},
@@ -131,6 +134,8 @@ static bool has_frequent_code(const IrRegion *region)
 static bool run_stage(const Stage *stage, const Run *run)
 {
     IrModule *module = run->module;
+    if (stage->fills_registers && run->options->spares_stack)
+        return true;
     if (stage->on_function && module->target.vector_bytes && !run->options->no_fuse) {
         ir_mark_runs(module);
         for (size_t i = 0; i < module->functions.count; i++)

@@ -7,10 +7,11 @@
 
 typedef struct PassOptions {
     const char
-        *last_stage; /* NULL runs them all; no stage after "differentiate" finds an error in the program */
-    bool no_fuse;    /* one kernel for each op: the reference for differential tests */
-    bool profile;    /* time each kernel, and report at exit */
-    bool verify;     /* check the IR after each stage */
+        *last_stage;   /* NULL runs them all; no stage after "differentiate" finds an error in the program */
+    bool no_fuse;      /* one kernel for each op: the reference for differential tests */
+    bool spares_stack; /* small tensors stay in memory, since the C compiler would spill their registers */
+    bool profile;      /* time each kernel, and report at exit */
+    bool verify;       /* check the IR after each stage */
 } PassOptions;
 
 /* The name of each stage in order, from "lower" on; NULL past the last. */

@@ -9,10 +9,18 @@ from pathlib import Path
 from export.calls import SANITIZE, STRICT, differences, driver, read_calls, signatures
 from harness import SANITIZED, FaberTest, execute
 
+
+def processor_flags():
+    path = Path("/proc/cpuinfo")
+    return path.read_text().split() if path.exists() else []
+
+
 HERE = Path(__file__).resolve().parent
 CHECKED = ["gcc", "-O0", *SANITIZE]
 LEVELS = [["-Os"], ["-O2"], ["-O3", "-march=native"]]
 BUILDS = [CHECKED, *([compiler, *level] for compiler in ("gcc", "clang") for level in LEVELS), ["tcc"]]
+AVX2 = [[compiler, "-O2", "-march=x86-64-v3"] for compiler in ("gcc", "clang") if "avx2" in processor_flags()]
+NEON = ["aarch64-linux-gnu-gcc", "-O2", "-static"]
 MATHS = (
     "acos asin atan atan2 ceil cos cosh erf exp expm1 fabs floor fmod frexp ldexp log log10 log1p lrint pow"
 )
@@ -59,13 +67,18 @@ class AgreementTest(FaberTest):
                 if not shutil.which(compiler):
                     self.skipTest(f"{compiler} is not installed")
                 self.run_tool(compiler, *STRICT, *flags, "-c", f"{name}.c", "-o", "library.o")
-                self.run_tool(compiler, *flags, "main.o", "library.o", "-lm", "-o", "main")
-                self.assertEqual(list(differences(calls, self.run_tool("./main", stdin=given))), [])
+                is_emulated = compiler == NEON[0]
+                if is_emulated and not shutil.which("qemu-aarch64"):
+                    self.skipTest("qemu-aarch64 is not installed")
+                main = ["-O0", "main.c"] if is_emulated else ["main.o"]
+                self.run_tool(compiler, *flags, *main, "library.o", "-lm", "-o", "main")
+                printed = self.run_tool(*["qemu-aarch64"] * is_emulated, "./main", stdin=given)
+                self.assertEqual(list(differences(calls, printed)), [])
                 if [compiler, *flags] == ["gcc", "-O2"]:
                     self.check_symbols(name)
 
     def test_networks(self):
-        self.agrees(HERE / "networks.fab")
+        self.agrees(HERE / "networks.fab", builds=[*BUILDS, *AVX2, NEON])
 
     def test_linalg(self):
         self.agrees(HERE / "linalg.fab", builds=[CHECKED, ["tcc"]])
@@ -96,6 +109,17 @@ class AgreementTest(FaberTest):
                 name for name in called if name in MATHS.split() or re.match("__aeabi_(d|.*2d)", name)
             ]
             self.assertEqual(in_double, [])
+
+    def test_frames(self):
+        self.agrees(HERE / "frames.fab", builds=[CHECKED, ["clang", "-O2", "-march=native"], *AVX2[:1], NEON])
+
+    def test_c_that_is_tuned_for_one_processor_is_right_on_another(self):
+        for processor, builds in {
+            "cortex-m0plus": [["tcc"]],
+            "x86-64-v4": [["gcc", "-O2"]],
+            "armv8.2-a+fp16": [["clang", "-O2"], NEON],
+        }.items():
+            self.agrees(HERE / "int8_dense.fab", "--cpu", processor, builds=builds)
 
     def test_values_unfused(self):
         self.agrees(HERE / "values.fab", "--no-fuse", builds=[CHECKED])

@@ -254,6 +254,19 @@ class InterfaceTest(FaberTest):
         self.assertLess(plain.count("\n"), 150)
         self.assertIn("height", sources[0])
 
+    def test_a_processor_s_name_chooses_the_forms(self):
+        source = self.write("model.fab", "@ public\nfn twice(tf32[256] x) → tf32[256] { return x + x }\n")
+        widths = {"cortex-m0plus": "", "cortex-m4": "", "cortex-m7": "", "rv32imac": "", "cortex-a72": "4"}
+        widths |= {"x86-64": "4", "haswell": "8", "znver3": "8", "sapphirerapids": "16"}
+        for name, lanes in widths.items():
+            self.succeeds(self.faber("build", "--lib", "--cpu", name, source, "-o", "."))
+            found = re.findall(r"typedef float f32v(\d+)", (self.folder / "model.c").read_text())
+            self.assertEqual(found, [lanes] * bool(lanes), name)
+        self.succeeds(self.faber("build", "--lib", "--cpu", "native", source, "-o", "."))
+        for name in ("cortex-m44", "skylak", "x86_64-v3", "cortexm4"):
+            self.fails(self.faber("build", "--lib", "--cpu", name, source, "-o", "none"), "E1110", name)
+        self.assertFalse((self.folder / "none").exists())
+
     def test_recomputing_shrinks_the_workspace(self):
         source = """
             {}

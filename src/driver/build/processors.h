@@ -8,10 +8,12 @@
  * $FABER_ISA can ask for narrower vectors. A name that we do not know gets those that every processor has. */
 IrTarget processor_target(const char *name);
 
+bool processor_is_known(const char *name);
+
 enum { MOST_LIBRARY_TARGETS = 4 };
 
-/* The forms that a library holds, widest first and plain C last; gives their number. With no name, or one
- * that we do not know, there is one for each width of vector. */
+/* The forms that a library holds, widest first and plain C last; gives their number. With no name,
+ * there is one for each width of vector. */
 int processor_library_targets(const char *name, IrTarget *targets);
 
 #endif

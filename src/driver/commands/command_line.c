@@ -125,8 +125,7 @@ static ExitStatus check_options(Invocation *invocation)
     static const Option conflicts[][2] = {{OPTION_STAGE, OPTION_TARGET},
                                           {OPTION_STDOUT, OPTION_CHECK},
                                           {OPTION_LIB, OPTION_PROFILE},
-                                          {OPTION_LIB, OPTION_MPI},
-                                          {OPTION_LIB, OPTION_CPU}};
+                                          {OPTION_LIB, OPTION_MPI}};
     const char **options = invocation->options;
     for (Option i = 0; i < OPTION_COUNT; i++) {
         const char *given = options[i];

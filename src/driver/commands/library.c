@@ -28,6 +28,21 @@ static Functions public_functions(Arena *arena, const Program *program)
     return functions;
 }
 
+/* A form with vectors that needs too much stack is made again with fewer of them alive. It is NULL if that is
+ * still too much, and more than plain C needs. */
+static IrModule *lower_form(Compilation *attempt, const Program *program, LowerOptions options,
+                            PassOptions passes, const IrModule *plain)
+{
+    IrModule *module = compilation_lower(attempt, program, options, passes);
+    if (!plain || !module || module->exported->stack_bytes <= IR_EXPORT_STACK ||
+        module->exported->stack_bytes <= plain->exported->stack_bytes)
+        return module;
+    if (passes.spares_stack)
+        return NULL;
+    passes.spares_stack = true;
+    return lower_form(attempt, program, options, passes, plain);
+}
+
 LibraryForms library_lower(Compilation *compilation, const Program *program, const char *processor,
                            PassOptions passes)
 {
@@ -37,20 +52,21 @@ LibraryForms library_lower(Compilation *compilation, const Program *program, con
     LibraryForms forms = {ARENA_ARRAY(arena, IrModules, count), count, count};
     Functions functions = public_functions(arena, program);
     for (size_t i = 0; i < functions.count; i++) {
-        /* Plain C decides whether a function can be exported. It also stands in for a form that cannot be
-         * made. */
+        /* Plain C decides whether a function can be exported. The next narrower form stands in for one that
+         * cannot be made. */
         IrModule *plain = NULL;
         for (size_t form = count; form-- && (plain || form == count - 1);) {
             /* An error in one function must not stop the search for those in the next. */
             Compilation attempt = {.arena = arena, .diagnostics = {.arena = arena}};
-            IrModule *module = compilation_lower(
-                &attempt, program, (LowerOptions){targets[form], .exported = functions.items[i]}, passes);
+            IrModule *module =
+                lower_form(&attempt, program, (LowerOptions){targets[form], .exported = functions.items[i]},
+                           passes, plain);
             for (size_t j = 0; (!plain || compilation_verifies()) && j < attempt.diagnostics.errors.count;
                  j++)
                 VECTOR_PUSH(arena, &compilation->diagnostics.errors, attempt.diagnostics.errors.items[j]);
             plain = plain ? plain : module;
             if (plain)
-                VECTOR_PUSH(arena, &forms.items[form], module ? module : plain);
+                VECTOR_PUSH(arena, &forms.items[form], module ? module : VECTOR_LAST(&forms.items[form + 1]));
         }
     }
     return forms;
@@ -60,12 +76,17 @@ void build_library(const Invocation *invocation, Compilation *compilation, const
 {
     Arena *arena = compilation->arena;
     const char *target = invocation->operands.items[0];
+    const char *processor = invocation->options[OPTION_CPU];
+    if (processor && !processor_is_known(processor)) {
+        compilation_error_with_help(compilation, MESSAGE(MESSAGE_EXPORT_PROCESSOR, processor),
+                                    MESSAGE(MESSAGE_EXPORT_PROCESSOR_HELP));
+        return;
+    }
     const char *entry = target_entry(compilation, target);
     const Program *program = entry ? compilation_check(compilation, entry) : NULL;
     if (!program)
         return;
-    LibraryForms forms =
-        library_lower(compilation, program, invocation->options[OPTION_CPU], pass_options_of(invocation));
+    LibraryForms forms = library_lower(compilation, program, processor, pass_options_of(invocation));
     if (!VECTOR_LAST(&forms).count && !compilation_failed(compilation))
         compilation_error_with_help(compilation, MESSAGE(MESSAGE_EXPORT_NOTHING, entry),
                                     MESSAGE(MESSAGE_EXPORT_NOTHING_HELP));

@@ -25,7 +25,7 @@ static void mark_line(Emitter *emitter, Span span)
 
 static bool is_in_workspace(const Emitter *emitter, const IrValue *value)
 {
-    return emitter->unit->library && ir_type_is_counted(value->type);
+    return emitter->unit->library && value->type->kind != IR_TYPE_SCALAR;
 }
 
 /* An arm is printed apart, since only then is it known whether both leave a result in one variable. */
@@ -158,10 +158,7 @@ static void emit_loop(Emitter *emitter, const IrOp *op)
     const IrRegion *body = op->regions[0];
     for (size_t i = 1; i < op->operands.count; i++) {
         const IrValue *carried = body->parameters.items[i];
-        /* In a library, the reader should meet the loop's own name for it. */
-        bool is_renamed = emitter->unit->library && ir_type_is_small(carried->type) && carried->name &&
-                          carried->name != op->operands.items[i]->name;
-        if (carried->type->kind == IR_TYPE_SCALAR || is_renamed)
+        if (carried->type->kind == IR_TYPE_SCALAR)
             emit_define(emitter, carried, emit_value(emitter, op->operands.items[i]));
         else if (is_in_workspace(emitter, carried))
             export_carry(emitter, carried, op->operands.items[i]);

@@ -1,6 +1,7 @@
 /* Where the C compiler's effort goes, since that is most of the time that a program takes to start. Its time
  * on one function grows faster than the function's length, so long ones are spared it or kept short. */
 #include "emit/c/emitter.h"
+#include "ir/export.h"
 #include "ir/kernel.h"
 #include "ir/runs.h"
 
@@ -12,7 +13,8 @@ bool emit_only_launches(const Emitter *emitter, const IrRegion *region)
 bool emit_stays_in_place(const Emitter *emitter, const IrOp *kernel)
 {
     const IrTarget *target = &emitter->unit->target;
-    bool is_plain_export = !target->has_runtime && !target->vector_bytes;
+    if (!target->has_runtime)
+        return ir_export_inlines(target, kernel);
     return kernel->attributes.integer == IR_KERNEL_TINY &&
-           (is_plain_export || emitter->runs < IR_OFTEN || ir_is_straight(kernel));
+           (emitter->runs < IR_OFTEN || ir_is_straight(kernel));
 }

@@ -116,6 +116,8 @@ const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position);
 
 /* kernel.c */
 
+/* The declaration of a value that has its name: a number, or a pointer to a tensor's elements. */
+const char *emit_parameter(Emitter *emitter, const IrValue *value, bool is_written, const char *qualifier);
 void emit_kernel(Emitter *emitter, const IrOp *op);
 void emit_tiled_matmul(Emitter *emitter, const IrOp *op);
 

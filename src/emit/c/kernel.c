@@ -52,7 +52,7 @@ static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
     emitter->unrolls = false;
 }
 
-static const char *declaration(Emitter *emitter, const IrValue *value, bool is_written, const char *qualifier)
+const char *emit_parameter(Emitter *emitter, const IrValue *value, bool is_written, const char *qualifier)
 {
     const char *name = emitter->values[value->id].text;
     if (!value->type->rank)
@@ -74,7 +74,7 @@ static void print_task(Emitter *inner, const char *name, IrValues packed, size_t
     Buffer *out = &inner->unit->kernels;
     buffer_append_text(out, "typedef struct {");
     for (size_t i = 0; i < packed.count; i++)
-        buffer_format(out, " %s;", declaration(inner, packed.items[i], i < written, ""));
+        buffer_format(out, " %s;", emit_parameter(inner, packed.items[i], i < written, ""));
     buffer_format(out, " } %s_context;\n\nstatic void %s_task(void *context", name, name);
     for (size_t i = 0; i < given.count; i++)
         buffer_format(out, ", %s%s", given.items[i]->type->rank ? "const void *" : "int64_t ",
@@ -119,7 +119,7 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
         const IrValue *value = i < packed.count ? packed.items[i] : given.items[i - packed.count];
         emit_name(&inner, value);
         inner.values[value->id].is_elements = value->type->rank;
-        buffer_format(&text, "%s%s", i ? ", " : "(", declaration(&inner, value, i < written, "restrict "));
+        buffer_format(&text, "%s%s", i ? ", " : "(", emit_parameter(&inner, value, i < written, "restrict "));
     }
     for (size_t i = 0; i < body->yields.count; i++)
         buffer_format(&text, ", %s *result%zu", emit_type(unit, body->yields.items[i]->type), i);
@@ -141,8 +141,8 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
     if (!name && unit->library) {
         name = arena_format(unit->arena, "%s__kernel_%zu", unit->library->prefix, ++unit->name_count);
         map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);
-        buffer_format(&unit->kernels, "static %s %s%s", can_fail ? "int" : "void", name,
-                      export_mark_unused(unit->arena, buffer_text(&text)));
+        buffer_format(&unit->kernels, "static NOINLINE %s %s%s", can_fail ? "int" : "void", name,
+                      buffer_text(&text));
     } else if (!name) {
         name = arena_format(unit->arena, "kernel_%zu", ++unit->name_count);
         map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);

@@ -46,12 +46,43 @@ void export_call(Emitter *emitter, const IrOp *op)
     Library *library = emitter->unit->library;
     const Callee *callee = map_get_pointer(&library->callees, op->attributes.callee);
     Buffer call = {.arena = emitter->arena};
-    buffer_format(&call, "%s(%s", callee->name, emit_values(emitter, op->operands));
-    for (size_t i = 0; i < op->results.count; i++)
-        buffer_format(&call, "%s&%s", i || op->operands.count ? ", " : "",
-                      emit_define(emitter, op->results.items[i], NULL));
-    buffer_append_char(&call, ')');
-    export_call_text(emitter, buffer_text(&call), callee->can_fail);
+    if (library->exported->uses_workspace[op->attributes.callee->id])
+        buffer_append_text(&call, ", workspace");
+    for (size_t i = 0; i < op->operands.count; i++)
+        buffer_format(&call, ", %s", emit_value(emitter, op->operands.items[i]));
+    for (size_t i = 0; i < op->results.count; i++) {
+        const IrValue *result = op->results.items[i];
+        if (result->type->rank)
+            buffer_format(&call, ", %s", export_make(emitter, result));
+        else
+            buffer_format(&call, ", &%s", emit_define(emitter, result, NULL));
+    }
+    const char *arguments = call.length ? buffer_text(&call) + strlen(", ") : "";
+    export_call_text(emitter, arena_format(emitter->arena, "%s(%s)", callee->name, arguments),
+                     callee->can_fail);
+}
+
+static void print_parameters(Emitter *emitter, const IrFunction *function)
+{
+    Library *library = emitter->unit->library;
+    Buffer list = {.arena = emitter->arena};
+    if (library->exported->uses_workspace[function->id])
+        buffer_append_text(&list, ", void *workspace");
+    for (size_t i = 0; i < function->body->parameters.count; i++) {
+        const IrValue *parameter = function->body->parameters.items[i];
+        emit_name(emitter, parameter);
+        emitter->values[parameter->id].is_elements = parameter->type->rank;
+        buffer_format(&list, ", %s", emit_parameter(emitter, parameter, false, "restrict "));
+    }
+    library->outputs = ARENA_ARRAY(emitter->arena, const char *, function->result_types.count);
+    for (size_t i = 0; i < function->result_types.count; i++) {
+        const IrType *type = function->result_types.items[i];
+        library->outputs[i] = arena_format(emitter->arena, "result%zu", i);
+        buffer_format(&list, ", %s *restrict %s",
+                      type->rank ? ir_element_c_type(type->element) : emit_type(emitter->unit, type),
+                      library->outputs[i]);
+    }
+    buffer_format(emitter->out, "%s)\n{\n", list.length ? buffer_text(&list) + strlen(", ") : "void");
 }
 
 /* Exported functions that call the same function share its text. */
@@ -60,19 +91,10 @@ void export_print_callee(Unit *unit, const IrFunction *function)
     Library *library = unit->library;
     Buffer out = {.arena = unit->arena};
     Emitter emitter = export_emitter(unit, function, &out);
-    IrValues parameters = function->body->parameters;
-    IrValues results = function->body->yields;
-    for (size_t i = 0; i < parameters.count; i++)
-        buffer_format(&out, "%s%s %s", i ? ", " : "", emit_type(unit, parameters.items[i]->type),
-                      emit_name(&emitter, parameters.items[i]));
-    for (size_t i = 0; i < results.count; i++)
-        buffer_format(&out, "%s%s *result%zu", out.length ? ", " : "",
-                      emit_type(unit, results.items[i]->type), i);
-    buffer_append_text(&out, out.length ? ")\n{\n" : "void)\n{\n");
+    print_parameters(&emitter, function);
     library->can_fail = false;
     emit_ops(&emitter, function->body);
-    for (size_t i = 0; i < results.count; i++)
-        emit_line(&emitter, "*result%zu = %s;", i, emit_value(&emitter, results.items[i]));
+    export_give_results(&emitter, function->body->yields);
     buffer_append_text(&out, library->can_fail ? "    return 0;\n}\n\n" : "}\n\n");
 
     Callee callee = {map_get(&unit->kernel_names, out.bytes, out.length), library->can_fail};
@@ -82,8 +104,8 @@ void export_print_callee(Unit *unit, const IrFunction *function)
             export_identifier(unit->arena, function->name ? function->name : "function"), ++unit->name_count);
         map_put(unit->arena, &unit->kernel_names, out.bytes, out.length, callee.name);
         buffer_format(function->is_elementary ? &unit->kernels : &unit->functions, "static %s%s %s(%s",
-                      function->is_elementary ? "inline " : "", callee.can_fail ? "int" : "void", callee.name,
-                      export_mark_unused(unit->arena, buffer_text(&out)));
+                      function->is_elementary ? "inline " : "NOINLINE ", callee.can_fail ? "int" : "void",
+                      callee.name, buffer_text(&out));
     }
     map_put_pointer(unit->arena, &library->callees, function,
                     arena_copy(unit->arena, &callee, sizeof callee));

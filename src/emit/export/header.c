@@ -94,6 +94,22 @@ static void print_workspace(Buffer *out, const char *name, LibraryForms forms, s
     buffer_format(out, "#define %s_WORKSPACE %lld\n", name, most);
 }
 
+static void print_stack(Buffer *out, const char *name, LibraryForms forms, size_t function)
+{
+    long long most = 0;
+    for (size_t i = 0; i < forms.count; i++) {
+        long long bytes = forms.items[i].items[function]->exported->stack_bytes;
+        most = bytes > most ? bytes : most;
+    }
+    long long unoptimised = VECTOR_LAST(&forms).items[function]->exported->unoptimised_stack_bytes;
+    if (unoptimised > most)
+        buffer_format(out,
+                      "#ifdef __OPTIMIZE__\n#define %s_STACK %lld\n#else\n#define %s_STACK %lld\n#endif\n",
+                      name, most, name, unoptimised);
+    else
+        buffer_format(out, "#define %s_STACK %lld\n", name, most);
+}
+
 static void print_function(Buffer *out, const Library *library, LibraryForms forms, size_t function)
 {
     const IrExport *exported = VECTOR_LAST(&forms).items[function]->exported;
@@ -116,6 +132,7 @@ static void print_function(Buffer *out, const Library *library, LibraryForms for
         buffer_format(out, "%sint64_t /* %s */", i ? ", " : "", names[i]);
     buffer_append_text(out, ");\n");
     print_workspace(out, name, forms, function);
+    print_stack(out, name, forms, function);
 }
 
 /* On the include path, a header such as `signal.h` hides the system's, so it includes that one too. */
@@ -130,18 +147,22 @@ static void print_hidden_header(Buffer *out, const char *name)
 void export_print_header(Buffer *out, const Library *library, LibraryForms forms)
 {
     const char *prefix = library->prefix;
-    buffer_format(out, EXPORT_MARK
-                  " Change the Faber source, not this file.\n"
-                  " *\n"
-                  " * Each function returns 0, or an error code. Its outputs are written only on success, "
-                  "and may be the\n"
-                  " * same arrays as its inputs. Tensors are row-major.\n"
-                  " *\n"
-                  " * `workspace` is scratch memory, aligned as by malloc, of the bytes that the function's "
-                  "`_workspace`\n"
-                  " * gives (SIZE_MAX for impossible sizes). It needs no clearing, and may be NULL if that "
-                  "is 0. Calls\n"
-                  " * with workspaces of their own may run at the same time. */\n");
+    buffer_format(
+        out, EXPORT_MARK
+        " Change the Faber source, not this file.\n"
+        " *\n"
+        " * Each function returns 0, or an error code. Its outputs are written only on success, "
+        "and may be the\n"
+        " * same arrays as its inputs, but not as each other. Tensors are row-major.\n"
+        " *\n"
+        " * `workspace` is scratch memory, aligned as by malloc, of the bytes that the function's "
+        "`_workspace`\n"
+        " * gives (SIZE_MAX for impossible sizes). It needs no clearing, and may be NULL if that "
+        "is 0. Calls\n"
+        " * with workspaces of their own may run at the same time.\n"
+        " *\n"
+        " * `_STACK` bounds the bytes of stack that a call needs, with GCC or Clang. If it depends on\n"
+        " * __OPTIMIZE__, read it in a file that is compiled as the library is. */\n");
     bool hides = export_is_system_header(out->arena, library->name);
     if (hides)
         print_hidden_header(out, library->name);

@@ -3,42 +3,22 @@
 
 #include <string.h>
 
-static void print_inputs(Emitter *emitter, const IrFunction *entry, const char **names)
+/* A tensor is read where it lies. A `mut` number is read at once, since an output may lie on it. */
+static void bind_ports(Emitter *emitter, const IrFunction *entry, const char **names)
 {
-    const IrExport *exported = emitter->unit->library->exported;
-    for (size_t i = 0; i < exported->ports.count; i++) {
-        const IrPort *port = &exported->ports.items[i];
+    Library *library = emitter->unit->library;
+    library->outputs = ARENA_ARRAY(emitter->arena, const char *, entry->result_types.count);
+    for (size_t i = 0; i < library->exported->ports.count; i++) {
+        const IrPort *port = &library->exported->ports.items[i];
+        if (port->is_output)
+            library->outputs[port->result] = names[i];
         if (!port->is_input)
             continue;
         const IrValue *value = entry->body->parameters.items[port->parameter];
-        if (ir_type_is_counted(port->type) || (!port->type->rank && !port->is_output)) {
+        if (port->is_output && !port->type->rank)
+            emit_define(emitter, value, arena_format(emitter->arena, "*%s", names[i]));
+        else
             emitter->values[value->id] = (Spelling){.text = names[i], .is_elements = port->type->rank};
-            continue;
-        }
-        const char *copy = emit_fresh_name(emitter, export_identifier(emitter->arena, port->name));
-        const char *type = emit_type(emitter->unit, port->type);
-        emitter->values[value->id] = (Spelling){.text = copy};
-        if (!port->type->rank) {
-            emit_line(emitter, "%s %s = *%s;", type, copy, names[i]);
-        } else if (ir_type_count(port->type)) {
-            emit_line(emitter, "%s %s;", type, copy);
-            emit_line(emitter, "memcpy(%s.at, %s, sizeof %s.at);", copy, names[i], copy);
-        } else {
-            emit_line(emitter, "%s %s = {{0}};", type, copy);
-        }
-    }
-}
-
-static void print_outputs(Emitter *emitter, const IrFunction *entry, const char **names)
-{
-    const IrExport *exported = emitter->unit->library->exported;
-    for (size_t i = 0; i < exported->ports.count; i++) {
-        const IrPort *port = &exported->ports.items[i];
-        if (port->is_output && port->type->rank)
-            export_copy(emitter, names[i], entry->body->yields.items[port->result]);
-        else if (port->is_output)
-            emit_line(emitter, "*%s = %s;", names[i],
-                      emit_value(emitter, entry->body->yields.items[port->result]));
     }
 }
 
@@ -63,9 +43,9 @@ static void print_entry(Unit *unit, const IrFunction *entry)
     if (exported->alignment_slack)
         emit_line(&emitter, "workspace = (char *)workspace + (-(uintptr_t)workspace & %d);",
                   unit->target.vector_bytes - 1);
-    print_inputs(&emitter, entry, names);
+    bind_ports(&emitter, entry, names);
     emit_ops(&emitter, entry->body);
-    print_outputs(&emitter, entry, names);
+    export_give_results(&emitter, entry->body->yields);
 
     export_print_layout(unit, name);
     if (exported->size_count) {
@@ -77,7 +57,7 @@ static void print_entry(Unit *unit, const IrFunction *entry)
                       export_error_code(unit, message_text(arena, MESSAGE(MESSAGE_EXPORT_BAD_SIZE))));
     }
     buffer_format(&text, "%s    return 0;\n}\n\n", buffer_text(&body));
-    buffer_append_text(&unit->functions, export_mark_unused(arena, buffer_text(&text)));
+    buffer_append_text(&unit->functions, buffer_text(&text));
 }
 
 static void print_module(Unit *unit, const IrModule *module)
@@ -118,7 +98,7 @@ static bool accept_names(Arena *arena, const Library *library, IrModules modules
             MESSAGE(MESSAGE_EXPORT_FILE_NAME_HELP));
         return false;
     }
-    static const char *const suffixes[] = {"", "_workspace", "_WORKSPACE", "__layout"};
+    static const char *const suffixes[] = {"", "_workspace", "_WORKSPACE", "_STACK", "__layout"};
     Map taken = {0};
     map_put_text(arena, &taken, arena_format(arena, "%s_error_text", library->prefix), "");
     map_put_text(arena, &taken, arena_format(arena, "%s_H_INCLUDED", library->prefix), "");
@@ -145,7 +125,7 @@ static bool accept_names(Arena *arena, const Library *library, IrModules modules
     return true;
 }
 
-/* All of one form but the constants and the types of small tensors, which gather in `shared`. */
+/* All of one form but the constants, which gather in `shared`. */
 static const char *print_form(Unit *shared, IrModules modules)
 {
     Arena *arena = shared->arena;
@@ -160,8 +140,6 @@ static const char *print_form(Unit *shared, IrModules modules)
     buffer_append_text(&unit.vectors, unit.vectors.length ? "\n" : "");
     *shared = (Unit){.arena = arena,
                      .library = library,
-                     .types = unit.types,
-                     .type_names = unit.type_names,
                      .constants = unit.constants,
                      .constant_names = unit.constant_names};
     Buffer text = {.arena = arena};
@@ -200,14 +178,33 @@ static void print_forms(Buffer *out, Unit *shared, LibraryForms forms)
         if (!has_choice)
             print_choice_of_form(out);
         int bytes = 0;
-        for (size_t j = 0; j < forms.items[i].count; j++)
-            bytes |= forms.items[i].items[j]->target.vector_bytes;
+        for (size_t j = 0; j < forms.items[i].count; j++) {
+            int own = forms.items[i].items[j]->target.vector_bytes;
+            bytes = own > bytes ? own : bytes;
+        }
         buffer_format(out, "#%s VECTOR_BYTES < %d\n\n%s", has_choice ? "elif" : "if", bytes, last);
         has_choice = true;
         last = text;
     }
     buffer_format(out, has_choice ? "#else\n\n%s#endif\n\n" : "%s", last);
 }
+
+static const char compiler_settings[] =
+    "/* UNROLL marks a short loop: GCC keeps small tensors in registers only if it unrolls these. */\n"
+    "#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__OPTIMIZE_SIZE__)\n"
+    "#define UNROLL _Pragma(\"GCC unroll 16\")\n#else\n#define UNROLL\n#endif\n\n"
+    "/* NOINLINE keeps a function's frame out of its caller's, as the header's bounds on the stack assume. "
+    "*/\n"
+    "#ifdef __GNUC__\n#define NOINLINE __attribute__((noinline))\n#else\n#define NOINLINE\n#endif\n\n"
+    "/* A function need not use all its parameters, sizes and results, nor a form all the constants. */\n"
+    "#ifdef __GNUC__\n"
+    "#pragma GCC diagnostic ignored \"-Wpragmas\"\n"
+    "#pragma GCC diagnostic ignored \"-Wunknown-warning-option\"\n"
+    "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
+    "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n"
+    "#pragma GCC diagnostic ignored \"-Wunused-const-variable\"\n"
+    "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
+    "#endif\n\n";
 
 bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms forms,
                   Diagnostics *diagnostics)
@@ -216,25 +213,16 @@ bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms
     Library library = {.name = name, .prefix = export_identifier(arena, name)};
     if (!accept_names(arena, &library, VECTOR_LAST(&forms), diagnostics))
         return false;
-    Unit shared = {.arena = arena, .library = &library, .types.arena = arena, .constants.arena = arena};
+    Unit shared = {.arena = arena, .library = &library, .constants.arena = arena};
     Buffer code = {.arena = arena};
     print_forms(&code, &shared, forms);
 
     export_print_header(header, &library, forms);
     buffer_format(source,
-                  EXPORT_MARK
-                  " Change the Faber source, not this file. */\n"
-                  "#include \"%s.h\"\n\n#include <math.h>\n#include <string.h>\n\n"
-                  "/* Marks a short loop. GCC keeps small tensors in registers only if it unrolls these. */\n"
-                  "#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__OPTIMIZE_SIZE__)\n"
-                  "#define UNROLL _Pragma(\"GCC unroll 16\")\n#else\n#define UNROLL\n#endif\n\n",
+                  EXPORT_MARK " Change the Faber source, not this file. */\n"
+                              "#include \"%s.h\"\n\n#include <math.h>\n#include <string.h>\n\n",
                   name);
-    buffer_format(source, shared.types.length ? "%s\n" : "%s", buffer_text(&shared.types));
-    if (shared.constants.length)
-        buffer_append_text(source,
-                           "/* Not every form of the functions needs every constant. */\n#ifdef __GNUC__\n"
-                           "#define CONSTANT __attribute__((unused)) static const\n#else\n"
-                           "#define CONSTANT static const\n#endif\n\n");
+    buffer_append_text(source, compiler_settings);
     buffer_append(source, shared.constants.bytes, shared.constants.length);
     buffer_append(source, code.bytes, code.length);
     print_error_text(source, &library);

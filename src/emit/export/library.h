@@ -18,11 +18,12 @@ typedef struct Library {
     Map supported;               /* name → itself */
     VECTOR(const char *) errors; /* the text of each code, from 1 */
     Map error_codes, callees;
-    size_t constant_count; /* all forms share the constants, and the types of small tensors */
+    size_t constant_count; /* all forms share the constants */
 
     /* Of the function being printed. */
     const IrExport *exported;
     VECTOR(const IrBound *) layout; /* what it reads from its `layout` array, after the total */
+    const char **outputs;           /* the pointer for each result */
     bool can_fail;
 } Library;
 
@@ -72,10 +73,13 @@ void export_print_callee(Unit *unit, const IrFunction *function);
 
 /* False if the op is printed as in a program. */
 bool export_memory_op(Emitter *emitter, const IrOp *op);
-void export_copy(Emitter *emitter, const char *destination, const IrValue *value);
+/* Gives the pointer to the elements of a new small tensor. */
+const char *export_make(Emitter *emitter, const IrValue *tensor);
+/* At the end of a function: writes to its outputs what is not there yet. */
+void export_give_results(Emitter *emitter, IrValues results);
 /* A counted result of an `if`, whose arms have been printed but for its copies. */
 void export_join(Emitter *emitter, const IrOp *op, size_t result, Buffer arms[2]);
-/* Before a loop, and at the end of each turn: the counted values that it carries. */
+/* Before a loop, and at the end of each iteration: the counted values that it carries. */
 void export_carry(Emitter *emitter, const IrValue *carried, const IrValue *initial);
 void export_carry_on(Emitter *emitter, const IrRegion *body);
 
@@ -83,10 +87,5 @@ void export_carry_on(Emitter *emitter, const IrRegion *body);
 
 /* An emitter for `function`, which knows the values that need no variable. */
 Emitter export_emitter(Unit *unit, const IrFunction *function, Buffer *out);
-
-/* unused.c */
-
-/* Marks each variable that a function's text never reads, as C compilers ask. */
-const char *export_mark_unused(Arena *arena, const char *text);
 
 #endif

@@ -87,6 +87,13 @@ static const char *foregone_form(const IrOp *op)
     case IR_LESS: return left == right || is_extreme(left, true) || is_extreme(right, false) ? "false" : NULL;
     case IR_LESS_EQUAL:
         return left == right || is_extreme(left, false) || is_extreme(right, true) ? "true" : NULL;
+    case IR_MINIMUM:
+    case IR_MAXIMUM: {
+        bool is_maximum = op->code == IR_MAXIMUM;
+        if (left == right || is_extreme(left, is_maximum) || is_extreme(right, !is_maximum))
+            return "$0";
+        return is_extreme(right, is_maximum) || is_extreme(left, !is_maximum) ? "$1" : NULL;
+    }
     case IR_EQUAL: return left == right ? "true" : NULL;
     case IR_NOT_EQUAL: return left == right ? "false" : NULL;
     case IR_DIVIDE:
@@ -169,26 +176,25 @@ static void print_elements(Buffer *out, const IrOp *op, IrElement element)
 static const char *print_data(Unit *unit, const IrOp *op, const char *c_type)
 {
     const IrValue *result = op->results.items[0];
-    bool is_small = ir_type_is_small(result->type);
     const char *name = arena_format(unit->arena, "%s__%s_%zu", unit->library->prefix,
                                     result->name ? export_identifier(unit->arena, result->name) : "data",
                                     ++unit->library->constant_count);
     Buffer *out = &unit->constants;
     size_t start = out->length;
-    buffer_format(out, "CONSTANT %s %s%s", c_type, name, is_small ? " = {{" : "[] = {");
+    buffer_format(out, "static const %s %s[] = {", c_type, name);
     size_t first_number = out->length;
     print_elements(out, op, result->type->element);
-    buffer_append_text(out, is_small ? "}};\n\n" : "};\n\n");
+    buffer_append_text(out, "};\n\n");
     if (!strstr(buffer_text(out) + first_number, "NAN"))
         return name;
     IrElement bits = result->type->element == IR_F32 ? IR_U32 : IR_U64;
     long long count = ir_type_count(result->type);
     out->length = start;
-    buffer_format(out, "CONSTANT union { %s bits[%lld]; %s numbers[%lld]; } %s = {{", ir_element_c_type(bits),
-                  count, c_type, is_small ? 1 : count, name);
+    buffer_format(out, "static const union { %s bits[%lld]; %s numbers[%lld]; } %s = {{",
+                  ir_element_c_type(bits), count, c_type, count, name);
     print_elements(out, op, bits);
     buffer_append_text(out, "}};\n\n");
-    return arena_format(unit->arena, is_small ? "%s.numbers[0]" : "%s.numbers", name);
+    return arena_format(unit->arena, "%s.numbers", name);
 }
 
 /* Functions that use the same weights share one copy. */
@@ -196,8 +202,7 @@ void export_data(Emitter *emitter, const IrOp *op)
 {
     Unit *unit = emitter->unit;
     const IrValue *result = op->results.items[0];
-    bool is_small = ir_type_is_small(result->type);
-    const char *c_type = is_small ? emit_type(unit, result->type) : ir_element_c_type(result->type->element);
+    const char *c_type = ir_element_c_type(result->type->element);
     Buffer key = {.arena = unit->arena};
     buffer_format(&key, "%s ", c_type);
     buffer_append(&key, op->attributes.text, op->attributes.length);
@@ -206,8 +211,5 @@ void export_data(Emitter *emitter, const IrOp *op)
         data = print_data(unit, op, c_type);
         map_put(unit->arena, &unit->constant_names, key.bytes, key.length, data);
     }
-    if (is_small)
-        emit_define(emitter, result, data);
-    else
-        emitter->values[result->id] = (Spelling){.text = data, .is_elements = true};
+    emitter->values[result->id] = (Spelling){.text = data, .is_elements = true};
 }

@@ -1,6 +1,6 @@
-/* Counted values, with no count. Each is a pointer that never changes, into the workspace, the caller's array
- * or constant data, beside an expression for each size that it carries. Where a branch or a loop moves a
- * value to another buffer, it is copied.
+/* Tensors and lists, with no count of owners. Each is an array on the stack, or a pointer that never changes,
+ * into the workspace, the caller's array or constant data. Beside it is an expression for each size that it
+ * carries. Where a branch or a loop moves a value to another buffer, it is copied.
  *
  * A list's items lie side by side. One that has sizes starts with them, and takes a stride of 64-bit words.
  */
@@ -13,12 +13,10 @@ static bool has_sized_items(const IrType *type)
     return type->item && ir_size_count(type->item);
 }
 
-static const char *pointee(Emitter *emitter, const IrType *type)
+static const char *pointee(const IrType *type)
 {
     if (has_sized_items(type))
         return "int64_t";
-    if (type->item && ir_type_is_small(type->item))
-        return emit_type(emitter->unit, type->item);
     return ir_element_c_type((type->item ? type->item : type)->element);
 }
 
@@ -36,8 +34,6 @@ static const char *unit_of(Emitter *emitter, const IrType *type)
     if (has_sized_items(type))
         return export_layout_entry(emitter,
                                    map_get_pointer(&emitter->unit->library->exported->strides, type));
-    if (type->item && !ir_type_is_counted(type->item))
-        return "1";
     return arena_format(emitter->arena, "%lld", (long long)ir_fixed_count(type->item ? type->item : type));
 }
 
@@ -64,11 +60,50 @@ static void copy_elements(Emitter *emitter, const char *to, const char *from, co
         emit_line(emitter, "memcpy(%s, %s, %s * sizeof(%s));", to, from, count, type);
 }
 
-void export_copy(Emitter *emitter, const char *destination, const IrValue *value)
+/* C compilers warn of an array that may not be set, so a small placeholder is zero. */
+static bool has_elements(const IrValue *value)
 {
-    if (!ir_defined_by(value, IR_UNDEFINED))
-        copy_elements(emitter, destination, emit_elements(emitter, value), count_of(emitter, value),
-                      pointee(emitter, value->type));
+    return !ir_defined_by(value, IR_UNDEFINED) || ir_type_is_small(value->type);
+}
+
+/* A load waits if it spans several stores that are still on their way. So a tensor that is about to be used
+ * is copied as kernels write and read it: each row in vectors, and what is left of it in narrower ones. */
+static bool copy_by_rows(Emitter *emitter, const char *to, const char *from, const IrType *type)
+{
+    enum { MOST_BYTES = 8192, MOST_PIECES = 16 };
+    int size = ir_element_size(type->element);
+    int widest = emitter->unit->target.vector_bytes / size;
+    int64_t count = type->rank ? ir_type_count(type) : 0;
+    if (!widest || size < 4 || count <= 0 || count > MOST_BYTES / size)
+        return false;
+    int row = (int)type->dims[type->rank - 1];
+    if (row > MOST_PIECES * widest)
+        return false;
+    const char *index = emit_fresh_name(emitter, NULL);
+    emit_line(emitter, "%sfor (int %s = 0; %s < %lld; %s += %d) {",
+              count <= MOST_PIECES * widest ? "UNROLL " : "", index, index, (long long)count, index, row);
+    for (int done = 0, lanes = widest; done < row; done += lanes) {
+        while (done + lanes > row)
+            lanes /= 2;
+        const char *piece = lanes > 1 ? emit_vector_type(emitter->unit, type->element, lanes) : pointee(type);
+        emit_line(emitter, "    *(%s *)&%s[%s + %d] = *(const %s *)&%s[%s + %d];", piece, to, index, done,
+                  piece, from, index, done);
+    }
+    emit_line(emitter, "}");
+    return true;
+}
+
+/* `to` and `from` are names, and `like` has the sizes. */
+static void copy_value(Emitter *emitter, const char *to, const char *from, const IrValue *like)
+{
+    if (!copy_by_rows(emitter, to, from, like->type))
+        copy_elements(emitter, to, from, count_of(emitter, like), pointee(like->type));
+}
+
+static void export_copy(Emitter *emitter, const char *destination, const IrValue *value)
+{
+    if (has_elements(value))
+        copy_value(emitter, destination, emit_value(emitter, value), value);
 }
 
 static const char **new_sizes(Emitter *emitter, const IrType *type)
@@ -109,26 +144,92 @@ static const char *spell(Emitter *emitter, const IrValue *value, const char *poi
     return pointer;
 }
 
+static const char *bytes_of(Emitter *emitter, const IrValue *value)
+{
+    const char *size = arena_format(emitter->arena, "sizeof(%s)", pointee(value->type));
+    return times(emitter->arena, count_of(emitter, value), size);
+}
+
+static const char *overlap_test(Emitter *emitter, const IrValue *value, const char *output, IrValues rivals)
+{
+    Buffer test = {.arena = emitter->arena};
+    for (size_t i = 0; i < rivals.count; i++) {
+        if (i)
+            buffer_format(&test, " ||\n%*s", 4 * emitter->depth + 4, "");
+        buffer_format(&test, "%s(%s, %s, %s, %s)", export_support(emitter->unit, "overlap"), output,
+                      bytes_of(emitter, value), emit_value(emitter, rivals.items[i]),
+                      bytes_of(emitter, rivals.items[i]));
+    }
+    return buffer_text(&test);
+}
+
+static const char *own_room(Emitter *emitter, const IrValue *value, const IrBuffer *buffer)
+{
+    if (!buffer->is_on_stack)
+        return arena_format(emitter->arena, "%s(workspace, %s)", export_support(emitter->unit, "at"),
+                            export_layout_entry(emitter, buffer->slot->offset));
+    const char *name = emit_fresh_name(emitter, buffer->name);
+    long long count = buffer->bytes->number / ir_element_size(value->type->element);
+    emit_line(emitter, "%s %s[%lld]%s;", pointee(value->type), name, count ? count : 1,
+              !count || ir_defined_by(value, IR_UNDEFINED) ? " = {0}" : "");
+    return name;
+}
+
+/* If the buffer has rivals, the value has its sizes already. */
 static const char *open_buffer(Emitter *emitter, const IrValue *value, const IrBuffer *buffer)
 {
-    const char *name = emit_fresh_name(emitter, value->name);
-    emit_line(emitter, "%s *%s = %s(workspace, %s);", pointee(emitter, value->type), name,
-              export_support(emitter->unit, "at"), export_layout_entry(emitter, buffer->slot->offset));
+    const char *output = buffer->is_output ? emitter->unit->library->outputs[buffer->result] : NULL;
+    if (output && !buffer->rivals.count)
+        return output;
+    const char *room = own_room(emitter, value, buffer);
+    if (!output && buffer->is_on_stack)
+        return room;
+    if (output)
+        room = arena_format(emitter->arena, "%s ? %s : %s",
+                            overlap_test(emitter, value, output, buffer->rivals), room, output);
+    const char *name = emit_fresh_name(emitter, buffer->name);
+    emit_line(emitter, "%s *%s = %s;", pointee(value->type), name, room);
     return name;
 }
 
 static const IrBuffer *buffer_of(const Emitter *emitter, const IrValue *value)
 {
-    return emitter->unit->library->exported->buffers[value->id];
+    return map_get_pointer(&emitter->unit->library->exported->buffers, value);
 }
 
 /* Gives the pointer to the elements of a new tensor or list. */
 static const char *make(Emitter *emitter, const IrValue *value, const char **sizes)
 {
-    if (ir_type_is_counted(value->type))
-        return spell(emitter, value, open_buffer(emitter, value, buffer_of(emitter, value)), sizes);
-    emit_define(emitter, value, "{{0}}");
-    return emit_elements(emitter, value);
+    spell(emitter, value, NULL, sizes);
+    return spell(emitter, value, open_buffer(emitter, value, buffer_of(emitter, value)), sizes);
+}
+
+const char *export_make(Emitter *emitter, const IrValue *tensor)
+{
+    return make(emitter, tensor, NULL);
+}
+
+static void copy_unless_same(Emitter *emitter, const char *to, const IrValue *value)
+{
+    emit_line(emitter, "if (%s != %s) {", to, emit_value(emitter, value));
+    emitter->depth++;
+    export_copy(emitter, to, value);
+    emitter->depth--;
+    emit_line(emitter, "}");
+}
+
+void export_give_results(Emitter *emitter, IrValues results)
+{
+    for (size_t i = 0; i < results.count; i++) {
+        const IrValue *result = results.items[i];
+        const char *output = emitter->unit->library->outputs[i];
+        if (!result->type->rank)
+            emit_line(emitter, "*%s = %s;", output, emit_value(emitter, result));
+        else if (!buffer_of(emitter, result)->is_output)
+            export_copy(emitter, output, result);
+        else if (buffer_of(emitter, result)->rivals.count)
+            copy_unless_same(emitter, output, result);
+    }
 }
 
 static const char *axis_size(Emitter *emitter, const IrValue *tensor, int axis)
@@ -148,14 +249,14 @@ static void print_reshape(Emitter *emitter, const IrOp *op)
     const char **sizes = sizes_from(emitter, result->type, ir_values_from(op->operands, 1));
     if (ir_viewed_by(result)) {
         spell(emitter, result, emit_value(emitter, source), sizes);
-    } else if (ir_type_is_small(source->type)) {
-        export_copy(emitter, make(emitter, result, sizes), source);
     } else {
         /* A placeholder may have fewer elements than the type that it is cast to. */
         const char *elements = make(emitter, result, sizes);
+        if (ir_type_count(result->type))
+            emit_line(emitter, "memset(%s, 0, %s);", elements, bytes_of(emitter, result));
         emit_line(emitter, "if (%s == %s)", count_of(emitter, source), count_of(emitter, result));
         emit_line(emitter, "    %s(%s, %s, %s, sizeof(%s));", export_support(emitter->unit, "copy"), elements,
-                  emit_value(emitter, source), count_of(emitter, result), pointee(emitter, result->type));
+                  emit_value(emitter, source), count_of(emitter, result), pointee(result->type));
     }
 }
 
@@ -167,7 +268,7 @@ static const char *item_address(Emitter *emitter, const IrValue *list, const cha
 
 static void write_item(Emitter *emitter, const IrValue *list, const char *index, const IrValue *item)
 {
-    if (!ir_type_is_counted(item->type)) {
+    if (item->type->kind == IR_TYPE_SCALAR) {
         emit_line(emitter, "%s[%s] = %s;", emit_value(emitter, list), index, emit_value(emitter, item));
         return;
     }
@@ -175,20 +276,27 @@ static void write_item(Emitter *emitter, const IrValue *list, const char *index,
     int size_count = ir_size_count(item->type);
     for (int i = 0; i < size_count; i++)
         emit_line(emitter, "*(%s + %d) = %s;", address, i, sizes_of(emitter, item)[i]);
-    export_copy(emitter, size_count ? arena_format(emitter->arena, "%s + %d", address, size_count) : address,
-                item);
+    if (has_elements(item))
+        copy_elements(emitter,
+                      size_count ? arena_format(emitter->arena, "%s + %d", address, size_count) : address,
+                      emit_value(emitter, item), count_of(emitter, item), pointee(item->type));
 }
 
-/* A counted item is left where it lies. */
+/* An item is left where it lies, unless it is small. */
 static void read_item(Emitter *emitter, const IrOp *op, const IrValue *item)
 {
     const IrValue *list = op->operands.items[0];
     const char *index = emit_value(emitter, op->operands.items[1]);
-    if (!ir_type_is_counted(item->type)) {
+    if (item->type->kind == IR_TYPE_SCALAR) {
         emit_define(emitter, item, arena_format(emitter->arena, "%s[%s]", emit_value(emitter, list), index));
         return;
     }
     const char *address = item_address(emitter, list, index);
+    if (ir_type_is_small(item->type)) {
+        copy_elements(emitter, make(emitter, item, NULL), address, unit_of(emitter, item->type),
+                      pointee(item->type));
+        return;
+    }
     const char **sizes = new_sizes(emitter, item->type);
     int size_count = ir_size_count(item->type);
     for (int i = 0; i < size_count; i++)
@@ -196,14 +304,21 @@ static void read_item(Emitter *emitter, const IrOp *op, const IrValue *item)
     if (size_count)
         address = arena_format(emitter->arena, "(const void *)(%s + %d)", address, size_count);
     const char *name = spell(emitter, item, emit_fresh_name(emitter, item->name), sizes);
-    emit_line(emitter, "const %s *%s = %s;", pointee(emitter, item->type), name, address);
+    emit_line(emitter, "const %s *%s = %s;", pointee(item->type), name, address);
 }
 
+/* The copy of a `mut` parameter may be made in the parameter itself. */
 static void print_copy(Emitter *emitter, const IrValue *copy, const IrValue *original)
 {
-    const char *pointer = open_buffer(emitter, copy, buffer_of(emitter, copy));
-    export_copy(emitter, pointer, original);
-    spell(emitter, copy, pointer, sizes_of(emitter, original));
+    const IrBuffer *buffer = buffer_of(emitter, copy);
+    const char *from = emit_value(emitter, original);
+    const char *to = make(emitter, copy, sizes_of(emitter, original));
+    if (!buffer->is_output || from != emitter->unit->library->outputs[buffer->result]) {
+        if (has_elements(original))
+            copy_value(emitter, to, from, copy);
+    } else if (buffer->rivals.count) {
+        copy_unless_same(emitter, to, original);
+    }
 }
 
 static void print_fill(Emitter *emitter, const IrOp *op)
@@ -277,11 +392,11 @@ static void print_runtime(Emitter *emitter, const IrOp *op)
             make(emitter, result,
                  one_size(emitter, result->type, arena_format(emitter->arena, "%s - %s", end, start)));
         copy_elements(emitter, items, item_address(emitter, source, start), count_of(emitter, result),
-                      pointee(emitter, result->type));
+                      pointee(result->type));
     }
 }
 
-static bool print_counted(Emitter *emitter, const IrOp *op)
+static bool print_made(Emitter *emitter, const IrOp *op)
 {
     const IrValue *result = op->results.items[0];
     switch (op->code) {
@@ -323,10 +438,8 @@ bool export_memory_op(Emitter *emitter, const IrOp *op)
         read_item(emitter, op, result);
     else if (op->code == IR_RUNTIME)
         print_runtime(emitter, op);
-    else if (op->code == IR_RESHAPE && ir_type_is_counted(operands[0]->type))
-        print_reshape(emitter, op);
     else
-        return ir_type_is_counted(result->type) && print_counted(emitter, op);
+        return print_made(emitter, op);
     return true;
 }
 
@@ -372,7 +485,7 @@ void export_carry_on(Emitter *emitter, const IrRegion *body)
     for (size_t i = 1; i < count; i++) {
         const IrValue *yield = body->yields.items[i];
         const IrValue *carried = body->parameters.items[i];
-        if (!ir_type_is_counted(yield->type))
+        if (yield->type->kind == IR_TYPE_SCALAR)
             continue;
         next[i] = (Spelling){.text = emit_value(emitter, yield), .sizes = new_sizes(emitter, yield->type)};
         const IrBuffer *spare = map_get_pointer(&exported->spares, carried);
@@ -392,8 +505,7 @@ void export_carry_on(Emitter *emitter, const IrRegion *body)
         for (int j = 0; j < ir_size_count(carried->type); j++)
             if (next[i].sizes[j] != sizes_of(emitter, carried)[j])
                 emit_line(emitter, "%s = %s;", sizes_of(emitter, carried)[j], next[i].sizes[j]);
-        if (buffer_of(emitter, yield) != buffer_of(emitter, carried) && !ir_defined_by(yield, IR_UNDEFINED))
-            copy_elements(emitter, emit_value(emitter, carried), next[i].text, count_of(emitter, carried),
-                          pointee(emitter, carried->type));
+        if (buffer_of(emitter, yield) != buffer_of(emitter, carried) && has_elements(yield))
+            copy_value(emitter, emit_value(emitter, carried), next[i].text, carried);
     }
 }

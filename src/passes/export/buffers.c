@@ -1,23 +1,14 @@
-/* A value that is made in place keeps its operand's buffer, and any other gets a new one, which lives from
- * there to its last use. Buffers that are never alive together then share a slot of the workspace. */
-#include "ir/rewrite.h"
+/* A buffer lies in the caller's output if it may (`outputs.c`), or on the stack if it is small and there is
+ * room
+ * (`stack.c`). The rest go to the workspace, where those that are never alive together share a slot. No
+ * function is recursive, so each has a fixed part of the workspace, above the parts of its callees. */
+#include "passes/call_graph.h"
 #include "passes/export/export.h"
 #include "passes/export/extents.h"
+#include "passes/export/lifetimes.h"
 
 /* Slots are matched to buffers as if each size were TYPICAL_SIZE. */
 enum { ALIGNMENT = 16, TYPICAL_SIZE = 64 };
-
-typedef struct Period {
-    size_t start, end;
-} Period;
-
-typedef struct Usage {
-    IrBuffer buffer;
-    Period period;
-    const Period *held_through; /* the last loop that reads it on each turn */
-    IrValues values;
-    Span span;
-} Usage;
 
 typedef struct Tenancy {
     IrSlot *slot;
@@ -29,120 +20,10 @@ typedef struct Placer {
     Arena *arena;
     IrExport *exported;
     IrBounds *bounds;
-    Extent *extents;
-    Usage **usage_of; /* by value id */
-    VECTOR(Usage *) usages;
-    VECTOR(Period *) loops; /* those around the present op */
-    size_t now;
+    Extent *extents; /* of the entry, the only function with sizes that are not fixed */
     int alignment;
     Map estimates; /* IrBound → its typical value */
 } Placer;
-
-static Usage *new_usage(Placer *placer, Span span)
-{
-    Usage *usage = ARENA_NEW(placer->arena, Usage);
-    *usage = (Usage){.period = {placer->now, placer->now}, .span = span};
-    VECTOR_PUSH(placer->arena, &placer->usages, usage);
-    return usage;
-}
-
-static void place(Placer *placer, IrValue *value, Usage *usage)
-{
-    placer->usage_of[value->id] = usage;
-    if (!usage)
-        return;
-    placer->exported->buffers[value->id] = &usage->buffer;
-    VECTOR_PUSH(placer->arena, &usage->values, value);
-}
-
-static void touch(Placer *placer, IrValues values)
-{
-    for (size_t i = 0; i < values.count; i++) {
-        Usage *usage = placer->usage_of[values.items[i]->id];
-        if (!usage)
-            continue;
-        usage->period.end = placer->now;
-        for (size_t loop = placer->loops.count;
-             loop-- && placer->loops.items[loop]->start > usage->period.start;)
-            usage->held_through = placer->loops.items[loop];
-    }
-}
-
-static void visit_region(Placer *placer, const IrRegion *region);
-
-static void visit_if(Placer *placer, const IrOp *op)
-{
-    Usage **copies = ARENA_ARRAY(placer->arena, Usage *, op->results.count);
-    visit_region(placer, op->regions[0]);
-    for (size_t i = 0; i < op->results.count; i++)
-        if (ir_type_is_counted(op->results.items[i]->type))
-            copies[i] = new_usage(placer, op->span);
-    visit_region(placer, op->regions[1]);
-    for (size_t i = 0; i < op->results.count; i++) {
-        if (!copies[i])
-            continue;
-        Usage *first = placer->usage_of[op->regions[0]->yields.items[i]->id];
-        bool is_shared = first == placer->usage_of[op->regions[1]->yields.items[i]->id];
-        place(placer, op->results.items[i], is_shared ? first : copies[i]);
-    }
-    touch(placer, op->results);
-}
-
-static void visit_loop(Placer *placer, const IrOp *op)
-{
-    const IrRegion *body = op->regions[0];
-    Period *period = ARENA_NEW(placer->arena, Period);
-    period->start = placer->now;
-    for (size_t i = 1; i < op->operands.count; i++) {
-        place(placer, body->parameters.items[i], placer->usage_of[op->operands.items[i]->id]);
-        place(placer, op->results.items[i - 1], placer->usage_of[op->operands.items[i]->id]);
-    }
-    VECTOR_PUSH(placer->arena, &placer->loops, period);
-    visit_region(placer, body);
-    touch(placer, body->parameters);
-    placer->loops.count--;
-    period->end = placer->now;
-    for (size_t i = 1; i < body->yields.count; i++) {
-        const Usage *next = placer->usage_of[body->yields.items[i]->id];
-        if (!next || next->period.start >= period->start ||
-            next == placer->usage_of[op->operands.items[i]->id])
-            continue;
-        /* It lies in the buffer of another carried value, which is about to be overwritten. */
-        Usage *spare = new_usage(placer, op->span);
-        VECTOR_PUSH(placer->arena, &spare->values, body->yields.items[i]);
-        map_put_pointer(placer->arena, &placer->exported->spares, body->parameters.items[i], &spare->buffer);
-    }
-}
-
-static void visit_op(Placer *placer, const IrOp *op)
-{
-    touch(placer, ir_captures(placer->arena, op));
-    for (size_t i = 0; i < op->results.count; i++) {
-        IrValue *result = op->results.items[i];
-        const IrValue *viewed = ir_viewed_by(result);
-        if (!ir_type_is_counted(result->type) || op->code == IR_DATA)
-            continue;
-        if (op->code == IR_KERNEL || (!i && ir_op_has(op, IR_TRAIT_WRITES)))
-            viewed = op->operands.items[i];
-        place(placer, result, viewed ? placer->usage_of[viewed->id] : new_usage(placer, op->span));
-    }
-}
-
-static void visit_region(Placer *placer, const IrRegion *region)
-{
-    IR_EACH_OP (op, region) {
-        placer->now++;
-        touch(placer, op->operands);
-        if (op->code == IR_IF)
-            visit_if(placer, op);
-        else if (op->code == IR_LOOP)
-            visit_loop(placer, op);
-        else
-            visit_op(placer, op);
-    }
-    placer->now++;
-    touch(placer, region->yields);
-}
 
 static const IrBound *rounded_up(Placer *placer, const IrBound *bytes, int64_t unit)
 {
@@ -167,9 +48,8 @@ static const IrBound *bytes_of(Placer *placer, const IrType *type, Extent extent
                              ir_bound_combine(bounds, IR_BOUND_MULTIPLY, count, words), 8);
     }
     type = type->item ? type->item : type;
-    /* The struct of a small tensor has room for an element even if the tensor has none. */
-    int64_t fixed = ir_type_is_small(type) && !ir_fixed_count(type) ? 1 : ir_fixed_count(type);
-    return ir_bound_with(bounds, IR_BOUND_MULTIPLY, ir_bound_with(bounds, IR_BOUND_MULTIPLY, count, fixed),
+    return ir_bound_with(bounds, IR_BOUND_MULTIPLY,
+                         ir_bound_with(bounds, IR_BOUND_MULTIPLY, count, ir_fixed_count(type)),
                          ir_element_size(type->element));
 }
 
@@ -195,11 +75,11 @@ static size_t list_depth(const IrType *type)
 }
 
 /* The stride of a list of lists depends on that of its items, so the innermost are settled first. */
-static void find_strides(Placer *placer)
+static void find_strides(Placer *placer, const Lifetimes *entry)
 {
     for (size_t depth = 1, deepest = 1; depth <= deepest; depth++) {
-        for (size_t i = 0; i < placer->usages.count; i++) {
-            IrValues values = placer->usages.items[i]->values;
+        for (size_t i = 0; i < entry->usages.count; i++) {
+            IrValues values = entry->usages.items[i]->values;
             for (size_t j = 0; j < values.count; j++) {
                 const IrType *type = values.items[j]->type;
                 Extent extent = placer->extents[values.items[j]->id];
@@ -247,8 +127,9 @@ static const IrBound *capacity_of(Placer *placer, const Usage *usage)
     const IrBound *bytes = ir_bound_constant(placer->bounds, 0);
     for (size_t i = 0; i < usage->values.count; i++) {
         const IrValue *value = usage->values.items[i];
-        bytes = ir_bound_combine(placer->bounds, IR_BOUND_MAXIMUM, bytes,
-                                 bytes_of(placer, value->type, placer->extents[value->id]));
+        bytes = ir_bound_combine(
+            placer->bounds, IR_BOUND_MAXIMUM, bytes,
+            bytes_of(placer, value->type, ir_type_is_small(value->type) ? NULL : placer->extents[value->id]));
     }
     return bytes;
 }
@@ -276,19 +157,16 @@ static Tenancy *choose_slot(Placer *placer, Tenancies *tenancies, size_t start, 
     return &VECTOR_LAST(tenancies);
 }
 
-static bool assign_slots(Placer *placer, Diagnostics *diagnostics)
+/* Gives where the function's part of the workspace ends. */
+static const IrBound *assign_slots(Placer *placer, const Lifetimes *lifetimes, const IrBound *start)
 {
     IrBounds *bounds = placer->bounds;
     Tenancies tenancies = {0};
-    for (size_t i = 0; i < placer->usages.count; i++) {
-        Usage *usage = placer->usages.items[i];
-        if (!usage->values.count)
+    for (size_t i = 0; i < lifetimes->usages.count; i++) {
+        Usage *usage = lifetimes->usages.items[i];
+        if (!usage->values.count || usage->buffer.is_on_stack || !needs_room(&usage->buffer))
             continue;
-        const IrBound *bytes = capacity_of(placer, usage);
-        if (bytes->least > IR_BOUND_LARGEST_SIZE) {
-            refuse(placer, bytes, usage->span, diagnostics);
-            return false;
-        }
+        const IrBound *bytes = usage->buffer.bytes;
         Tenancy *tenancy = choose_slot(placer, &tenancies, usage->period.start, estimate(placer, bytes));
         tenancy->slot->bytes = ir_bound_combine(bounds, IR_BOUND_MAXIMUM, tenancy->slot->bytes, bytes);
         tenancy->typical_bytes = estimate(placer, tenancy->slot->bytes);
@@ -296,33 +174,83 @@ static bool assign_slots(Placer *placer, Diagnostics *diagnostics)
         tenancy->end = is_held ? usage->held_through->end : usage->period.end;
         usage->buffer.slot = tenancy->slot;
     }
-    const IrBound *total = ir_bound_constant(bounds, 0);
+    const IrBound *end = start;
     for (size_t i = 0; i < tenancies.count; i++) {
         IrSlot *slot = tenancies.items[i].slot;
-        slot->offset = total;
-        total =
-            ir_bound_combine(bounds, IR_BOUND_ADD, total, rounded_up(placer, slot->bytes, placer->alignment));
+        slot->offset = end;
+        end = ir_bound_combine(bounds, IR_BOUND_ADD, end, rounded_up(placer, slot->bytes, placer->alignment));
     }
-    bool is_empty = total->kind == IR_BOUND_CONSTANT && total->number == 0;
-    placer->exported->alignment_slack = is_empty ? 0 : placer->alignment - ALIGNMENT;
-    placer->exported->bytes = ir_bound_with(bounds, IR_BOUND_ADD, total, placer->exported->alignment_slack);
+    placer->exported->uses_workspace[lifetimes->function->id] |= tenancies.count > 0;
+    return end;
+}
+
+/* Where the parts of the workspace that the region's callees use end. `ends` is by function id. */
+static int64_t end_of_callees(Placer *placer, const IrFunction *caller, const IrRegion *region,
+                              const IrBound **ends)
+{
+    bool *uses_workspace = placer->exported->uses_workspace;
+    int64_t last = 0;
+    IR_EACH_OP (op, region) {
+        if (op->code == IR_CALL) {
+            uint32_t callee = op->attributes.callee->id;
+            last = ends[callee]->number > last ? ends[callee]->number : last;
+            uses_workspace[caller->id] |= uses_workspace[callee];
+        }
+        for (int i = 0; i < 2 && op->regions[i]; i++) {
+            int64_t inner = end_of_callees(placer, caller, op->regions[i], ends);
+            last = inner > last ? inner : last;
+        }
+    }
+    return last;
+}
+
+static bool measure_buffers(Placer *placer, const Lifetimes *lifetimes, Diagnostics *diagnostics)
+{
+    for (size_t i = 0; i < lifetimes->usages.count; i++) {
+        Usage *usage = lifetimes->usages.items[i];
+        usage->buffer.bytes = capacity_of(placer, usage);
+        if (usage->buffer.bytes->least > IR_BOUND_LARGEST_SIZE) {
+            refuse(placer, usage->buffer.bytes, usage->span, diagnostics);
+            return false;
+        }
+    }
     return true;
 }
 
 bool export_place_buffers(IrModule *module, Diagnostics *diagnostics)
 {
     Arena *arena = module->arena;
-    const IrFunction *entry = module->entry;
+    IrExport *exported = module->exported;
     IrBounds bounds = {.arena = arena};
     Placer placer = {.arena = arena,
-                     .exported = module->exported,
+                     .exported = exported,
                      .bounds = &bounds,
                      .alignment =
                          module->target.vector_bytes > ALIGNMENT ? module->target.vector_bytes : ALIGNMENT,
-                     .extents = extents_find(&bounds, module),
-                     .usage_of = ARENA_ARRAY(arena, Usage *, entry->value_count)};
-    module->exported->buffers = ARENA_ARRAY(arena, IrBuffer *, entry->value_count);
-    visit_region(&placer, entry->body);
-    find_strides(&placer);
-    return assign_slots(&placer, diagnostics);
+                     .extents = extents_find(&bounds, module)};
+    CallGraph graph = call_graph_build(module);
+    Lifetimes *all = ARENA_ARRAY(arena, Lifetimes, module->function_count);
+    for (size_t i = 0; i < graph.order.count; i++) {
+        IrFunction *function = graph.order.items[i];
+        lifetimes_find(module, function, all);
+        if (function == module->entry)
+            find_strides(&placer, &all[function->id]);
+        if (!measure_buffers(&placer, &all[function->id], diagnostics))
+            return false;
+        outputs_place(module, &all[function->id]);
+    }
+    stack_place(module, all);
+
+    exported->uses_workspace = ARENA_ARRAY(arena, bool, module->function_count);
+    const IrBound **ends = ARENA_ARRAY(arena, const IrBound *, module->function_count);
+    for (size_t i = 0; i < graph.order.count; i++) {
+        const IrFunction *function = graph.order.items[i];
+        int64_t start = end_of_callees(&placer, function, function->body, ends);
+        ends[function->id] = assign_slots(&placer, &all[function->id], ir_bound_constant(&bounds, start));
+    }
+    const IrBound *total = ends[module->entry->id];
+    bool is_empty = total->kind == IR_BOUND_CONSTANT && total->number == 0;
+    exported->alignment_slack = is_empty ? 0 : placer.alignment - ALIGNMENT;
+    exported->bytes = ir_bound_with(&bounds, IR_BOUND_ADD, total, exported->alignment_slack);
+    return true;
 }

@@ -11,11 +11,14 @@ void export_fix_messages(IrModule *module);
 /* refuse.c: reports the first thing in a simplified module that needs the runtime or a heap. */
 bool export_accept(IrModule *module, Diagnostics *diagnostics);
 
-/* flatten.c: in a scheduled module, copies into the entry each function that has a counted value. One plan
- * then covers all the memory, and the calls that stay need only the stack. */
+/* locals.c: in a scheduled module, makes tensors of the `local` buffers that would take much stack. */
+void export_hoist_locals(IrModule *module);
+
+/* flatten.c: in a scheduled module, copies into the entry each function that has a counted value. The calls
+ * that stay take and give only numbers and small tensors. */
 bool export_flatten(IrModule *module, Diagnostics *diagnostics);
 
-/* buffers.c: after `own`, gives each counted value of the entry its place in the workspace. */
+/* buffers.c: after `own`, gives each tensor and list its place: an output, the stack or the workspace. */
 bool export_place_buffers(IrModule *module, Diagnostics *diagnostics);
 
 #endif
