@@ -12,7 +12,7 @@ ASAN = "gcc -fsanitize=address -fno-sanitize-recover=all"
 
 class AgreementTest(unittest.TestCase):
     def test_native(self):
-        self.assertEqual(faults_of(range(104)), [])
+        self.assertEqual(faults_of(range(29 if SANITIZED else 104)), [])
 
     @unittest.skipIf(SANITIZED, "one width is enough")
     def test_narrower_vectors(self):

@@ -135,6 +135,8 @@ def library_text(cases: Sequence[Case]) -> str:
     for case in cases:
         parameters = [f"int {size}" for size in case.sizes] + ["int count"]
         parameters += [f"{type_text(given.element, given.shape)} {given.name}" for given in case.inputs]
+        # An `int` is a size only if the signature uses it as one.
+        parameters += [f"tensor<u8, [{size}, 0]> uses_{size}" for size in case.sizes]
         head = f"@ public\nfn case{case.seed}({', '.join(parameters)}) -> tensor<{case.element}, [count]> {{"
         lines += [*case.functions, head, *flat_result(case, "count"), "return flat\n}"]
     return "\n".join(lines)

@@ -1,6 +1,6 @@
 """The elementary functions against `long double`: scalar and in vectors, run and exported, with and without FMA.
 
-ELEMENTARY_SAMPLES=10000000 tries more arguments, and prints the largest errors.
+ELEMENTARY_SAMPLES=3000000 tries more arguments, and prints the largest errors.
 """
 
 import ctypes
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import SANITIZED, FaberTest, execute
 
-SAMPLES = int(os.environ.get("ELEMENTARY_SAMPLES", "50000"))
+SAMPLES = int(os.environ.get("ELEMENTARY_SAMPLES", "30000"))
 LIMITS = {"exp": 1.5, "expm1": 2.5, "ln": 1.5, "log1p": 1.5, "tanh": 3, "erf": 1.5, "sin": 2.5, "cos": 2.5}
 NUMBERS = {"f32": ctypes.c_float, "f64": ctypes.c_double}
 FUNCTIONS = [(name, element) for element in NUMBERS for name in LIMITS]

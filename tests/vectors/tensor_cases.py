@@ -111,9 +111,8 @@ def reduction(case: Case) -> None:
     elif element in FLOATS and case.chance(0.3):
         terms = f"({terms} * {exact_formula(case, element, shape, 1)})"
     axis = "" if name != "cumsum" and case.chance(0.3) else str(case.rng.randrange(len(shape)))
-    is_counted = name.startswith("arg") or (
-        name in ("sum", "cumsum", "product") and element[0] not in "f" and element != "bf16"
-    )
+    widens = name in ("sum", "cumsum", "product") and element not in FLOATS + HALVES + WRAPPING
+    is_counted = widens or name.startswith("arg")
     case.has_one_check = False
     case.gives(
         "bool" if name in ("any", "all") else "i64" if is_counted else element, f"{terms}.{name}({axis})"
