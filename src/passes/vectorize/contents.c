@@ -65,6 +65,25 @@ void contents_write(Contents *contents, int64_t offset, IrValue *value)
     contents->is_undefined = false;
 }
 
+bool contents_agree(const Contents *first, const Contents *second, int64_t offset, int count)
+{
+    for (int64_t i = offset; i < offset + count; i++)
+        if (!first->elements[i].source || first->elements[i].source != second->elements[i].source ||
+            first->elements[i].lane != second->elements[i].lane)
+            return false;
+    return true;
+}
+
+bool contents_has_scalars(const Contents *contents, int64_t offset, int count)
+{
+    for (int64_t i = offset; i < offset + count; i++) {
+        const IrValue *source = contents->elements[i].source;
+        if (source && !source->type->lanes && !ir_is_constant(source))
+            return true;
+    }
+    return false;
+}
+
 int contents_piece(const IrTarget *target, const IrType *type, int64_t offset)
 {
     if (type->element != IR_F32 && type->element != IR_F64)

@@ -24,6 +24,10 @@ Contents *contents_copy(Arena *arena, const Contents *contents, const IrType *ty
 /* A scalar, or a vector of adjacent elements. */
 IrValue *contents_read(IrBuilder *builder, const Contents *contents, int64_t offset, int lanes);
 void contents_write(Contents *contents, int64_t offset, IrValue *value);
+/* Are these elements known, and the same in both? */
+bool contents_agree(const Contents *first, const Contents *second, int64_t offset, int count);
+/* Was any of them computed by itself, outside a vector? */
+bool contents_has_scalars(const Contents *contents, int64_t offset, int count);
 /* The lanes of the piece at `offset`, when each row is cut into the widest vectors that fit. */
 int contents_piece(const IrTarget *target, const IrType *type, int64_t offset);
 /* The tensor itself, for which this stores whatever is not in memory yet. `is_home` says that the builder is

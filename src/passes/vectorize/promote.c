@@ -271,26 +271,98 @@ static void reassemble(Promoter *promoter, IrValues old, IrValues targets, IrVal
     }
 }
 
+/* The lanes of the piece at `offset` that an `if` passes on, or 0 for an element that both arms leave alone.
+ * Scalars stay scalars, since packing them for the way out would delay their readers. */
+static int merged_lanes(const Promoter *promoter, const IrValue *result, Contents *const arms[2],
+                        int64_t offset)
+{
+    int lanes = piece_lanes(promoter, result, offset);
+    if (contents_agree(arms[0], arms[1], offset, lanes))
+        return 0;
+    if (!contents_has_scalars(arms[0], offset, lanes) && !contents_has_scalars(arms[1], offset, lanes))
+        return lanes;
+    return contents_agree(arms[0], arms[1], offset, 1) ? 0 : 1;
+}
+
+/* Lets each of the finished `arms` yield the pieces of result `position`. */
+static void yield_pieces(Promoter *promoter, const IrOp *op, size_t position, IrRegion *const arms[2],
+                         Contents *const contents[2])
+{
+    IrBuilder *builder = promoter->builder;
+    const IrValue *result = op->results.items[position];
+    for (int arm = 0; arm < 2; arm++) {
+        builder->region = arms[arm];
+        IrValues yields = {0};
+        ir_values_extend(builder->arena, &yields, arms[arm]->yields);
+        for (int64_t offset = 0; offset < ir_type_count(result->type);) {
+            int lanes = merged_lanes(promoter, result, contents, offset);
+            if (lanes)
+                VECTOR_PUSH(builder->arena, &yields, contents_read(builder, contents[arm], offset, lanes));
+            offset += lanes ? lanes : 1;
+        }
+        ir_region_end(builder, yields);
+    }
+}
+
+/* Takes those pieces from the front of `results`. */
+static void receive_pieces(Promoter *promoter, const IrValue *result, Contents *const contents[2],
+                           IrValues *results)
+{
+    Contents *merged = contents_create(promoter->builder->arena, result->type, NULL);
+    for (int64_t offset = 0; offset < ir_type_count(result->type);) {
+        int lanes = merged_lanes(promoter, result, contents, offset);
+        if (lanes) {
+            contents_write(merged, offset, results->items[0]);
+            *results = ir_values_from(*results, 1);
+        } else {
+            merged->elements[offset] = contents[0]->elements[offset];
+            merged->elements[offset].is_in_memory = false;
+        }
+        offset += lanes ? lanes : 1;
+    }
+    track(promoter, result, merged);
+}
+
+/* The arms yield what stays whole first, and then the pieces of the rest. */
 static void promote_if(Promoter *promoter, const IrOp *op)
 {
     IrBuilder *builder = promoter->builder;
     IrValue *condition = ir_mapped(promoter->rewriter, op->operands.items[0]);
+    if (ir_is_constant(condition)) {
+        const IrRegion *taken = op->regions[ir_is_number(condition, 0)];
+        ir_copy_ops(promoter->rewriter, taken);
+        reassemble(promoter, op->results, op->results, split(promoter, taken->yields, op->results));
+        return;
+    }
     IrRegion *arms[2] = {0};
+    IrValues whole = {0};
+    Contents **contents = ARENA_ARRAY(builder->arena, Contents *, 2 * op->results.count);
     for (int arm = 0; arm < 2; arm++) {
-        if (ir_is_number(condition, arm))
-            continue;
         arms[arm] = ir_region_begin(builder);
         ir_copy_ops(promoter->rewriter, op->regions[arm]);
-        IrValues yields = split(promoter, op->regions[arm]->yields, op->results);
-        if (ir_is_constant(condition)) {
-            ir_region_dissolve(builder);
-            reassemble(promoter, op->results, op->results, yields);
-            return;
+        IrValues yields = {0};
+        whole.count = 0;
+        for (size_t i = 0; i < op->results.count; i++) {
+            IrValue *yielded = op->regions[arm]->yields.items[i];
+            if (*form_of(promoter, op->results.items[i])) {
+                contents[2 * i + (size_t)arm] = contents_of(promoter, yielded);
+            } else {
+                VECTOR_PUSH(builder->arena, &whole, op->results.items[i]);
+                VECTOR_PUSH(builder->arena, &yields, yielded);
+            }
         }
-        ir_region_end(builder, yields);
+        ir_region_end(builder, split(promoter, yields, whole));
     }
+    for (size_t i = 0; i < op->results.count; i++)
+        if (contents[2 * i])
+            yield_pieces(promoter, op, i, arms, contents + 2 * i);
     builder->span = op->span;
-    reassemble(promoter, op->results, op->results, ir_if(builder, condition, arms[0], arms[1]));
+    IrValues results = ir_if(builder, condition, arms[0], arms[1]);
+    ir_bind(promoter->rewriter, whole, ir_values_part(results, 0, whole.count));
+    results = ir_values_from(results, whole.count);
+    for (size_t i = 0; i < op->results.count; i++)
+        if (contents[2 * i])
+            receive_pieces(promoter, op->results.items[i], contents + 2 * i, &results);
 }
 
 static void promote_loop(Promoter *promoter, const IrOp *op)

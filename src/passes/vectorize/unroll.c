@@ -17,7 +17,7 @@
 enum {
     LONGEST_LOOP = 16,
     LARGEST_NEST = 1400,  /* a Cholesky factorisation of order 9 */
-    LARGEST_KERNEL = 330, /* a product of order 6; a larger kernel runs no slower as a function */
+    LARGEST_KERNEL = 450, /* a product of order 6 and a sum; a larger kernel runs no slower as a function */
     LARGEST_WHEN_CROWDED = 48,
     CROWD = 6000, /* all that one function gains */
     LARGEST_MAP = 9000,
