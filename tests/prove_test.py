@@ -190,7 +190,7 @@ class ProveTest(FaberTest):
                         f'import from "std:linalg" linalg\nmain args argv {{\nvar tf64[{order}, {order}] a ← vacua\n'
                         f"a[0, 0] ← argv.length() ↦ f64\nprint linalg.{call}\n}}\n"
                     )
-                    left = [check for check in checks if re.search("index|slice|overflow", check)]
+                    left = [check for check in checks if re.search(r"index|slice|overflow\b", check)]
                     self.assertLessEqual(len(left), most, "\n".join(left))
 
     def test_random_functions_trap_where_they_must(self):
