@@ -23,7 +23,27 @@ class AgreementTest(unittest.TestCase):
         self.assertEqual(faults_of(range(156, 208), [{"CC": "clang"}]), [])
 
 
-class FailureTest(FaberTest):
+class LoopTest(FaberTest):
+    def test_a_branch_swaps_tensors_that_are_in_registers(self):
+        source = """
+            main args words {
+                var tf32[4] p <- [1, 2, 3, 4]
+                var tf32[4] q <- [5, 6, 7, 8]
+                for range 0..3 + words.length() const t {
+                    p <- p * 2
+                    q <- q + 1
+                    if t == 1 {
+                        let kept <- p
+                        p <- q
+                        q <- kept
+                    }
+                }
+                print p, q
+            }
+        """
+        output = self.succeeds(self.faber("run", self.write("swap.fab", source)))
+        self.assertEqual(output, "[14.0, 16.0, 18.0, 20.0] [5.0, 9.0, 13.0, 17.0]\n")
+
     def test_a_loop_reports_its_first_bad_index(self):
         source = """
             import from "std:make" make
