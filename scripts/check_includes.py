@@ -48,6 +48,9 @@ def problems() -> Iterator[str]:
             if (layer, name) in BORROWED:
                 continue
             yield f'{path}:{number}: src/{layer} may not include "{name}"'
+        elif layer == "emit" and name.startswith("emit/") and name.split("/")[1] not in ("c", path.parts[2]):
+            # The printer in emit/c knows no dialect but that of programs, and the others do not know each other.
+            yield f'{path}:{number}: {path.parent} may not include "{name}"'
     for path, number, name in includes("runtime"):
         if ".." in name or not (ROOT / "runtime" / name).exists():
             yield f'{path}:{number}: "{name}" is not a path from runtime/'

@@ -62,11 +62,14 @@ class AgreementTest(FaberTest):
         source, given = driver(header, calls)
         self.write("main.c", source)
         self.run_tool("cc", "-c", "main.c")
+        # The sanitizer then sees any index that would overflow on a 32-bit processor.
+        self.write("narrow.c", (self.folder / f"{name}.c").read_text().replace("int_fast32_t", "int32_t"))
         for compiler, *flags in builds[:1] if SANITIZED else builds:
             with self.subTest(compiler, flags=flags):
                 if not shutil.which(compiler):
                     self.skipTest(f"{compiler} is not installed")
-                self.run_tool(compiler, *STRICT, *flags, "-c", f"{name}.c", "-o", "library.o")
+                source = "narrow.c" if [compiler, *flags] == CHECKED else f"{name}.c"
+                self.run_tool(compiler, *STRICT, *flags, "-c", source, "-o", "library.o")
                 is_emulated = compiler == NEON[0]
                 if is_emulated and not shutil.which("qemu-aarch64"):
                     self.skipTest("qemu-aarch64 is not installed")
@@ -120,6 +123,10 @@ class AgreementTest(FaberTest):
             "armv8.2-a+fp16": [["clang", "-O2"], NEON],
         }.items():
             self.agrees(HERE / "int8_dense.fab", "--cpu", processor, builds=builds)
+
+    def test_indices(self):
+        self.agrees(HERE / "indices.fab", "--cpu", "cortex-m4", builds=[CHECKED, ["tcc"]])
+        self.assertNotIn("for (int64_t", (self.folder / "indices.c").read_text())
 
     def test_values_unfused(self):
         self.agrees(HERE / "values.fab", "--no-fuse", builds=[CHECKED])

@@ -1,5 +1,6 @@
 """examples/firmware, trained on generated digits, gives under emulation what `faber run` gives on the host."""
 
+import re
 import shutil
 import unittest
 from pathlib import Path
@@ -23,6 +24,10 @@ class FirmwareTest(FaberTest):
         board = printed[printed.index("image 0 ") : printed.index("stack bytes")]
         host = self.succeeds(self.faber("run", EXAMPLE / "on_host.fab", cwd="build"))
         self.assertIsNone(first_difference(board, host))
+
+        headers = "".join(path.read_text() for path in self.folder.glob("build/*.faber/*.h"))
+        used = int(printed.partition("stack bytes")[2].split()[0])
+        self.assertLess(used, max(map(int, re.findall(r"_STACK (\d+)", headers))))
 
         results = {line.split()[0]: list(map(float, line.split()[1:])) for line in board.splitlines()[100:]}
         self.assertGreater(results["correct"][0], 70)

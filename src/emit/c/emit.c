@@ -68,7 +68,8 @@ static void emit_main(Buffer *out, const IrModule *module)
 Unit *emit_unit_create(const IrModule *module)
 {
     Unit *unit = ARENA_NEW(module->arena, Unit);
-    *unit = (Unit){.arena = module->arena, .is_profiled = module->is_profiled};
+    *unit =
+        (Unit){.arena = module->arena, .dialect = &emit_program_dialect, .is_profiled = module->is_profiled};
     unit->vectors = unit->types = unit->constants = unit->kernels = (Buffer){.arena = module->arena};
     unit->prototypes = unit->tasks = unit->functions = (Buffer){.arena = module->arena};
     return unit;
@@ -81,13 +82,14 @@ void emit_functions(Unit *unit, const IrModule *module)
     unit->target = module->target;
     for (size_t i = 0; i < module->functions.count; i++) {
         const IrFunction *function = module->functions.items[i];
-        Emitter emitter = {.unit = unit,
+        Emitter emitter = {.dialect = unit->dialect,
+                           .unit = unit,
                            .arena = arena,
                            .out = &unit->functions,
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
                            .runs = runs[function->id]};
-        emitter.only_launches = emitter.runs >= IR_OFTEN && emit_only_launches(&emitter, function->body);
+        emitter.only_launches = emitter.runs >= IR_OFTEN && ir_is_run_of_launches(function->body);
         emit_function(&emitter, function);
     }
 }

@@ -1,27 +1,58 @@
 /* What the files of the C emitter share.
  *
- * Each IR value has a C expression. A scalar is a variable, a small tensor a struct around an array, and
- * anything counted a pointer. Inside a kernel a tensor is just a pointer to its elements. */
+ * Each IR value has a C expression, its spelling. One printer (`control.c`) walks the regions for a program,
+ * an exported library and a device's thread; a `Dialect` says how they differ. In a program a scalar is a
+ * variable, a small tensor a struct around an array, and anything counted a pointer. Inside a kernel a tensor
+ * is just a pointer to its elements. */
 #ifndef FABER_EMIT_C_EMITTER_H
 #define FABER_EMIT_C_EMITTER_H
 
 #include "ir/ir.h"
 #include "ir/runs.h"
 
-typedef struct DeviceCode DeviceCode;
+typedef struct Emitter Emitter;
+
+/* How a target spells things. A member that may be NULL says what happens then. */
+typedef struct Dialect {
+    const char *(*constant)(Emitter *emitter, const IrValue *constant);
+    /* The type of the value's variable. */
+    const char *(*type)(Emitter *emitter, const IrValue *value);
+    /* The C form of an elementwise op on scalars, as in `ir/ops.def`. */
+    const char *(*form)(Emitter *emitter, const IrOp *op);
+    /* Sees each op first. False leaves to the printer a branch, a loop, a load, a store or arithmetic. */
+    bool (*op)(Emitter *emitter, const IrOp *op);
+    /* Spells a value that is defined outside the code being printed. NULL: there is none. */
+    const char *(*outside)(Emitter *emitter, const IrValue *value);
+    /* Tells the reader which line of the source follows. NULL: nothing does. */
+    void (*mark_line)(Emitter *emitter, const char *path, uint32_t line);
+    /* Prints what stands before a `for`, such as a pragma. NULL: nothing. */
+    void (*before_for)(Emitter *emitter, const IrOp *op);
+    /* Prints a kernel's function and gives its name. `text` runs from the parameters to the last statement.
+     * NULL: no kernel is outlined. */
+    const char *(*define_kernel)(Emitter *emitter, const IrOp *op, const char *text);
+
+    /* How values that hold memory pass through regions. NULL: they are variables, as scalars are. */
+    /* A result of an `if`, whose arms have been printed but for what they yield. */
+    void (*join)(Emitter *emitter, const IrOp *op, size_t result, Buffer arms[2]);
+    /* Before a loop, and at the end of each iteration. */
+    void (*carry)(Emitter *emitter, const IrValue *carried, const IrValue *initial);
+    void (*carry_on)(Emitter *emitter, const IrRegion *body);
+} Dialect;
 
 /* What a whole C file gathers, in the order in which it is printed. */
 typedef struct Unit {
     Arena *arena;
     IrTarget target;
-    Buffer vectors; /* their types and helpers */
+    const Dialect *dialect; /* of its functions */
+    Buffer vectors;         /* their types and helpers */
     Map vector_names;
     Buffer types, constants, kernels, prototypes, tasks, functions;
     Map type_names, constant_names, kernel_names, data_values;
     size_t name_count;
     bool is_profiled;
-    DeviceCode *device;      /* set while the code that launches kernels is printed */
-    struct Library *library; /* if not NULL, this is exported C (`export/library.h`) */
+    /* What the other dialects keep; this folder does not look inside. */
+    struct DeviceCode *device;
+    struct Library *library;
 } Unit;
 
 /* A scalar has a variable, unless its expression is written where it is used. */
@@ -36,21 +67,25 @@ typedef struct Spelling {
 } Spelling;
 
 /* Prints one C function. */
-typedef struct Emitter {
+struct Emitter {
+    const Dialect *dialect;
     Unit *unit;
     Arena *arena;
     Buffer *out;
-    Spelling *values; /* by id */
+    Spelling *values; /* by id, or NULL if the code spans several functions of the IR */
+    Map spellings;    /* by value, in that case */
     int depth;
     unsigned name_count;
     bool is_kernel; /* names depend on order alone and no place is marked, so that equal kernels have equal
                        text */
-    bool unrolls;   /* this is a tiny kernel of plain exported C */
-    bool only_launches;          /* see `emit_only_launches` */
+    bool is_in_tiny_kernel;
+    /* This is a long run of launches with little between them. It is then left unoptimised however often it
+     * runs, and its loops become functions. */
+    bool only_launches;
     int runs;                    /* how often this code can run, up to IR_OFTEN */
     const Source *marked_source; /* by the last `#line` */
     uint32_t marked_line;
-} Emitter;
+};
 
 /* emit.c */
 
@@ -61,8 +96,9 @@ void emit_entry(Buffer *out, const char *name, const IrModule *module);
 /* All but `main`. */
 void emit_unit(Buffer *out, Unit *unit);
 
-/* device/host.c: true if it has printed the op; otherwise the op's tensors are now on the host. */
-bool emit_device_op(Emitter *emitter, const IrOp *op);
+/* program.c */
+
+extern const Dialect emit_program_dialect;
 
 /* spelling.c */
 
@@ -73,6 +109,7 @@ const char *emit_type(Unit *unit, const IrType *type);
 /* `FABER_F32` and its like. */
 const char *emit_element_tag(Arena *arena, IrElement element);
 const char *emit_function_name(Arena *arena, const IrFunction *function);
+Spelling *emit_spelling(Emitter *emitter, const IrValue *value);
 const char *emit_value(Emitter *emitter, const IrValue *value);
 /* Joined by commas. */
 const char *emit_values(Emitter *emitter, IrValues values);
@@ -98,6 +135,8 @@ void emit_hosted_entry(Buffer *out, Unit *unit, const IrFunction *entry);
 const char *emit_constant(Arena *arena, const IrValue *constant);
 /* `form`, with a call of a built-in function turned into that of <math.h>. */
 const char *emit_plain_form(Arena *arena, const char *form, const char *suffix);
+/* The form of an op on scalars for gcc and clang, with the runtime. */
+const char *emit_scalar_form(Emitter *emitter, const IrOp *op);
 void emit_elementwise(Emitter *emitter, const IrOp *op);
 
 /* vectors.c */
@@ -110,7 +149,11 @@ void emit_vector_op(Emitter *emitter, const IrOp *op);
 
 /* memory.c: tensors, lists, boxes, text and calls into the runtime. */
 
-void emit_memory_op(Emitter *emitter, const IrOp *op);
+/* False if the op is none of these, or is a plain access. */
+bool emit_memory_op(Emitter *emitter, const IrOp *op);
+
+/* access.c: `local`, `load`, `store`, `prefetch`, or a `put` whose tensor may be written. */
+void emit_access(Emitter *emitter, const IrOp *op);
 /* Lets `op` write its operand, and passes the variable on to the result with the same position. */
 const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position);
 
@@ -118,6 +161,16 @@ const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position);
 
 /* The declaration of a value that has its name: a number, or a pointer to a tensor's elements. */
 const char *emit_parameter(Emitter *emitter, const IrValue *value, bool is_written, const char *qualifier);
+/* A kernel's function, and the arguments that come from around it: its tensors, then its captures. */
+typedef struct Outlined {
+    const char *name;
+    const char *arguments;
+} Outlined;
+
+/* In both, the results have their spellings already. A task is a second function, for the runtime to call. */
+void emit_tiny_kernel(Emitter *emitter, const IrOp *op);
+Outlined emit_outlined_kernel(Emitter *emitter, const IrOp *op, bool with_task);
+/* Of a program. */
 void emit_kernel(Emitter *emitter, const IrOp *op);
 void emit_tiled_matmul(Emitter *emitter, const IrOp *op);
 
@@ -128,25 +181,24 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op);
 
 void emit_launch_begin(Emitter *emitter);
 void emit_launch_end(Emitter *emitter, const IrOp *op, const char *kind);
-/* Before a loop of a kernel that runs `turns` times. */
-void emit_count_operations(Emitter *emitter, const IrRegion *region, const char *turns);
+/* Before a loop of a kernel that runs `iterations` times. */
+void emit_count_operations(Emitter *emitter, const IrRegion *region, const char *iterations);
 
 /* control.c */
 
+void emit_op(Emitter *emitter, const IrOp *op);
+/* Opens the block of a `for`. */
+void emit_for_head(Emitter *emitter, const IrOp *op);
+/* Gives the values that a `loop` carries their spellings. */
+void emit_loop_start(Emitter *emitter, const IrOp *op);
 void emit_ops(Emitter *emitter, const IrRegion *region);
 /* The `for` of a loop whose carried values have their variables. */
-void emit_turns(Emitter *emitter, const IrOp *op, const char *bound);
-
-/* effort.c */
-
-/* Whether this is a long run of launches with little between them. It is then left unoptimised however often
- * it runs, and its loops and tiny kernels become functions. */
-bool emit_only_launches(const Emitter *emitter, const IrRegion *region);
-bool emit_stays_in_place(const Emitter *emitter, const IrOp *kernel);
+void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound);
 
 /* outline.c */
 
-/* As `emit_turns`, but as a call of a new function. False, with nothing printed, if that would gain nothing.
+/* As `emit_iterations`, but as a call of a new function. False, with nothing printed, if that would gain
+ * nothing.
  */
 bool emit_outlined_loop(Emitter *emitter, const IrOp *op);
 

@@ -1,10 +1,10 @@
-/* Kernels. A tiny one is printed where it stands, unless `effort.c` says not. Any other becomes a
+/* Kernels. A tiny one is printed where it stands, unless it has loops and runs often. Any other becomes a
  * function over `restrict` pointers, printed once however often its text recurs, with a second one through
  * which threads or the matmul call it.
  */
 #include "ir/kernel.h"
 
-#include "emit/export/library.h"
+#include "emit/c/emitter.h"
 #include "ir/rewrite.h"
 
 /* Going backward, marks the sums and products in the kernel that make up an offset. */
@@ -22,14 +22,14 @@ static void mark_offsets(Emitter *emitter, const IrRegion *region)
     }
 }
 
-static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
+void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
     for (size_t i = 0; i < op->results.count; i++)
         emit_inherit(emitter, body->parameters.items[i], op->results.items[i]);
     emitter->values[VECTOR_LAST(&body->parameters)->id] = (Spelling){.text = "0"};
     mark_offsets(emitter, body);
-    emitter->unrolls = emitter->unit->library != NULL;
+    emitter->is_in_tiny_kernel = true;
 
     /* Each tensor's address is read once, or a store would make the C compiler read it again. */
     IrValues tensors = ir_values_part(body->parameters, 0, op->results.count);
@@ -49,24 +49,17 @@ static void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
     emit_ops(emitter, body);
     for (size_t i = 0; i < tensors.count; i++)
         emitter->values[tensors.items[i]->id] = outside[i];
-    emitter->unrolls = false;
+    emitter->is_in_tiny_kernel = false;
 }
 
 const char *emit_parameter(Emitter *emitter, const IrValue *value, bool is_written, const char *qualifier)
 {
     const char *name = emitter->values[value->id].text;
     if (!value->type->rank)
-        return arena_format(emitter->arena, "%s %s", emit_type(emitter->unit, value->type), name);
+        return arena_format(emitter->arena, "%s %s", emitter->dialect->type(emitter, value), name);
     return arena_format(emitter->arena, "%s%s *%s%s", is_written ? "" : "const ",
                         ir_element_c_type(value->type->element), qualifier, name);
 }
-
-/* A kernel's function, and the arguments that come from around it: its tensors, then its captures. */
-typedef struct Outlined {
-    const char *name;
-    const char *arguments;
-    bool can_fail; /* in a library: it returns an error code */
-} Outlined;
 
 /* `given` are the parameters that the caller of the task supplies. */
 static void print_task(Emitter *inner, const char *name, IrValues packed, size_t written, IrValues given)
@@ -85,7 +78,7 @@ static void print_task(Emitter *inner, const char *name, IrValues packed, size_t
     buffer_format(out, "%s);\n}\n\n", emit_values(inner, given));
 }
 
-static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
+Outlined emit_outlined_kernel(Emitter *emitter, const IrOp *op, bool with_task)
 {
     Unit *unit = emitter->unit;
     const IrRegion *body = op->regions[0];
@@ -106,7 +99,8 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
     }
 
     Buffer text = {.arena = unit->arena};
-    Emitter inner = {.unit = unit,
+    Emitter inner = {.dialect = emitter->dialect,
+                     .unit = unit,
                      .arena = unit->arena,
                      .out = &text,
                      .values = emitter->values,
@@ -134,19 +128,11 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
         emit_line(&inner, "*result%zu = %s;", i, emit_value(&inner, body->yields.items[i]));
         buffer_format(&arguments, ", &%s", emit_define(emitter, op->results.items[written + i], NULL));
     }
-    bool can_fail = unit->library && ir_holds(body, IR_CHECK);
-    buffer_append_text(&text, can_fail ? "    return 0;\n}\n\n" : "}\n\n");
 
     const char *name = map_get(&unit->kernel_names, text.bytes, text.length);
-    if (!name && unit->library) {
-        name = arena_format(unit->arena, "%s__kernel_%zu", unit->library->prefix, ++unit->name_count);
+    if (!name) {
+        name = emitter->dialect->define_kernel(emitter, op, buffer_text(&text));
         map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);
-        buffer_format(&unit->kernels, "static NOINLINE %s %s%s", can_fail ? "int" : "void", name,
-                      buffer_text(&text));
-    } else if (!name) {
-        name = arena_format(unit->arena, "kernel_%zu", ++unit->name_count);
-        map_put(unit->arena, &unit->kernel_names, text.bytes, text.length, name);
-        buffer_format(&unit->kernels, "static __attribute__((noinline)) void %s%s", name, buffer_text(&text));
     }
     if (with_task && !map_get_text(&unit->kernel_names, name)) {
         map_put_text(unit->arena, &unit->kernel_names, name, name);
@@ -154,7 +140,7 @@ static Outlined outline(Emitter *emitter, const IrOp *op, bool with_task)
     }
     for (size_t i = 0; i < packed.count; i++)
         emitter->values[packed.items[i]->id] = outside[i];
-    return (Outlined){name, buffer_text(&arguments), can_fail};
+    return (Outlined){name, buffer_text(&arguments)};
 }
 
 static void make_tensors_writable(Emitter *emitter, const IrOp *op)
@@ -166,18 +152,13 @@ static void make_tensors_writable(Emitter *emitter, const IrOp *op)
 void emit_kernel(Emitter *emitter, const IrOp *op)
 {
     make_tensors_writable(emitter, op);
-    if (emit_stays_in_place(emitter, op)) {
+    if (op->attributes.integer == IR_KERNEL_TINY && (emitter->runs < IR_OFTEN || ir_is_straight(op))) {
         emit_tiny_kernel(emitter, op);
         return;
     }
     const IrValue *chunks = VECTOR_LAST(&op->operands);
     bool is_threaded = !ir_is_number(chunks, 1);
-    Outlined kernel = outline(emitter, op, is_threaded);
-    const char *call = arena_format(emitter->arena, "%s(%s)", kernel.name, kernel.arguments);
-    if (emitter->unit->library) {
-        export_call_text(emitter, call, kernel.can_fail);
-        return;
-    }
+    Outlined kernel = emit_outlined_kernel(emitter, op, is_threaded);
     if (ir_is_launch(op) ||
         emitter->unit->is_profiled) /* the count of launches is the same wherever it is printed */
         emit_launch_begin(emitter);
@@ -185,7 +166,7 @@ void emit_kernel(Emitter *emitter, const IrOp *op)
         emit_line(emitter, "faber_parallel(%s_task, &(%s_context){%s}, %s);", kernel.name, kernel.name,
                   kernel.arguments, emit_value(emitter, chunks));
     else
-        emit_line(emitter, "%s;", call);
+        emit_line(emitter, "%s(%s);", kernel.name, kernel.arguments);
     emit_launch_end(emitter, op, "loops");
 }
 
@@ -236,7 +217,7 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
         print_batch(emitter, ir_values_from(operands, IR_TILED_BATCH),
                     arena_format(emitter->arena, "%s * %s", m, n));
     if (op->regions[0]) {
-        Outlined epilogue = outline(emitter, op, true);
+        Outlined epilogue = emit_outlined_kernel(emitter, op, true);
         emit_line(emitter, "    .epilogue = %s_task, .context = &(%s_context){%s},", epilogue.name,
                   epilogue.name, epilogue.arguments);
     }

@@ -1,8 +1,7 @@
 /* The ops that make, read and change values with memory, and the calls into the runtime. */
-#include <assert.h>
 #include <string.h>
 
-#include "emit/export/library.h"
+#include "emit/c/emitter.h"
 
 static const char *fixed_sizes(Arena *arena, const IrType *type)
 {
@@ -133,8 +132,6 @@ const char *emit_writable(Emitter *emitter, const IrOp *op, size_t position)
 {
     const IrValue *old = op->operands.items[position];
     const char *name = emit_inherit(emitter, op->results.items[position], old);
-    if (emitter->unit->library)
-        return name;
     if (old->type->kind == IR_TYPE_LIST)
         emit_line(emitter, "%s = faber_list_make_unique(%s);", name, name);
     else if (ir_type_is_counted(old->type) && !ir_defined_by(old, IR_ALLOCATE))
@@ -286,36 +283,12 @@ static void emit_undefined(Emitter *emitter, const IrOp *op)
         emit_define(emitter, result, result->type->kind == IR_TYPE_TABLE ? "faber_table_new()" : "NULL");
 }
 
-static void emit_local(Emitter *emitter, const IrValue *buffer)
+bool emit_memory_op(Emitter *emitter, const IrOp *op)
 {
-    long long count = buffer->type->dims[0];
-    int alignment = emitter->unit->target.vector_bytes;
-    bool holds_vectors = alignment && count * ir_element_size(buffer->type->element) >= alignment;
-    emit_line(emitter, "%s %s[%lld]%s;", ir_element_c_type(buffer->type->element), emit_name(emitter, buffer),
-              count ? count : 1,
-              holds_vectors ? arena_format(emitter->arena, " __attribute__((aligned(%d)))", alignment) : "");
-    emitter->values[buffer->id].is_elements = true;
-}
-
-static const char *element_place(Emitter *emitter, const IrOp *op)
-{
-    const char *element =
-        arena_format(emitter->arena, "%s[%s]", emit_elements(emitter, op->operands.items[0]),
-                     emit_value(emitter, op->operands.items[1]));
-    const IrType *type = (op->code == IR_LOAD ? op->results.items[0] : op->operands.items[2])->type;
-    if (!type->lanes)
-        return element;
-    return arena_format(emitter->arena, "*(%s%s *)&%s", op->code == IR_LOAD ? "const " : "",
-                        emit_type(emitter->unit, type), element);
-}
-
-void emit_memory_op(Emitter *emitter, const IrOp *op)
-{
-    if (emitter->unit->library && export_memory_op(emitter, op))
-        return;
     Arena *arena = emitter->arena;
     const IrValue *result = op->results.count ? op->results.items[0] : NULL;
-    const char *first = op->operands.count ? emit_value(emitter, op->operands.items[0]) : NULL;
+    bool has_first = op->operands.count && !ir_op_has(op, IR_TRAIT_ELEMENTWISE);
+    const char *first = has_first ? emit_value(emitter, op->operands.items[0]) : NULL;
     switch (op->code) {
     case IR_ALLOCATE: allocate(emitter, op, emit_values(emitter, op->operands)); break;
     case IR_UNDEFINED: emit_undefined(emitter, op); break;
@@ -326,18 +299,9 @@ void emit_memory_op(Emitter *emitter, const IrOp *op)
         emit_define(emitter, result,
                     arena_format(arena, "%s->shape[%d]", first, (int)op->attributes.integer));
         break;
-    case IR_LOCAL: emit_local(emitter, op->results.items[0]); break;
-    case IR_LOAD: emit_define(emitter, result, element_place(emitter, op)); break;
-    case IR_PREFETCH:
-        emit_line(emitter, "__builtin_prefetch((const void *)((uintptr_t)%s + %d * (uintptr_t)%s));",
-                  emit_elements(emitter, op->operands.items[0]),
-                  ir_element_size(op->operands.items[0]->type->element),
-                  emit_value(emitter, op->operands.items[1]));
-        break;
-    case IR_PUT: emit_writable(emitter, op, 0); /* falls through */
-    case IR_STORE:
-        emit_line(emitter, "%s = %s;", element_place(emitter, op),
-                  emit_value(emitter, op->operands.items[2]));
+    case IR_PUT:
+        emit_writable(emitter, op, 0);
+        emit_access(emitter, op);
         break;
     case IR_TEXT: emit_text(emitter, op); break;
     case IR_LIST_NEW: emit_define(emitter, result, "&faber_empty_list"); break;
@@ -358,6 +322,7 @@ void emit_memory_op(Emitter *emitter, const IrOp *op)
     case IR_RUNTIME: emit_runtime(emitter, op); break;
     case IR_SHARE: define_shared(emitter, op->results.items[0], first); break;
     case IR_RELEASE: emit_line(emitter, "faber_release(%s);", first); break;
-    default: assert(!"scheduling leaves no other op");
+    default: return false;
     }
+    return true;
 }

@@ -15,7 +15,7 @@ bool emit_outlined_loop(Emitter *emitter, const IrOp *op)
 {
     if (emitter->is_kernel || ir_runs_inside(op, emitter->runs) < IR_OFTEN)
         return false;
-    bool only_launches = emit_only_launches(emitter, op->regions[0]);
+    bool only_launches = ir_is_run_of_launches(op->regions[0]);
     if (emitter->runs >= IR_OFTEN && only_launches == emitter->only_launches)
         return false;
 
@@ -25,7 +25,7 @@ bool emit_outlined_loop(Emitter *emitter, const IrOp *op)
     const char *name = arena_format(unit->arena, "loop_%zu", ++unit->name_count);
     Buffer text = {.arena = unit->arena};
     Buffer call = {.arena = unit->arena};
-    buffer_format(&text, "static %s__attribute__((noinline)) void %s(int64_t turns",
+    buffer_format(&text, "static %s__attribute__((noinline)) void %s(int64_t iterations",
                   only_launches ? "FABER_UNOPTIMISED " : "", name);
     for (size_t i = 0; i < carried.count; i++)
         add_parameter(emitter, &text, &call, carried.items[i], true);
@@ -42,7 +42,7 @@ bool emit_outlined_loop(Emitter *emitter, const IrOp *op)
         emit_line(&inner, "%s %s = *%s_outside;", emit_type(unit, carried.items[i]->type), variable,
                   variable);
     }
-    emit_turns(&inner, op, "turns");
+    emit_iterations(&inner, op, "iterations");
     for (size_t i = 0; i < carried.count; i++) {
         const char *variable = emit_value(emitter, carried.items[i]);
         emit_line(&inner, "*%s_outside = %s;", variable, variable);

@@ -1,15 +1,15 @@
-/* A loop with independent turns, as a function that the runtime calls on ranges of them. Its carried
+/* A loop with independent iterations, as a function that the runtime calls on ranges of them. Its carried
  * tensors are made unique first, so that every thread writes its rows in the same memory. */
 #include "emit/c/emitter.h"
 #include "ir/kernel.h"
 #include "ir/rewrite.h"
 
 /* In ops, roughly: waking the other threads takes about as long as this many. */
-enum { WORTH_THREADS = 100000, UNKNOWN_TURNS = 8, LARGE_OP = 10000 };
+enum { WORTH_THREADS = 100000, UNKNOWN_ITERATIONS = 8, LARGE_OP = 10000 };
 
-static double turns_of(const IrOp *op)
+static double iterations_of(const IrOp *op)
 {
-    return ir_iterations(op) == IR_DYNAMIC ? UNKNOWN_TURNS : (double)ir_iterations(op);
+    return ir_iterations(op) == IR_DYNAMIC ? UNKNOWN_ITERATIONS : (double)ir_iterations(op);
 }
 
 static double estimate_work(const IrRegion *region)
@@ -22,7 +22,7 @@ static double estimate_work(const IrRegion *region)
                                       : 1;
         for (int i = 0; !is_large && i < 2 && op->regions[i]; i++)
             work += estimate_work(op->regions[i]) *
-                    (op->code == IR_FOR || op->code == IR_LOOP ? turns_of(op) : 1);
+                    (op->code == IR_FOR || op->code == IR_LOOP ? iterations_of(op) : 1);
     }
     return work;
 }
@@ -73,7 +73,8 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
     const IrValue *count = op->operands.items[0];
-    if (emitter->unit->device || !(op->attributes.integer & IR_LOOP_INDEPENDENT) || !writes_in_place(body))
+    if (emitter->unit->target.is_device || !(op->attributes.integer & IR_LOOP_INDEPENDENT) ||
+        !writes_in_place(body))
         return false;
     double fewest = WORTH_THREADS / (estimate_work(body) + 1) + 2;
     if (ir_is_constant(count) && (double)count->integer < fewest)
@@ -88,12 +89,13 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
     ir_values_extend(emitter->arena, &packed, ir_captures(emitter->arena, op));
     const char *name = arena_format(emitter->arena, "rows_%zu", ++emitter->unit->name_count);
     const char *context = emit_fresh_name(emitter, "context");
-    const char *turns = emit_value(emitter, count);
+    const char *iterations = emit_value(emitter, count);
     print_task(emitter, body, name, packed);
     emit_line(emitter, "%s_context %s = {faber_site, %s};", name, context, emit_values(emitter, packed));
     emit_launch_begin(emitter);
-    emit_line(emitter, "if (%s < %lld) %s(&%s, 0, %s);", turns, (long long)fewest, name, context, turns);
-    emit_line(emitter, "else faber_parallel_map(%s, %s, &%s);", turns, name, context);
+    emit_line(emitter, "if (%s < %lld) %s(&%s, 0, %s);", iterations, (long long)fewest, name, context,
+              iterations);
+    emit_line(emitter, "else faber_parallel_map(%s, %s, &%s);", iterations, name, context);
     emit_launch_end(emitter, op, "map");
     return true;
 }

@@ -30,12 +30,12 @@ void emit_launch_end(Emitter *emitter, const IrOp *op, const char *kind)
     emit_line(emitter, "faber_profile_end(&profile_%zu);", number);
 }
 
-void emit_count_operations(Emitter *emitter, const IrRegion *region, const char *turns)
+void emit_count_operations(Emitter *emitter, const IrRegion *region, const char *iterations)
 {
     size_t count = 0;
     IR_EACH_OP (op, region)
         if (ir_op_has(op, IR_TRAIT_ELEMENTWISE) && ir_element_is_float(op->operands.items[0]->type->element))
             count += (size_t)ir_lanes(op->results.items[0]);
     if (count && emitter->unit->is_profiled && emitter->is_kernel)
-        emit_line(emitter, "operations += %zu * (%s);", count, turns);
+        emit_line(emitter, "operations += %zu * (%s);", count, iterations);
 }

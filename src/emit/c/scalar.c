@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "emit/export/library.h"
+#include "emit/c/emitter.h"
 
 static const char *real_constant(Arena *arena, double value, bool is_double)
 {
@@ -42,7 +42,7 @@ static const char *conversion_form(Arena *arena, IrElement from, IrElement to)
     return to == IR_BOOL ? "$0 != 0" : arena_format(arena, "(%s)$0", ir_element_c_type(to));
 }
 
-static const char *form_of(const Emitter *emitter, const IrOp *op)
+const char *emit_scalar_form(Emitter *emitter, const IrOp *op)
 {
     IrElement from = VECTOR_LAST(&op->operands)->type->element;
     IrElement to = op->results.items[0]->type->element;
@@ -70,9 +70,7 @@ void emit_elementwise(Emitter *emitter, const IrOp *op)
     IrElement element = VECTOR_LAST(&op->operands)->type->element;
     Buffer out = {.arena = emitter->arena};
     bool is_vector = op->results.items[0]->type->lanes;
-    const char *form = is_vector ? emit_vector_form(emitter->unit, op) : form_of(emitter, op);
-    if (!is_vector && emitter->unit->library)
-        form = export_form(emitter->unit, op, form);
+    const char *form = is_vector ? emit_vector_form(emitter->unit, op) : emitter->dialect->form(emitter, op);
     for (const char *at = form; *at; at++) {
         if (*at != '$') {
             buffer_append_char(&out, *at);

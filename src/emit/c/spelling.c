@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "emit/export/library.h"
+#include "emit/c/emitter.h"
 
 void emit_line(Emitter *emitter, const char *format, ...)
 {
@@ -88,11 +88,24 @@ const char *emit_function_name(Arena *arena, const IrFunction *function)
     return arena_format(arena, "%s_fn%u", readable_part(arena, function->name, "function"), function->id);
 }
 
+Spelling *emit_spelling(Emitter *emitter, const IrValue *value)
+{
+    if (emitter->values)
+        return &emitter->values[value->id];
+    Spelling *spelling = map_get_pointer(&emitter->spellings, value);
+    if (!spelling) {
+        spelling = ARENA_NEW(emitter->arena, Spelling);
+        map_put_pointer(emitter->arena, &emitter->spellings, value, spelling);
+    }
+    return spelling;
+}
+
 const char *emit_value(Emitter *emitter, const IrValue *value)
 {
-    if (ir_is_constant(value) && emitter->unit->library)
-        return export_constant(emitter->unit, value);
-    return ir_is_constant(value) ? emit_constant(emitter->arena, value) : emitter->values[value->id].text;
+    if (ir_is_constant(value))
+        return emitter->dialect->constant(emitter, value);
+    const char *text = emit_spelling(emitter, value)->text;
+    return text || !emitter->dialect->outside ? text : emitter->dialect->outside(emitter, value);
 }
 
 const char *emit_values(Emitter *emitter, IrValues values)
@@ -105,13 +118,12 @@ const char *emit_values(Emitter *emitter, IrValues values)
 
 const char *emit_elements(Emitter *emitter, const IrValue *tensor)
 {
-    Spelling spelling = emitter->values[tensor->id];
-    if (spelling.is_elements)
-        return spelling.text;
+    const char *text = emit_value(emitter, tensor);
+    if (emit_spelling(emitter, tensor)->is_elements)
+        return text;
     if (ir_type_is_small(tensor->type))
-        return arena_format(emitter->arena, "%s.at", spelling.text);
-    return arena_format(emitter->arena, "((%s *)%s->data)", ir_element_c_type(tensor->type->element),
-                        spelling.text);
+        return arena_format(emitter->arena, "%s.at", text);
+    return arena_format(emitter->arena, "((%s *)%s->data)", ir_element_c_type(tensor->type->element), text);
 }
 
 const char *emit_fresh_name(Emitter *emitter, const char *hint)
@@ -124,26 +136,27 @@ const char *emit_fresh_name(Emitter *emitter, const char *hint)
 
 const char *emit_name(Emitter *emitter, const IrValue *value)
 {
-    emitter->values[value->id] = (Spelling){.text = emit_fresh_name(emitter, value->name)};
-    return emitter->values[value->id].text;
+    const char *name = emit_fresh_name(emitter, value->name);
+    *emit_spelling(emitter, value) = (Spelling){.text = name};
+    return name;
 }
 
 const char *emit_define(Emitter *emitter, const IrValue *value, const char *initial)
 {
-    Spelling *spelling = &emitter->values[value->id];
+    Spelling *spelling = emit_spelling(emitter, value);
     if (spelling->placing != PLACING_VARIABLE)
         return spelling->text =
                    arena_format(emitter->arena, spelling->placing == PLACING_BARE ? "%s" : "(%s)", initial);
     const char *name = emit_name(emitter, value);
-    emit_line(emitter, "%s%s%s%s%s;", emit_type(emitter->unit, value->type),
+    emit_line(emitter, "%s%s%s%s%s;", emitter->dialect->type(emitter, value),
               ir_type_is_counted(value->type) ? "" : " ", name, initial ? " = " : "", initial ? initial : "");
     return name;
 }
 
 const char *emit_inherit(Emitter *emitter, const IrValue *value, const IrValue *dead)
 {
-    emitter->values[value->id] = emitter->values[dead->id];
-    return emitter->values[value->id].text;
+    *emit_spelling(emitter, value) = *emit_spelling(emitter, dead);
+    return emit_spelling(emitter, value)->text;
 }
 
 const char *emit_site(Emitter *emitter, const IrOp *op)

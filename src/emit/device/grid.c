@@ -34,7 +34,7 @@ static bool is_outside(const IrValue *value, const IrRegion *region)
     return ir_is_constant(value) || !ir_region_within(value->region, region);
 }
 
-/* The parallel loop that ends the region, if all before it can be repeated in each of its turns and its
+/* The parallel loop that ends the region, if all before it can be repeated in each of its iterations and its
  * bounds come from outside `whole`. */
 static const IrOp *only_loop(const IrRegion *region, const IrRegion *whole)
 {
@@ -59,24 +59,24 @@ static Nest nest_from(Arena *arena, const IrOp *first, const IrRegion *whole)
     return nest;
 }
 
-static const char *turns_text(Arena *arena, const IrOp *loop, const char *begin, const char *end)
+static const char *iterations_text(Arena *arena, const IrOp *loop, const char *begin, const char *end)
 {
     if (ir_is_number(loop->operands.items[0], 0))
         return end;
     return arena_format(arena, "(%s > %s ? %s - %s : 0)", end, begin, end, begin);
 }
 
-static const char *turns_of(Printer *printer, const IrOp *loop)
+static const char *iterations_of(Printer *printer, const IrOp *loop)
 {
-    const char *begin = printer_value(printer, loop->operands.items[0]);
-    return turns_text(printer->arena, loop, begin, printer_value(printer, loop->operands.items[1]));
+    const char *begin = emit_value(&printer->lane, loop->operands.items[0]);
+    return iterations_text(printer->arena, loop, begin, emit_value(&printer->lane, loop->operands.items[1]));
 }
 
-static const char *count_turns(Printer *printer, Nest nest)
+static const char *count_iterations(Printer *printer, Nest nest)
 {
     Buffer count = {.arena = printer->arena};
     for (size_t i = 0; i < nest.count; i++)
-        buffer_format(&count, "%s%s", i ? " * " : "", turns_of(printer, nest.items[i]));
+        buffer_format(&count, "%s%s", i ? " * " : "", iterations_of(printer, nest.items[i]));
     return nest.count ? buffer_text(&count) : "1";
 }
 
@@ -87,16 +87,17 @@ static const char *print_indices(Printer *printer, Nest nest, const char *flat, 
         const IrOp *loop = nest.items[i];
         const char *index = flat;
         if (i || !is_whole) {
-            const char *turns = turns_of(printer, loop);
-            const char *rest = printer_fresh_name(printer);
-            print_line(printer, "int64_t %s = (int64_t)((uint64_t)%s / (uint64_t)%s);", rest, flat, turns);
-            index = arena_format(printer->arena, "%s - %s * %s", flat, rest, turns);
+            const char *iterations = iterations_of(printer, loop);
+            const char *rest = emit_fresh_name(&printer->lane, NULL);
+            print_line(printer, "int64_t %s = (int64_t)((uint64_t)%s / (uint64_t)%s);", rest, flat,
+                       iterations);
+            index = arena_format(printer->arena, "%s - %s * %s", flat, rest, iterations);
             flat = rest;
         }
         if (!ir_is_number(loop->operands.items[0], 0))
-            index = arena_format(printer->arena, "%s + %s", printer_value(printer, loop->operands.items[0]),
-                                 index);
-        printer_define(printer, loop->regions[0]->parameters.items[0], index);
+            index = arena_format(printer->arena, "%s + %s",
+                                 emit_value(&printer->lane, loop->operands.items[0]), index);
+        emit_define(&printer->lane, loop->regions[0]->parameters.items[0], index);
     }
     return flat;
 }
@@ -104,7 +105,7 @@ static const char *print_indices(Printer *printer, Nest nest, const char *flat, 
 static void print_all_but_loop(Printer *printer, const IrRegion *region)
 {
     for (size_t i = 0; i + 1 < region->ops.count; i++)
-        print_op(printer, region->ops.items[i]);
+        emit_op(&printer->lane, region->ops.items[i]);
 }
 
 static const IrRegion *print_between_loops(Printer *printer, Nest nest)
@@ -114,20 +115,20 @@ static const IrRegion *print_between_loops(Printer *printer, Nest nest)
     return VECTOR_LAST(&nest)->regions[0];
 }
 
-/* The most turns of any parallel nest in the region, up to GROUP_LANES. */
+/* The most iterations of any parallel nest in the region, up to GROUP_LANES. */
 static int64_t widest_nest(Arena *arena, const IrRegion *region)
 {
     int64_t widest = 0;
     IR_EACH_OP (op, region) {
         int64_t width = op->regions[0] ? widest_nest(arena, op->regions[0]) : 0;
         Nest nest = is_parallel(op) ? nest_from(arena, op, op->regions[0]) : (Nest){0};
-        int64_t turns = 1;
+        int64_t iterations = 1;
         for (size_t i = 0; i < nest.count; i++) {
             const IrValue *end = nest.items[i]->operands.items[1];
-            turns *= ir_is_constant(end) && end->integer < GROUP_LANES ? end->integer : GROUP_LANES;
-            turns = turns < GROUP_LANES ? turns : GROUP_LANES;
+            iterations *= ir_is_constant(end) && end->integer < GROUP_LANES ? end->integer : GROUP_LANES;
+            iterations = iterations < GROUP_LANES ? iterations : GROUP_LANES;
         }
-        width = turns > width ? turns : width;
+        width = iterations > width ? iterations : width;
         widest = width > widest ? width : widest;
     }
     return widest;
@@ -169,7 +170,7 @@ static void declare_shared(Printer *printer, const IrValue *buffer)
     const char *name = NULL;
     if (printer->shared_bytes + bytes <= MOST_SHARED_BYTES) {
         printer->shared_bytes += (bytes + 15) / 16 * 16;
-        name = printer_fresh_name(printer);
+        name = emit_fresh_name(&printer->lane, NULL);
         buffer_format(&printer->head, "    SHARED(%s, %s, %lld);\n", printer_element_type(printer, element),
                       name, count);
     } else {
@@ -186,19 +187,19 @@ static void print_shared_loop(Group *group, const IrOp *op)
 {
     Printer *printer = group->printer;
     Nest nest = nest_from(printer->arena, op, op->regions[0]);
-    const char *turn = printer_fresh_name(printer);
+    const char *iteration = emit_fresh_name(&printer->lane, NULL);
     finish_reading(group);
-    print_line(printer, "for (int64_t %s = LANE; %s < %s; %s += LANES) {", turn, turn,
-               count_turns(printer, nest), turn);
-    print_indices(printer, nest, turn, true);
-    print_ops(printer, print_between_loops(printer, nest));
+    print_line(printer, "for (int64_t %s = LANE; %s < %s; %s += LANES) {", iteration, iteration,
+               count_iterations(printer, nest), iteration);
+    print_indices(printer, nest, iteration, true);
+    emit_ops(&printer->lane, print_between_loops(printer, nest));
     print_block_end(printer);
     print_barrier(group);
 }
 
 static bool is_common_access(Printer *printer, const IrOp *op, IrOpcode code)
 {
-    Space space = op->code == code ? printer_space(printer, printer_value(printer, op->operands.items[0]))
+    Space space = op->code == code ? printer_space(printer, emit_value(&printer->lane, op->operands.items[0]))
                                    : SPACE_INPUT;
     return space == SPACE_SHARED || space == SPACE_OUTPUT;
 }
@@ -211,7 +212,7 @@ static void print_group_ops(Group *group, const IrRegion *region)
             print_shared_loop(group, op);
         } else if (op->code == IR_FOR) {
             finish_reading(group);
-            print_for_head(printer, op);
+            emit_for_head(&printer->lane, op);
             print_group_ops(group, op->regions[0]);
             finish_reading(group);
             print_block_end(printer);
@@ -220,13 +221,13 @@ static void print_group_ops(Group *group, const IrRegion *region)
         } else if (is_common_access(printer, op, IR_STORE)) {
             finish_reading(group);
             print_line(printer, "if (LANE == 0) {");
-            print_op(printer, op);
+            emit_op(&printer->lane, op);
             print_block_end(printer);
             print_barrier(group);
         } else {
             group->is_reading |= is_common_access(printer, op, IR_LOAD);
             printer->has_failed |= op->regions[0] != NULL;
-            print_op(printer, op);
+            emit_op(&printer->lane, op);
         }
     }
 }
@@ -248,8 +249,8 @@ static const char *count_items_on_host(Printer *printer, Nest nest, const IrValu
     for (size_t i = 0; i < nest.count; i++) {
         IrValue *const *bounds = nest.items[i]->operands.items;
         buffer_format(&count, " * %s",
-                      turns_text(printer->arena, nest.items[i], emit_value(printer->host, bounds[0]),
-                                 emit_value(printer->host, bounds[1])));
+                      iterations_text(printer->arena, nest.items[i], emit_value(printer->host, bounds[0]),
+                                      emit_value(printer->host, bounds[1])));
     }
     return buffer_text(&count);
 }
@@ -269,9 +270,9 @@ void print_loop_kernel(Printer *printer, const IrOp *op)
     printer->items = count_items_on_host(printer, nest, chunks);
 
     bool is_whole = ir_is_number(chunks, 1);
-    const char *count = count_turns(printer, nest);
+    const char *count = count_iterations(printer, nest);
     if (!is_whole)
-        count = arena_format(printer->arena, "%s * %s", printer_value(printer, chunks), count);
+        count = arena_format(printer->arena, "%s * %s", emit_value(&printer->lane, chunks), count);
     const char *chunk = print_indices(printer, nest, print_items_head(printer, count), is_whole);
     printer_bind(printer, VECTOR_LAST(&body->parameters), is_whole ? "0L" : chunk);
     if (nest.count) {
@@ -282,7 +283,7 @@ void print_loop_kernel(Printer *printer, const IrOp *op)
     if (printer->item_is_group)
         print_group_ops(&group, item);
     else
-        print_ops(printer, item);
+        emit_ops(&printer->lane, item);
     finish_reading(&group);
     print_block_end(printer);
 }

@@ -8,7 +8,7 @@
 #include "ir/kernel.h"
 #include "ir/rewrite.h"
 
-enum { FEWEST_MAP_TURNS = 64, FEWEST_SCALAR_TURNS = 4096 };
+enum { FEWEST_MAP_ITERATIONS = 64, FEWEST_SCALAR_ITERATIONS = 4096 };
 
 static bool is_heap_tensor(const IrValue *value)
 {
@@ -33,7 +33,7 @@ static void emit_on_host(Emitter *emitter, const IrOp *op)
     }
     code->host_op = op;
     code->is_suspended = is_kernel;
-    emit_ops(emitter, &(IrRegion){.ops = {(IrOp **)&op, 1, 0}});
+    emit_op(emitter, op);
     code->is_suspended = false;
 }
 
@@ -99,14 +99,14 @@ static bool emit_device_loop(Emitter *emitter, const IrOp *op)
 {
     const IrValue *count = op->operands.items[0];
     int fewest = emitter->unit->device->options.takes_small     ? 1
-                 : op->attributes.integer & IR_LOOP_INDEPENDENT ? FEWEST_MAP_TURNS
-                                                                : FEWEST_SCALAR_TURNS;
+                 : op->attributes.integer & IR_LOOP_INDEPENDENT ? FEWEST_MAP_ITERATIONS
+                                                                : FEWEST_SCALAR_ITERATIONS;
     if (ir_is_constant(count) && count->integer < fewest)
         return false;
     const char *flag = emit_fresh_name(emitter, "needs_host");
     Printer *printer = printer_create(emitter);
     printer->host_flag = flag;
-    print_turns_kernel(printer, op);
+    print_iterations_kernel(printer, op);
     const char *launch = printer_finish(printer, op);
     if (!launch)
         return false;
@@ -126,7 +126,8 @@ static bool emit_device_loop(Emitter *emitter, const IrOp *op)
     return true;
 }
 
-bool emit_device_op(Emitter *emitter, const IrOp *op)
+/* True if it has printed the op; otherwise the op's tensors are now on the host. */
+static bool emit_device_op(Emitter *emitter, const IrOp *op)
 {
     DeviceCode *code = emitter->unit->device;
     bool is_host_op = op == code->host_op;
@@ -151,4 +152,9 @@ bool emit_device_op(Emitter *emitter, const IrOp *op)
     default: break;
     }
     return false;
+}
+
+bool emit_host_op(Emitter *emitter, const IrOp *op)
+{
+    return emit_device_op(emitter, op) || emit_program_dialect.op(emitter, op);
 }

@@ -98,11 +98,11 @@ static const char *expand_element(const Product *product, const char *at, Buffer
     IrValue *const *operand = product->operands.items + (*at == 'A' ? IR_TILED_A : IR_TILED_B);
     const char *comma = strchr(at, ',');
     const char *end = strchr(at, ')');
-    const char *tensor = printer_value(printer, operand[0]);
-    const char *row_stride = printer_value(printer, operand[2]);
+    const char *tensor = emit_value(&printer->lane, operand[0]);
+    const char *row_stride = emit_value(&printer->lane, operand[2]);
     buffer_format(line, "%s[%c_start + %.*s * %s +%.*s * %s]", tensor, *at == 'A' ? 'a' : 'b',
                   (int)(comma - at - 2), at + 2, row_stride, (int)(end - comma - 1), comma + 1,
-                  printer_value(printer, operand[3]));
+                  emit_value(&printer->lane, operand[3]));
     return end;
 }
 
@@ -198,13 +198,13 @@ static void print_starts(const Product *product)
     Printer *printer = product->printer;
     IrValue *const *at = product->operands.items;
     print_line(printer, "const int64_t tile = item %% tiles, batch = item / tiles;");
-    print_line(printer, "int64_t a_start = %s;", printer_value(printer, at[IR_TILED_A_OFFSET]));
-    print_line(printer, "int64_t b_start = %s;", printer_value(printer, at[IR_TILED_B_OFFSET]));
+    print_line(printer, "int64_t a_start = %s;", emit_value(&printer->lane, at[IR_TILED_A_OFFSET]));
+    print_line(printer, "int64_t b_start = %s;", emit_value(&printer->lane, at[IR_TILED_B_OFFSET]));
     const char *rest = "batch";
     for (size_t end = product->operands.count; end > IR_TILED_BATCH; end -= 3) {
-        const char *size = printer_value(printer, at[end - 3]);
-        print_line(printer, "a_start += %s %% %s * %s;", rest, size, printer_value(printer, at[end - 2]));
-        print_line(printer, "b_start += %s %% %s * %s;", rest, size, printer_value(printer, at[end - 1]));
+        const char *size = emit_value(&printer->lane, at[end - 3]);
+        print_line(printer, "a_start += %s %% %s * %s;", rest, size, emit_value(&printer->lane, at[end - 2]));
+        print_line(printer, "b_start += %s %% %s * %s;", rest, size, emit_value(&printer->lane, at[end - 1]));
         rest = arena_format(printer->arena, "%s / %s", rest, size);
     }
 }
@@ -225,7 +225,7 @@ static void print_result(const Product *product, const IrOp *op, const char *c)
         [IR_BLOCK_ROW_STRIDE] = "0L"};
     for (size_t i = 0; i < IR_BLOCK_PARAMETER_COUNT; i++)
         printer_bind(printer, op->regions[0]->parameters.items[op->results.count + i], block[i]);
-    print_ops(printer, op->regions[0]);
+    emit_ops(&printer->lane, op->regions[0]);
 }
 
 void print_matmul_kernel(Printer *printer, const IrOp *op)
@@ -242,7 +242,8 @@ void print_matmul_kernel(Printer *printer, const IrOp *op)
     }
     printer->item_is_group = printer->needs_all_lanes = true;
     for (int i = 0; i < 3; i++)
-        print_line(printer, "const int64_t %c = %s;", "mnk"[i], printer_value(printer, at[IR_TILED_M + i]));
+        print_line(printer, "const int64_t %c = %s;", "mnk"[i],
+                   emit_value(&printer->lane, at[IR_TILED_M + i]));
     bool is_inner =
         op->attributes.integer & IR_TILED_INNER &&
         (size_or_guess(at[IR_TILED_M]) < THINNEST_OUTER || size_or_guess(at[IR_TILED_N]) < THINNEST_OUTER);
@@ -252,12 +253,12 @@ void print_matmul_kernel(Printer *printer, const IrOp *op)
     for (size_t i = IR_TILED_BATCH; i < operands.count; i += 3) {
         printer->items =
             arena_format(printer->arena, "%s * %s", printer->items, emit_value(printer->host, at[i]));
-        count = arena_format(printer->arena, "%s * %s", count, printer_value(printer, at[i]));
+        count = arena_format(printer->arena, "%s * %s", count, emit_value(&printer->lane, at[i]));
     }
     print_items_head(printer, count);
     print_starts(&product);
     print_template(&product, is_inner ? inner_start : outer_start);
     print_result(&product, op, c);
-    while (printer->depth > 1)
+    while (printer->lane.depth > 1)
         print_block_end(printer);
 }

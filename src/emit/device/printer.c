@@ -10,14 +10,14 @@ Printer *printer_create(Emitter *host)
 {
     Arena *arena = host->arena;
     Printer *printer = ARENA_NEW(arena, Printer);
-    *printer = (Printer){.host = host,
-                         .arena = arena,
-                         .head = {.arena = arena},
-                         .scalar_lines = {.arena = arena},
-                         .body = {.arena = arena},
-                         .out = &printer->body,
-                         .depth = 1,
-                         .lanes = GROUP_LANES};
+    *printer = (Printer){
+        .lane = {&device_lane_dialect, host->unit, arena, &printer->body, .depth = 1, .is_kernel = true},
+        .host = host,
+        .arena = arena,
+        .head = {.arena = arena},
+        .scalar_lines = {.arena = arena},
+        .body = {.arena = arena},
+        .lanes = GROUP_LANES};
     return printer;
 }
 
@@ -27,19 +27,14 @@ void print_line(Printer *printer, const char *format, ...)
     va_start(arguments, format);
     const char *line = arena_format_list(printer->arena, format, arguments);
     va_end(arguments);
-    buffer_format(printer->out, "%*s%s\n", 4 * printer->depth, "", line);
-    printer->depth += line[strlen(line) - 1] == '{';
+    emit_line(&printer->lane, "%s", line);
+    printer->lane.depth += line[strlen(line) - 1] == '{';
 }
 
 void print_block_end(Printer *printer)
 {
-    printer->depth--;
+    printer->lane.depth--;
     print_line(printer, "}");
-}
-
-const char *printer_fresh_name(Printer *printer)
-{
-    return arena_format(printer->arena, "v%u", ++printer->name_count);
 }
 
 const char *printer_element_type(Printer *printer, IrElement element)
@@ -55,17 +50,13 @@ static const char *scalar_type(Printer *printer, IrElement element)
 
 void printer_bind(Printer *printer, const IrValue *value, const char *name)
 {
-    map_put_pointer(printer->arena, &printer->names, value, name);
+    *emit_spelling(&printer->lane, value) = (Spelling){.text = name, .is_elements = value->type->rank};
 }
 
-const char *printer_define(Printer *printer, const IrValue *value, const char *initial)
+const char *printer_variable_type(Emitter *lane, const IrValue *value)
 {
-    const char *name = printer_fresh_name(printer);
-    printer->has_failed |= value->type->kind != IR_TYPE_SCALAR;
-    print_line(printer, "%s %s%s%s;", scalar_type(printer, value->type->element), name, initial ? " = " : "",
-               initial ? initial : "");
-    printer_bind(printer, value, name);
-    return name;
+    printer_of(lane)->has_failed |= value->type->kind != IR_TYPE_SCALAR;
+    return scalar_type(printer_of(lane), value->type->element);
 }
 
 Space printer_space(const Printer *printer, const char *tensor)
@@ -81,7 +72,7 @@ void printer_set_space(Printer *printer, const char *tensor, Space space)
 
 const char *printer_add_scalar(Printer *printer, IrElement element, const char *host_text)
 {
-    const char *name = printer_fresh_name(printer);
+    const char *name = emit_fresh_name(&printer->lane, NULL);
     const char *type = scalar_type(printer, element);
     const char *reader = element == IR_F32   ? "F32_OF_BITS"
                          : element == IR_F64 ? "F64_OF_BITS"
@@ -120,19 +111,15 @@ const char *printer_add_output(Printer *printer, const IrValue *tensor)
     return add_host_tensor(printer, tensor, true);
 }
 
-const char *printer_value(Printer *printer, const IrValue *value)
+const char *printer_outside(Emitter *lane, const IrValue *value)
 {
-    if (ir_is_constant(value))
-        return device_constant(printer, value);
-    const char *name = map_get_pointer(&printer->names, value);
-    if (name)
-        return name;
+    Printer *printer = printer_of(lane);
     printer->has_failed |= !ir_type_is_numeric(value->type);
-    if (printer->has_failed)
-        return "failed";
-    name = value->type->rank
-               ? add_host_tensor(printer, value, false)
-               : printer_add_scalar(printer, value->type->element, emit_value(printer->host, value));
+    const char *name = "failed";
+    if (!printer->has_failed)
+        name = value->type->rank
+                   ? add_host_tensor(printer, value, false)
+                   : printer_add_scalar(printer, value->type->element, emit_value(printer->host, value));
     printer_bind(printer, value, name);
     return name;
 }

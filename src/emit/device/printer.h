@@ -12,7 +12,7 @@
 enum { GROUP_LANES = 256 };
 
 /* The kernels of a whole program. */
-struct DeviceCode {
+typedef struct DeviceCode {
     DeviceOptions options;
     Buffer types, kernels;
     Map kernel_names, word_types;
@@ -21,7 +21,7 @@ struct DeviceCode {
     Span f64_place;
     const IrOp *host_op; /* the op that is now being printed as the CPU's code */
     bool is_suspended;   /* inside a kernel that the host runs */
-};
+} DeviceCode;
 
 typedef enum Space { SPACE_INPUT = 1, SPACE_OUTPUT, SPACE_SHARED, SPACE_PRIVATE } Space;
 
@@ -33,14 +33,11 @@ typedef struct TensorArgument {
 } TensorArgument;
 
 typedef struct Printer {
+    Emitter lane; /* first, so that the dialect can find the printer from it */
     Emitter *host;
     Arena *arena;
     Buffer head, scalar_lines, body; /* the head has the arrays that a group shares */
-    Buffer *out;
-    int depth;
-    unsigned name_count;
-    Map names;  /* by value */
-    Map spaces; /* by a tensor's name */
+    Map spaces;                      /* by a tensor's name */
     VECTOR(TensorArgument) tensors;
     VECTOR(const char *) scalars; /* as the host spells each word */
     int64_t shared_bytes, private_bytes, op_count;
@@ -53,17 +50,24 @@ typedef struct Printer {
     bool item_is_group, needs_all_lanes;
 } Printer;
 
+static inline Printer *printer_of(Emitter *lane)
+{
+    return (Printer *)lane;
+}
+
+/* host.c: prints an op of the host's code. False leaves it to the printer. */
+bool emit_host_op(Emitter *emitter, const IrOp *op);
+
 /* printer.c */
 
 Printer *printer_create(Emitter *host);
 void print_line(Printer *printer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void print_block_end(Printer *printer);
-const char *printer_fresh_name(Printer *printer);
 const char *printer_element_type(Printer *printer, IrElement element);
-const char *printer_value(Printer *printer, const IrValue *value);
 void printer_bind(Printer *printer, const IrValue *value, const char *name);
-/* Declares a scalar variable for the value; `initial` may be NULL. */
-const char *printer_define(Printer *printer, const IrValue *value, const char *initial);
+/* As in `Dialect`. A value from outside becomes an argument. */
+const char *printer_variable_type(Emitter *lane, const IrValue *value);
+const char *printer_outside(Emitter *lane, const IrValue *value);
 Space printer_space(const Printer *printer, const char *tensor);
 void printer_set_space(Printer *printer, const char *tensor, Space space);
 /* These add an argument, and give its name in the kernel. */
@@ -75,21 +79,19 @@ const char *printer_finish(Printer *printer, const IrOp *op);
 
 /* scalar.c */
 
-const char *device_constant(Printer *printer, const IrValue *constant);
-void print_elementwise(Printer *printer, const IrOp *op);
+const char *device_constant(Emitter *lane, const IrValue *constant);
+const char *device_form(Emitter *lane, const IrOp *op);
 
 /* lane.c: code that one lane runs by itself. */
 
-void print_op(Printer *printer, const IrOp *op);
-void print_ops(Printer *printer, const IrRegion *region);
-void print_for_head(Printer *printer, const IrOp *op);
+extern const Dialect device_lane_dialect;
 
-/* These print a whole kernel: grid.c, matmul.c and turns.c. */
+/* These print a whole kernel: grid.c, matmul.c and iterations.c. */
 
 void print_loop_kernel(Printer *printer, const IrOp *op);
 void print_matmul_kernel(Printer *printer, const IrOp *op);
-/* One lane for each turn of a loop; it fails unless they are independent. */
-void print_turns_kernel(Printer *printer, const IrOp *op);
+/* One lane for each iteration of a loop; it fails unless they are independent. */
+void print_iterations_kernel(Printer *printer, const IrOp *op);
 
 /* Opens the loop that gives this lane, or this group, its share of `count` items. Gives the item. */
 const char *print_items_head(Printer *printer, const char *count);

@@ -15,6 +15,9 @@ DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOp
         for_device->function_count += for_cpu->function_count;
         emit_functions(unit, for_cpu);
     }
+    Dialect host_dialect = emit_program_dialect;
+    host_dialect.op = emit_host_op;
+    unit->dialect = &host_dialect;
     unit->device = &code;
     emit_functions(unit, for_device);
 

@@ -15,8 +15,9 @@ static const char *real_constant(Printer *printer, double value, IrElement eleme
     return arena_format(printer->arena, "(%s)F32_OF_BITS(%s)", type, bits);
 }
 
-const char *device_constant(Printer *printer, const IrValue *constant)
+const char *device_constant(Emitter *lane, const IrValue *constant)
 {
+    Printer *printer = printer_of(lane);
     IrElement element = constant->type->element;
     if (ir_element_is_half(element))
         return arena_format(printer->arena, "f32_to_%s(%s)", ir_element_name(element),
@@ -67,8 +68,10 @@ static const char *overflow_form(Arena *arena, IrOpcode code, IrElement element)
     return arena_format(arena, "%s != (%s)($T)%s", exact, wide, exact);
 }
 
-static const char *form_of(Printer *printer, const IrOp *op, IrElement from)
+const char *device_form(Emitter *lane, const IrOp *op)
 {
+    Printer *printer = printer_of(lane);
+    IrElement from = VECTOR_LAST(&op->operands)->type->element;
     IrElement to = op->results.items[0]->type->element;
     switch (op->code) {
     case IR_CONVERT: return conversion_form(printer, from, to);
@@ -82,21 +85,4 @@ static const char *form_of(Printer *printer, const IrOp *op, IrElement from)
     /* Every dialect overloads its maths functions, so they take no suffix. */
     return emit_plain_form(printer->arena, ir_element_is_float(from) ? info->float_form : info->integer_form,
                            "");
-}
-
-void print_elementwise(Printer *printer, const IrOp *op)
-{
-    IrElement element = VECTOR_LAST(&op->operands)->type->element;
-    Buffer out = {.arena = printer->arena};
-    for (const char *at = form_of(printer, op, element); *at; at++) {
-        if (*at != '$')
-            buffer_append_char(&out, *at);
-        else if (*++at == 'T')
-            buffer_append_text(&out, printer_element_type(printer, element));
-        else if (*at == 'U')
-            buffer_append_text(&out, ir_element_size(element) == 8 ? "uint64_t" : "uint32_t");
-        else
-            buffer_append_text(&out, printer_value(printer, op->operands.items[*at - '0']));
-    }
-    printer_define(printer, op->results.items[0], buffer_text(&out));
 }

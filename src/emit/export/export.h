@@ -1,7 +1,6 @@
 /* A C library from exported modules (`ir/export.h`): a header, and one file of C99 that needs no runtime.
  *
- * The emitter is the one that prints programs. Where `Unit.library` is set it comes here for counted values,
- * calls, checks and the C forms that are not standard. */
+ * The printer is the one that prints programs, in the dialect of `dialect.c`. */
 #ifndef FABER_EMIT_EXPORT_EXPORT_H
 #define FABER_EMIT_EXPORT_EXPORT_H
 

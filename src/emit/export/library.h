@@ -1,4 +1,4 @@
-/* What the files of this folder share, and what the rest of the emitter calls when it prints a library. */
+/* What the files of this folder share. */
 #ifndef FABER_EMIT_EXPORT_LIBRARY_H
 #define FABER_EMIT_EXPORT_LIBRARY_H
 
@@ -23,6 +23,7 @@ typedef struct Library {
     /* Of the function being printed. */
     const IrExport *exported;
     VECTOR(const IrBound *) layout; /* what it reads from its `layout` array, after the total */
+    struct Range *ranges;           /* by value id: see `indices.c` */
     const char **outputs;           /* the pointer for each result */
     bool can_fail;
 } Library;
@@ -55,9 +56,8 @@ const char *export_support(Unit *unit, const char *name);
 
 /* numbers.c */
 
-const char *export_constant(Unit *unit, const IrValue *constant);
-/* The standard C for an elementwise op whose usual form is `form`. */
-const char *export_form(Unit *unit, const IrOp *op, const char *form);
+const char *export_constant(Emitter *emitter, const IrValue *constant);
+const char *export_form(Emitter *emitter, const IrOp *op);
 void export_data(Emitter *emitter, const IrOp *op);
 
 /* calls.c */
@@ -71,21 +71,27 @@ void export_print_callee(Unit *unit, const IrFunction *function);
 
 /* storage.c */
 
-/* False if the op is printed as in a program. */
+/* False if the op makes no tensor or list, and does not look into one but by a plain access. */
 bool export_memory_op(Emitter *emitter, const IrOp *op);
 /* Gives the pointer to the elements of a new small tensor. */
 const char *export_make(Emitter *emitter, const IrValue *tensor);
 /* At the end of a function: writes to its outputs what is not there yet. */
 void export_give_results(Emitter *emitter, IrValues results);
-/* A counted result of an `if`, whose arms have been printed but for its copies. */
+/* As in `Dialect`. */
 void export_join(Emitter *emitter, const IrOp *op, size_t result, Buffer arms[2]);
-/* Before a loop, and at the end of each iteration: the counted values that it carries. */
 void export_carry(Emitter *emitter, const IrValue *carried, const IrValue *initial);
 void export_carry_on(Emitter *emitter, const IrRegion *body);
 
-/* tidy.c */
+/* tidy.c: finds the values that need no variable. */
+void export_choose_placings(Emitter *emitter, const IrFunction *function);
 
-/* An emitter for `function`, which knows the values that need no variable. */
+/* indices.c: the integers that fit 32 bits, among them constants. */
+
+void export_find_narrow(Unit *unit, const IrFunction *function);
+bool export_is_narrow(const Emitter *emitter, const IrValue *value);
+
+/* dialect.c */
+
 Emitter export_emitter(Unit *unit, const IrFunction *function, Buffer *out);
 
 #endif

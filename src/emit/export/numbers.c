@@ -41,8 +41,9 @@ static const char *narrowed(Unit *unit, IrElement from, IrElement half, const ch
                         half == IR_F16 ? 10 : 7);
 }
 
-const char *export_constant(Unit *unit, const IrValue *constant)
+const char *export_constant(Emitter *emitter, const IrValue *constant)
 {
+    Unit *unit = emitter->unit;
     IrElement element = constant->type->element;
     char text[NUMBER_ROOM];
     if (element == IR_BOOL)
@@ -108,8 +109,24 @@ static const char *foregone_form(const IrOp *op)
     }
 }
 
-const char *export_form(Unit *unit, const IrOp *op, const char *form)
+/* Arithmetic on narrow operands is narrow, so it must be widened if its result is not. NULL for other ops. */
+static const char *index_form(Emitter *emitter, const IrOp *op)
 {
+    if (op->code != IR_ADD && op->code != IR_SUBTRACT && op->code != IR_MULTIPLY)
+        return NULL;
+    const IrValue *result = op->results.items[0];
+    const char *plain = ir_op_info(op->code)->float_form;
+    if (export_is_narrow(emitter, result))
+        return plain;
+    bool needs_widening = emit_spelling(emitter, result)->is_offset &&
+                          export_is_narrow(emitter, op->operands.items[0]) &&
+                          export_is_narrow(emitter, op->operands.items[1]);
+    return needs_widening ? arena_format(emitter->arena, "(int64_t)%s", plain) : NULL;
+}
+
+const char *export_form(Emitter *emitter, const IrOp *op)
+{
+    Unit *unit = emitter->unit;
     Arena *arena = unit->arena;
     IrElement from = VECTOR_LAST(&op->operands)->type->element;
     IrElement to = op->results.items[0]->type->element;
@@ -130,7 +147,8 @@ const char *export_form(Unit *unit, const IrOp *op, const char *form)
         return op->code == IR_MINIMUM ? "$0 < $1 || $0 != $0 ? $0 : $1" : "$0 > $1 || $0 != $0 ? $0 : $1";
     if (op->code == IR_SHIFT_RIGHT)
         return "($T)$0 >> $1";
-    return emit_plain_form(arena, form, "$F");
+    const char *form = index_form(emitter, op);
+    return form ? form : emit_plain_form(arena, emit_scalar_form(emitter, op), "$F");
 }
 
 static void spell_element(char *out, const char *bytes, IrElement element)

@@ -81,16 +81,9 @@ static void choose_placings(Spelling *values, Use *uses, const IrRegion *region)
     }
 }
 
-Emitter export_emitter(Unit *unit, const IrFunction *function, Buffer *out)
+void export_choose_placings(Emitter *emitter, const IrFunction *function)
 {
-    Emitter emitter = {.unit = unit,
-                       .arena = unit->arena,
-                       .out = out,
-                       .values = ARENA_ARRAY(unit->arena, Spelling, function->value_count),
-                       .depth = 1,
-                       .runs = IR_OFTEN};
-    Use *uses = ARENA_ARRAY(unit->arena, Use, function->value_count);
+    Use *uses = ARENA_ARRAY(emitter->arena, Use, function->value_count);
     count_uses(uses, function->body);
-    choose_placings(emitter.values, uses, function->body);
-    return emitter;
+    choose_placings(emitter->values, uses, function->body);
 }

@@ -1,5 +1,6 @@
-/* One walk in program order. What a loop carries is a variable while its body is walked; the next turn's
- * bound must then be that variable plus a step, or be free of it, and the number of turns gives the rest. */
+/* One walk in program order. What a loop carries is a variable while its body is walked; the next iteration's
+ * bound must then be that variable plus a step, or be free of it, and the number of iterations gives the
+ * rest. */
 #include "passes/export/extents.h"
 
 #include <string.h>
@@ -134,9 +135,9 @@ static Growth growth_of(Solver *solver, const IrBound *bound)
     return growth;
 }
 
-/* The bound at the start of any turn. */
+/* The bound at the start of any iteration. */
 static const IrBound *solve(Solver *solver, const IrBound *initial, const IrBound *next,
-                            const IrBound *last_turn)
+                            const IrBound *last_iteration)
 {
     IrBounds *bounds = solver->bounds;
     Growth growth = growth_of(solver, next);
@@ -145,7 +146,7 @@ static const IrBound *solve(Solver *solver, const IrBound *initial, const IrBoun
         return start;
     const IrBound *step = ir_bound_with(bounds, IR_BOUND_MAXIMUM, growth.step, 0);
     return ir_bound_combine(bounds, IR_BOUND_ADD, start,
-                            ir_bound_combine(bounds, IR_BOUND_MULTIPLY, last_turn, step));
+                            ir_bound_combine(bounds, IR_BOUND_MULTIPLY, last_iteration, step));
 }
 
 static void visit_ops(Finder *finder, const IrRegion *region);
@@ -177,12 +178,12 @@ static void visit_loop(Finder *finder, const IrOp *op)
 {
     IrBounds *bounds = finder->bounds;
     const IrRegion *body = op->regions[0];
-    const IrBound *turns = ir_is_number(op->operands.items[0], IR_UNBOUNDED)
-                               ? ir_bound_unknown(bounds, IR_CAUSE_WHILE, op->span)
-                               : count_of(finder, op->operands.items[0]);
-    const IrBound *last_turn =
-        ir_bound_with(bounds, IR_BOUND_MAXIMUM, ir_bound_with(bounds, IR_BOUND_ADD, turns, -1), 0);
-    set_count(finder, body->parameters.items[0], last_turn);
+    const IrBound *iterations = ir_is_number(op->operands.items[0], IR_UNBOUNDED)
+                                    ? ir_bound_unknown(bounds, IR_CAUSE_WHILE, op->span)
+                                    : count_of(finder, op->operands.items[0]);
+    const IrBound *last_iteration =
+        ir_bound_with(bounds, IR_BOUND_MAXIMUM, ir_bound_with(bounds, IR_BOUND_ADD, iterations, -1), 0);
+    set_count(finder, body->parameters.items[0], last_iteration);
     uint32_t first_id = bounds->count;
     VECTOR(IrBound *) variables = {0};
     for (size_t i = 1; i < body->parameters.count; i++) {
@@ -202,7 +203,7 @@ static void visit_loop(Finder *finder, const IrOp *op)
         for (size_t j = 0; j < width_of(type) && solved < variables.count; j++) {
             IrBound *variable = variables.items[solved++];
             variable->left = solve(&(Solver){bounds, variable, first_id, op->span, {0}}, initial[j],
-                                   next[i][j], last_turn);
+                                   next[i][j], last_iteration);
         }
         set_extent(finder, op->results.items[i - 1], joined(finder, type, initial, next[i]));
     }

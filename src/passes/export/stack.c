@@ -178,8 +178,8 @@ static int64_t bound_of(Frame frame, const IrRegion *body, IrValues captures)
 {
     define(&frame, captures);
     visit_region(&frame, body);
-    return FRAME + frame.arrays + variable_bytes(&frame) + (frame.has_loop ? LOOP_SPILLS : 0) +
-           larger(frame.deepest_call, LEAF);
+    return FRAME + frame.arrays + array_bytes(frame.module, variable_bytes(&frame)) +
+           (frame.has_loop ? LOOP_SPILLS : 0) + larger(frame.deepest_call, LEAF);
 }
 
 /* Puts on the stack the buffers of small tensors that have at most `largest` bytes. */

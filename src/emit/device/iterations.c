@@ -1,5 +1,5 @@
-/* A loop with independent turns as one kernel: a `map` over small tensors, such as a batch of solves, or a
- * scalar loop in which turn i touches only element i of each tensor that it writes. */
+/* A loop with independent iterations as one kernel: a `map` over small tensors, such as a batch of solves, or
+ * a scalar loop in which iteration i touches only element i of each tensor that it writes. */
 #include "emit/device/printer.h"
 
 typedef struct Survey {
@@ -52,7 +52,7 @@ static bool keeps_to_its_element(Survey *survey, const IrRegion *region)
     return true;
 }
 
-void print_turns_kernel(Printer *printer, const IrOp *op)
+void print_iterations_kernel(Printer *printer, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
     Survey survey = {
@@ -66,7 +66,8 @@ void print_turns_kernel(Printer *printer, const IrOp *op)
         printer->has_failed = printer->has_failed || !keeps_to_its_element(&survey, body);
     if (printer->has_failed)
         return;
-    /* After a failed check the host starts again, which is right only if no turn reads what it changes. */
+    /* After a failed check the host starts again, which is right only if no iteration reads what it changes.
+     */
     if (survey.reads_written)
         printer->host_flag = NULL;
 
@@ -74,10 +75,10 @@ void print_turns_kernel(Printer *printer, const IrOp *op)
         printer_bind(printer, body->parameters.items[i], printer_add_output(printer, op->operands.items[i]));
     printer->lanes = GROUP_LANES / 4; /* each lane may have large arrays */
     printer->items = emit_value(printer->host, survey.count);
-    printer_bind(printer, survey.index, print_items_head(printer, printer_value(printer, survey.count)));
-    print_ops(printer, body);
+    printer_bind(printer, survey.index, print_items_head(printer, emit_value(&printer->lane, survey.count)));
+    emit_ops(&printer->lane, body);
     print_block_end(printer);
     for (size_t i = 1; !printer->has_failed && i < body->parameters.count; i++)
-        printer->has_failed = printer_value(printer, body->yields.items[i]) !=
-                              printer_value(printer, body->parameters.items[i]);
+        printer->has_failed = emit_value(&printer->lane, body->yields.items[i]) !=
+                              emit_value(&printer->lane, body->parameters.items[i]);
 }
