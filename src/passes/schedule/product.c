@@ -15,7 +15,7 @@
 enum {
     TINY_VOLUME = 1024,            /* in multiplications: done before the runtime's product has started */
     SMALL_VOLUME = 1 << 15,        /* up to here, its start-up outweighs lanes that we leave idle */
-    LARGEST_VOLUME = 1 << 19,      /* from here, its packing and its threads pay */
+    FEW_ROWS = 64,                 /* for which the runtime's way of packing costs a tenth or more */
     CACHED_BYTES = 1 << 15,        /* of a B that stays in the first-level cache */
     SMALL_RESULT = 1024,           /* elements of C, where K is not known */
     FEWEST_PACKING_ROWS = 16,      /* with fewer, B is read too seldom to repay a copy */
@@ -228,10 +228,12 @@ static bool beats_runtime(const Product *product)
         return is_fixed && (double)product->m->integer * (double)product->n->integer <= SMALL_RESULT &&
                product->batch.rank == 0 && product->n->integer <= 4 * (int64_t)lanes_of(product) &&
                product->m->integer <= 8;
-    bool wastes_lanes = product->n->integer < lanes_of(product) && !prefers_inner_form(product);
-    if (is_fixed && volume_of(product) <= (wastes_lanes ? SMALL_VOLUME : LARGEST_VOLUME))
+    if (is_fixed && volume_of(product) <= SMALL_VOLUME)
         return true;
-    return !wastes_lanes && is_cached(product) && product->has_contiguous_rows;
+    /* Past that the gain is a few percent, which is worth the C compiler's time for one plain tile at most.
+     */
+    return !product->is_flipped && product->n->integer % lanes_of(product) == 0 && is_cached(product) &&
+           (product->has_contiguous_rows || (is_fixed && product->m->integer <= FEW_ROWS));
 }
 
 static Product product_create(Scheduler *scheduler, Members members, const IrOp *op, bool is_flipped)

@@ -26,7 +26,8 @@
 
 enum {
     MOST_ROWS = 12,
-    DOT_ROWS = 4, /* with two vectors each, eight chains: what two multiply-add units can overlap */
+    DOT_ROWS = 4,         /* with two vectors each, eight chains: what two multiply-add units can overlap */
+    ROWS_PER_REPEAT = 12, /* one in so many may be computed twice, to halve the code */
     TRANSPOSED_ROWS = 8,
     LONGEST_TRANSPOSE = 32, /* ops */
     MOST_TILED_OPS = 1200,  /* in all rows and vectors, so that a long epilogue gets a smaller tile */
@@ -124,6 +125,19 @@ static void run_rows(IrRewriter *rewriter, const Survey *survey, IrValue *first,
     lockstep_run(rewriter, survey, strands, count, interleave);
 }
 
+/* The last tile ends with the last row, so it repeats a few of the one before and needs no code of its own.
+ */
+static void run_overlapping_tiles(IrRewriter *rewriter, const Survey *survey, IrValue *begin, IrValue *end,
+                                  Tile tile)
+{
+    IrBuilder *builder = rewriter->builder;
+    IrValue *latest = ir_add(builder, end, ir_index(builder, -tile.rows));
+    IrValue *row = ir_for_begin(builder, IR_NO_VALUES)->parameters.items[0];
+    run_rows(rewriter, survey, ir_binary(builder, IR_MINIMUM, row, latest), tile.rows, tile.interleave);
+    ir_for_end(builder, begin, end, IR_NO_VALUES, IR_NO_VALUES,
+               &(IrAttributes){.integer = IR_LOOP_SEQUENTIAL, .step = tile.rows});
+}
+
 /* Gives the first row that is left. */
 static IrValue *run_tiles(IrRewriter *rewriter, const Survey *survey, IrValue *begin, IrValue *end, Tile tile)
 {
@@ -155,9 +169,13 @@ static bool tile_loop(IrRewriter *rewriter, const IrOp *op)
     IrValue *begin = ir_mapped(rewriter, op->operands.items[0]);
     IrValue *end = ir_mapped(rewriter, op->operands.items[1]);
     int64_t rows = ir_iterations(op);
+    int64_t excess = rows == IR_DYNAMIC ? 0 : vectors_for(rows, tile.rows) * tile.rows - rows;
+    if (excess && excess * ROWS_PER_REPEAT <= rows && survey.is_repeatable) {
+        run_overlapping_tiles(rewriter, &survey, begin, end, tile);
+        return true;
+    }
     /* A few rows alone would wait on their own sums, so a product's last tiles have one row less instead. */
-    int64_t shorter =
-        rows != IR_DYNAMIC && tile.is_even ? vectors_for(rows, tile.rows) * tile.rows - rows : 0;
+    int64_t shorter = tile.is_even ? excess : 0;
     IrValue *next = run_tiles(rewriter, &survey, begin,
                               ir_add(builder, end, ir_index(builder, -shorter * (tile.rows - 1))), tile);
     IrValue *left = ir_subtract(builder, end, next);

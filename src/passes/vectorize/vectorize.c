@@ -195,9 +195,16 @@ static IrValues run_known_count(Vectorizer *vectorizer, int64_t count, IrValue *
     IrBuilder *builder = vectorizer->builder;
     int64_t step = (int64_t)vectorizer->interleave * vectorizer->lanes;
     int64_t looped = count / step * step;
-    if (count % step && vectorizer->survey.is_repeatable && vectorizer->survey.ops > MOST_INTERLEAVED) {
-        run_steps(vectorizer, end, 1, ir_add(builder, end, ir_index(builder, -vectorizer->lanes)));
-        return initial;
+    /* Long code has no second copy for the rest: its last step overlaps the one before. */
+    const Survey *survey = &vectorizer->survey;
+    if (count % step && survey->is_repeatable) {
+        bool wastes_no_vector = looped && looped + step - count < vectorizer->lanes;
+        int strands = wastes_no_vector ? vectorizer->interleave : 1;
+        if (survey->ops > MOST_INTERLEAVED || (wastes_no_vector && (survey->has_loop || survey->strided))) {
+            run_steps(vectorizer, end, strands,
+                      ir_add(builder, end, ir_index(builder, -(int64_t)strands * vectorizer->lanes)));
+            return initial;
+        }
     }
     /* One step is no loop, and short code takes its rest in the same breath. */
     if (looped == step && (count == step || !vectorizer->survey.has_loop))
