@@ -282,7 +282,7 @@ static void reduce_in_registers(Reduction *reduction, Total total)
 static void reduce_across_lanes(Reduction *reduction)
 {
     Total total = {reduction->lane_axis, -1, IR_LOOP_VECTOR, 0};
-    const IrValue *size = reduction->shape.sizes[total.axis];
+    IrValue *size = reduction->shape.sizes[total.axis];
     if (ir_is_constant(size) && size->integer && size->integer < SHORT_AXIS &&
         reduced_axis_before(reduction, total.axis) >= 0)
         total = (Total){reduced_axis_before(reduction, total.axis), total.axis, IR_LOOP_VECTOR, 0};
@@ -291,7 +291,22 @@ static void reduce_across_lanes(Reduction *reduction)
                     ir_element_size(reduction->op->results.items[0]->type->element);
     int64_t strip = STRIP * (lanes ? lanes : 1);
     total.strip = is_long_float_sum(reduction->op, strip) ? strip : 0;
-    reduce_in_registers(reduction, total);
+    /* Among many rows of run-time length, such as points, a short one would spend its time on strips and
+     * lanes. */
+    IrBuilder *builder = reduction->builder;
+    if (!lanes || !reduction->depth || ir_is_constant(size) || reduction->feeding.feeder ||
+        reduced_axis_before(reduction, total.axis) >= 0) {
+        reduce_in_registers(reduction, total);
+        return;
+    }
+    IrValue *is_short = ir_binary(builder, IR_LESS, size, ir_index(builder, SHORT_AXIS));
+    IrRegion *arms[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        arms[i] = ir_region_begin(builder);
+        reduce_in_registers(reduction, i ? total : (Total){total.axis, -1, IR_LOOP_SEQUENTIAL, 0});
+        ir_region_end(builder, IR_NO_VALUES);
+    }
+    ir_if(builder, is_short, arms[0], arms[1]);
 }
 
 static bool fits_registers(const Reduction *reduction)

@@ -224,7 +224,8 @@ static IrValue *end_of_steps(const Vectorizer *vectorizer, IrValue *end, int cou
                   ir_binary(builder, IR_AND, left, ir_index(builder, -(int64_t)count * vectorizer->lanes)));
 }
 
-static IrValues run_unknown_count(Vectorizer *vectorizer, IrValue *end, IrValues initial)
+/* Gives the first iteration that is left, and then the totals. */
+static IrValues run_if_long_enough(Vectorizer *vectorizer, IrValue *end, IrValues initial)
 {
     IrBuilder *builder = vectorizer->builder;
     IrValue *latest = ir_add(builder, end, ir_index(builder, -vectorizer->lanes));
@@ -245,8 +246,21 @@ static IrValues run_unknown_count(Vectorizer *vectorizer, IrValue *end, IrValues
     state = IR_VALUES(vectorizer->next);
     ir_values_extend(builder->arena, &state, scalar_totals(vectorizer, initial));
     ir_region_end(builder, state);
-    state = ir_if(builder, fills_vector, in_vectors, too_short);
+    return ir_if(builder, fills_vector, in_vectors, too_short);
+}
 
+static IrValues run_unknown_count(Vectorizer *vectorizer, IrValue *end, IrValues initial)
+{
+    IrBuilder *builder = vectorizer->builder;
+    IrValues state = run_if_long_enough(vectorizer, end, initial);
+    /* A short body may well run on short rows, so it is worth a second copy, four lanes wide. */
+    if (!initial.count && !vectorizer->survey.has_loop && vectorizer->survey.ops < SHORTEST_CHAIN &&
+        vectorizer->lanes >= 8) {
+        vectorizer->lanes = 4;
+        vectorizer->interleave = 1;
+        vectorizer->next = state.items[0];
+        state = run_if_long_enough(vectorizer, end, initial);
+    }
     IrValues carried = ir_values_from(state, 1);
     IrValues yields = ir_copy_region(vectorizer->rewriter, vectorizer->survey.body,
                                      ir_for_begin(builder, carried)->parameters);
