@@ -12,6 +12,7 @@ enum { ALIGNMENT = 16, TYPICAL_SIZE = 64 };
 
 typedef struct Tenancy {
     IrSlot *slot;
+    int kind;
     size_t end;
     int64_t typical_bytes;
 } Tenancy;
@@ -136,13 +137,21 @@ static const IrBound *capacity_of(Placer *placer, const Usage *usage)
 
 typedef VECTOR(Tenancy) Tenancies;
 
+/* Small tensors are used outside the functions of kernels, where a C compiler may reorder accesses of
+ * different types. So they share a slot only with others of their element. */
+static int kind_of(const Usage *usage)
+{
+    const IrType *type = usage->values.items[0]->type;
+    return ir_type_is_small(type) ? (int)type->element : -1;
+}
+
 /* The smallest free slot that is large enough, or else the largest free one, or else a new one. */
-static Tenancy *choose_slot(Placer *placer, Tenancies *tenancies, size_t start, int64_t typical_bytes)
+static Tenancy *choose_slot(Placer *placer, Tenancies *tenancies, const Usage *usage, int64_t typical_bytes)
 {
     Tenancy *best = NULL;
     for (size_t i = 0; i < tenancies->count; i++) {
         Tenancy *tenancy = &tenancies->items[i];
-        if (tenancy->end >= start)
+        if (tenancy->end >= usage->period.start || tenancy->kind != kind_of(usage))
             continue;
         if (!best || (best->typical_bytes < typical_bytes ? tenancy->typical_bytes > best->typical_bytes
                                                           : tenancy->typical_bytes >= typical_bytes &&
@@ -153,7 +162,7 @@ static Tenancy *choose_slot(Placer *placer, Tenancies *tenancies, size_t start, 
         return best;
     IrSlot *slot = ARENA_NEW(placer->arena, IrSlot);
     slot->bytes = ir_bound_constant(placer->bounds, 0);
-    VECTOR_PUSH(placer->arena, tenancies, (Tenancy){.slot = slot});
+    VECTOR_PUSH(placer->arena, tenancies, (Tenancy){.slot = slot, .kind = kind_of(usage)});
     return &VECTOR_LAST(tenancies);
 }
 
@@ -167,7 +176,7 @@ static const IrBound *assign_slots(Placer *placer, const Lifetimes *lifetimes, c
         if (!usage->values.count || usage->buffer.is_on_stack || !needs_room(&usage->buffer))
             continue;
         const IrBound *bytes = usage->buffer.bytes;
-        Tenancy *tenancy = choose_slot(placer, &tenancies, usage->period.start, estimate(placer, bytes));
+        Tenancy *tenancy = choose_slot(placer, &tenancies, usage, estimate(placer, bytes));
         tenancy->slot->bytes = ir_bound_combine(bounds, IR_BOUND_MAXIMUM, tenancy->slot->bytes, bytes);
         tenancy->typical_bytes = estimate(placer, tenancy->slot->bytes);
         bool is_held = usage->held_through && usage->held_through->end > usage->period.end;
