@@ -76,7 +76,7 @@ const char *compilation_emit(Compilation *compilation, const Program *program, L
     if (!module)
         return NULL;
     Buffer code = {.arena = compilation->arena};
-    emit_c(&code, module);
+    compilation->parts = emit_c(&code, module);
     return buffer_text(&code);
 }
 

@@ -13,6 +13,7 @@ typedef struct Compilation {
     Packages packages;
     Modules modules;
     Notes *notes; /* optional: filled by the check, for an editor */
+    int parts;    /* of the C that was last emitted, if C compilers can build several side by side */
 } Compilation;
 
 /* `locale` is the command line's, or NULL. */

@@ -95,8 +95,8 @@ static bool fill_executable(void *context, const char *folder)
 {
     Build *build = context;
     Executable *executable = build->executable;
-    build->result =
-        toolchain_build(&executable->toolchain, build->code, build->runtime, folder, executable->name);
+    build->result = toolchain_build(&executable->toolchain, build->code, executable->compilation->parts,
+                                    build->runtime, folder, executable->name);
     return build->result.outcome == BUILD_DONE;
 }
 

@@ -169,7 +169,7 @@ bool toolchain_write_runtime(Arena *arena, const char *folder)
 /* Not by `-include`: clang pastes that option's path into C as it is. */
 static const char *with_runtime_headers(const Toolchain *toolchain, const char *code)
 {
-    return arena_format(toolchain->arena, "%s%s#line 1\n%s",
+    return arena_format(toolchain->arena, "#if !FABER_PART\n%s%s#endif\n#line 1\n%s",
                         toolchain->options.is_standalone ? "#include <process/cpu_guard.h>\n" : "",
                         toolchain->options.uses_mpi ? "#include <dist/over_mpi.h>\n" : "", code);
 }
@@ -235,8 +235,39 @@ static BuildResult diagnose(Arena *arena, ProcessResult process)
                                       : arena_format(arena, "no executable, exit status %d", process.status)};
 }
 
+static ProcessRequest compiler_request(const Toolchain *toolchain, const char *scratch, const char *output)
+{
+    Arena *arena = toolchain->arena;
+    ProcessRequest request = {.arguments = command_with_flags(toolchain)};
+    VECTOR_PUSH(arena, &request.arguments, "-o");
+    VECTOR_PUSH(arena, &request.arguments, output);
+    /* clang puts a random digit in place of each `%` in the path of a temporary file. */
+    VECTOR_PUSH(arena, &request.settings,
+                arena_format(arena, "TMPDIR=%s", strchr(scratch, '%') ? "/tmp" : scratch));
+    VECTOR_PUSH(arena, &request.settings, "LC_ALL=C");
+    return request;
+}
+
+/* Adds the object of each part to `objects`. */
+static ProcessResult compile_parts(const Toolchain *toolchain, const char *source, int parts,
+                                   const char *runtime, TextList *objects)
+{
+    Arena *arena = toolchain->arena;
+    const char *scratch = path_folder(arena, source);
+    ProcessRequest *requests = ARENA_ARRAY(arena, ProcessRequest, (size_t)parts);
+    for (int part = 0; part < parts; part++) {
+        VECTOR_PUSH(arena, objects, path_join(arena, scratch, arena_format(arena, "part%d.o", part)));
+        requests[part] = compiler_request(toolchain, scratch, VECTOR_LAST(objects));
+        const char *words[] = {"-c", arena_format(arena, "-DFABER_PART=%d", part),
+                               arena_format(arena, "-I%s", runtime), source};
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            VECTOR_PUSH(arena, &requests[part].arguments, words[i]);
+    }
+    return process_run_all(arena, requests, parts);
+}
+
 /* No name of the user's program reaches the compiler, which may be a careless script. */
-static BuildResult build_in(const Toolchain *toolchain, const char *code, const char *runtime,
+static BuildResult build_in(const Toolchain *toolchain, const char *code, int parts, const char *runtime,
                             const char *scratch, const char *destination)
 {
     Arena *arena = toolchain->arena;
@@ -245,8 +276,14 @@ static BuildResult build_in(const Toolchain *toolchain, const char *code, const 
     if (!file_create(source, bytes_of_text(runtime ? with_runtime_headers(toolchain, code) : code), 0600))
         return disk_failure(errno);
 
-    ProcessRequest request = {.arguments = command_with_flags(toolchain)};
-    VECTOR_PUSH(arena, &request.arguments, source);
+    ProcessRequest request = compiler_request(toolchain, scratch, output);
+    if (parts > 1) {
+        ProcessResult compiled = compile_parts(toolchain, source, parts, runtime, &request.arguments);
+        if (!compiled.succeeded)
+            return diagnose(arena, compiled);
+    } else {
+        VECTOR_PUSH(arena, &request.arguments, source);
+    }
     if (runtime)
         add_runtime(toolchain, runtime, &request.arguments);
     VECTOR_PUSH(arena, &request.arguments, "-lm");
@@ -254,26 +291,20 @@ static BuildResult build_in(const Toolchain *toolchain, const char *code, const 
 #ifdef __APPLE__
     VECTOR_PUSH(arena, &request.arguments, "-liconv");
 #endif
-    VECTOR_PUSH(arena, &request.arguments, "-o");
-    VECTOR_PUSH(arena, &request.arguments, output);
-    /* clang puts a random digit in place of each `%` in the path of a temporary file. */
-    VECTOR_PUSH(arena, &request.settings,
-                arena_format(arena, "TMPDIR=%s", strchr(scratch, '%') ? "/tmp" : scratch));
-    VECTOR_PUSH(arena, &request.settings, "LC_ALL=C");
     ProcessResult process = process_run(arena, request);
     if (!process.succeeded || access(output, X_OK))
         return diagnose(arena, process);
     return rename(output, destination) ? disk_failure(errno) : (BuildResult){BUILD_DONE, ""};
 }
 
-BuildResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
+BuildResult toolchain_build(const Toolchain *toolchain, const char *code, int parts, const char *runtime,
                             const char *folder, const char *name)
 {
     Arena *arena = toolchain->arena;
     const char *scratch = path_join(arena, folder, ".scratch");
     if (!folder_make(arena, scratch, 0700))
         return disk_failure(errno);
-    BuildResult result = build_in(toolchain, code, runtime, scratch, path_join(arena, folder, name));
+    BuildResult result = build_in(toolchain, code, parts, runtime, scratch, path_join(arena, folder, name));
     folder_remove(arena, scratch);
     return result;
 }
@@ -287,7 +318,7 @@ BuildResult toolchain_probe(const Toolchain *toolchain)
     const char *runtime = toolchain->options.keeps_whole_runtime ? temporary.folder : NULL;
     BuildResult result = runtime && !toolchain_write_runtime(arena, runtime)
                              ? disk_failure(errno)
-                             : toolchain_build(toolchain, "int main(void) { return 0; }\n", runtime,
+                             : toolchain_build(toolchain, "int main(void) { return 0; }\n", 1, runtime,
                                                temporary.folder, "probe");
     temporary_close(&temporary);
     /* That is how the system ends a stage that is too large to load under a limit on memory. */

@@ -46,8 +46,8 @@ typedef struct BuildResult {
 } BuildResult;
 
 /* Compiles and links `code` as `folder/name`, and leaves nothing else there. With no `runtime` folder, the
- * code must stand alone. */
-BuildResult toolchain_build(const Toolchain *toolchain, const char *code, const char *runtime,
+ * code must stand alone. Several `parts` are compiled side by side. */
+BuildResult toolchain_build(const Toolchain *toolchain, const char *code, int parts, const char *runtime,
                             const char *folder, const char *name);
 
 /* Builds an empty program, with the runtime only under `keeps_whole_runtime`. Its `detail` is one line. */

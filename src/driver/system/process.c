@@ -73,103 +73,122 @@ static int start(Arena *arena, ProcessRequest request, pid_t group, int output, 
     return cause;
 }
 
-typedef struct Child {
-    pid_t id;
-    int pipe; /* from its stdout and stderr */
+typedef struct Children {
+    pid_t *ids;
+    int count;
+    int pipe; /* from their stdout and stderr */
     bool is_pipe_open;
     Buffer output;
-} Child;
+} Children;
 
 /* False if nothing came in that time, or nothing more can. */
-static bool read_output(Child *child, int milliseconds)
+static bool read_output(Children *children, int milliseconds)
 {
-    if (!child->is_pipe_open ||
-        poll(&(struct pollfd){.fd = child->pipe, .events = POLLIN}, 1, milliseconds) <= 0)
+    if (!children->is_pipe_open ||
+        poll(&(struct pollfd){.fd = children->pipe, .events = POLLIN}, 1, milliseconds) <= 0)
         return false;
     char chunk[1 << 16];
-    ssize_t count = read(child->pipe, chunk, sizeof chunk);
-    child->is_pipe_open = count > 0;
-    Buffer *output = &child->output;
+    ssize_t count = read(children->pipe, chunk, sizeof chunk);
+    children->is_pipe_open = count > 0;
+    Buffer *output = &children->output;
     if (output->length > OUTPUT_LIMIT) { /* keep the start, and the end, where an error is */
         size_t quarter = OUTPUT_LIMIT / 4;
         memmove(output->bytes + quarter, output->bytes + output->length - quarter, quarter);
         output->length = 2 * quarter;
     }
-    if (child->is_pipe_open)
+    if (children->is_pipe_open)
         buffer_append(output, chunk, (size_t)count);
-    return child->is_pipe_open;
+    return children->is_pipe_open;
 }
 
-/* It stays unreaped, so its number, which may also be its group's, is still safe to signal. */
-static bool has_exited(const Child *child)
+/* They stay unreaped, so their numbers, one of which may be the group's, are still safe to signal. */
+static bool have_exited(const Children *children)
 {
-    siginfo_t ending = {0};
-    return waitid(P_PID, (id_t)child->id, &ending, WEXITED | WNOHANG | WNOWAIT) || ending.si_pid;
+    for (int i = 0; i < children->count; i++) {
+        siginfo_t ending = {0};
+        if (!waitid(P_PID, (id_t)children->ids[i], &ending, WEXITED | WNOHANG | WNOWAIT) && !ending.si_pid)
+            return false;
+    }
+    return true;
 }
 
 /* False if an interrupt or the deadline comes first. */
-static bool await_end(Child *child, const ProcessGroup *group, double deadline)
+static bool await_end(Children *children, const ProcessGroup *group, double deadline)
 {
     for (unsigned microseconds = 20;;) {
-        read_output(child, POLL_MILLISECONDS);
-        if (has_exited(child))
+        read_output(children, POLL_MILLISECONDS);
+        if (have_exited(children))
             return true;
         if (interrupt_is_pending() || (deadline > 0 && seconds_now() > deadline))
             return false;
         process_group_follow_suspension(group);
-        if (!child->is_pipe_open) { /* it is about to end, unless it only closed its output */
+        if (!children->is_pipe_open) { /* it is about to end, unless it only closed its output */
             usleep(microseconds);
             microseconds += microseconds < POLL_MILLISECONDS * 1000 ? microseconds / 2 : 0;
         }
     }
 }
 
-static ProcessResult supervise(Child *child, const ProcessGroup *group, double time_limit)
+static ProcessResult supervise(Children *children, const ProcessGroup *group, double time_limit)
 {
     double started = seconds_now();
-    bool has_ended = await_end(child, group, time_limit > 0 ? started + time_limit : 0);
+    bool has_ended = await_end(children, group, time_limit > 0 ? started + time_limit : 0);
     double ended = seconds_now();
     process_group_kill(group);
-    if (!has_ended)
-        kill(child->id, SIGKILL); /* it may have left the group */
     int status = 0;
-    waitpid(child->id, &status, 0);
+    for (int i = 0, ending = 0; i < children->count; i++) {
+        if (!has_ended)
+            kill(children->ids[i], SIGKILL); /* it may have left the group */
+        waitpid(children->ids[i], &ending, 0);
+        status = status ? status : ending;
+    }
     /* Once the pipe has closed, nothing that it started can write another file. */
     double last_chance = seconds_now() + DYING_MILLISECONDS * 1e-3;
-    while (read_output(child, DYING_MILLISECONDS) && seconds_now() < last_chance)
+    while (read_output(children, DYING_MILLISECONDS) && seconds_now() < last_chance)
         continue;
     return (ProcessResult){.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0,
                            .timed_out = !has_ended && !interrupt_is_pending(),
                            .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                            .status = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
-                           .output = buffer_text(&child->output),
+                           .output = buffer_text(&children->output),
                            .seconds = ended - started};
 }
 
-static ProcessResult run_in_group(Arena *arena, ProcessRequest request, ProcessGroup *group)
+static ProcessResult run_in_group(Arena *arena, const ProcessRequest *requests, int count,
+                                  ProcessGroup *group)
 {
     int ends[2];
     if (pipe(ends))
         return (ProcessResult){.status = CANNOT_START, .output = strerror(errno)};
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-    Child child = {.pipe = ends[0], .is_pipe_open = true, .output = {.arena = arena}};
-    int cause = start(arena, request, group->leader, ends[1], &child.id);
+    Children children = {ARENA_ARRAY(arena, pid_t, (size_t)count), .pipe = ends[0], .is_pipe_open = true,
+                         .output = {.arena = arena}};
+    int cause = 0;
+    while (!cause && children.count < count) {
+        cause = start(arena, requests[children.count], group->leader, ends[1], &children.ids[children.count]);
+        if (!cause && !group->leader)
+            group->leader = children.ids[0];
+        children.count += !cause;
+    }
     close(ends[1]);
-    if (!cause && !group->leader)
-        group->leader = child.id;
-    ProcessResult result = cause ? (ProcessResult){.status = CANNOT_START, .output = strerror(cause)}
-                                 : supervise(&child, group, request.time_limit);
+    ProcessResult result =
+        children.count ? supervise(&children, group, requests[0].time_limit) : (ProcessResult){0};
     close(ends[0]);
+    return cause ? (ProcessResult){.status = CANNOT_START, .output = strerror(cause)} : result;
+}
+
+ProcessResult process_run_all(Arena *arena, const ProcessRequest *requests, int count)
+{
+    ProcessGroup group = process_group_open();
+    ProcessResult result = run_in_group(arena, requests, count, &group);
+    process_group_close(&group);
     return result;
 }
 
 ProcessResult process_run(Arena *arena, ProcessRequest request)
 {
-    ProcessGroup group = process_group_open();
-    ProcessResult result = run_in_group(arena, request, &group);
-    process_group_close(&group);
-    return result;
+    return process_run_all(arena, &request, 1);
 }
 
 static bool is_executable(const char *path)

@@ -21,6 +21,9 @@ typedef struct ProcessResult {
 
 /* Its input is empty. Neither it nor what it starts outlives the call, or us. */
 ProcessResult process_run(Arena *arena, ProcessRequest request);
+/* The same for several at once, with the time limit of the first. It gives the output of all, and the ending
+ * of the first that fails. */
+ProcessResult process_run_all(Arena *arena, const ProcessRequest *requests, int count);
 
 /* Searches PATH, unless `name` has a slash. NULL if there is no such executable. */
 const char *process_find(Arena *arena, const char *name);

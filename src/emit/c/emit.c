@@ -71,7 +71,7 @@ Unit *emit_unit_create(const IrModule *module)
     *unit =
         (Unit){.arena = module->arena, .dialect = &emit_program_dialect, .is_profiled = module->is_profiled};
     unit->vectors = unit->types = unit->constants = unit->kernels = (Buffer){.arena = module->arena};
-    unit->prototypes = unit->tasks = unit->functions = (Buffer){.arena = module->arena};
+    unit->elementary = unit->prototypes = unit->tasks = unit->functions = (Buffer){.arena = module->arena};
     return unit;
 }
 
@@ -85,7 +85,7 @@ void emit_functions(Unit *unit, const IrModule *module)
         Emitter emitter = {.dialect = unit->dialect,
                            .unit = unit,
                            .arena = arena,
-                           .out = &unit->functions,
+                           .out = function->is_elementary ? &unit->elementary : &unit->functions,
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
                            .runs = runs[function->id]};
@@ -94,26 +94,37 @@ void emit_functions(Unit *unit, const IrModule *module)
     }
 }
 
-void emit_unit(Buffer *out, Unit *unit)
+static void append_all(Buffer *out, const Buffer *const *sections)
 {
-    Buffer *parts[] = {&unit->vectors, &unit->types, &unit->constants, &unit->prototypes,
-                       &unit->kernels, &unit->tasks, &unit->functions};
-    buffer_append_text(out, "#include \"faber_runtime.h\"\n");
-    buffer_append_text(out, unit->is_profiled ? "#include \"process/profile.h\"\n" : "");
-
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        buffer_append_text(out, parts[i]->length ? "\n" : "");
-        buffer_append(out, parts[i]->bytes, parts[i]->length);
+    for (; *sections; sections++) {
+        buffer_append_text(out, (*sections)->length ? "\n" : "");
+        buffer_append(out, (*sections)->bytes, (*sections)->length);
     }
 }
 
-void emit_c(Buffer *out, IrModule *module)
+void emit_unit(Buffer *out, Unit *unit, int parts)
+{
+    buffer_append_text(out, "#include \"faber_runtime.h\"\n");
+    buffer_append_text(out, unit->is_profiled ? "#include \"process/profile.h\"\n" : "");
+    append_all(out,
+               (const Buffer *[]){&unit->vectors, &unit->types, &unit->prototypes, &unit->elementary, NULL});
+    emit_kernel_functions(out, unit, parts);
+    if (parts > 1)
+        emit_part_begin(out, 0);
+    append_all(out,
+               (const Buffer *[]){&unit->constants, &unit->kernels, &unit->tasks, &unit->functions, NULL});
+}
+
+int emit_c(Buffer *out, IrModule *module)
 {
     Unit *unit = emit_unit_create(module);
     emit_functions(unit, module);
-    emit_unit(out, unit);
+    int parts = emit_count_parts(unit);
+    emit_unit(out, unit, parts);
     if (module->target.is_hosted)
         emit_hosted_entry(out, unit, module->entry);
     else
         emit_main(out, module);
+    buffer_append_text(out, parts > 1 ? "#endif\n" : "");
+    return parts;
 }

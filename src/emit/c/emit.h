@@ -5,6 +5,7 @@
 
 #include "ir/ir.h"
 
-void emit_c(Buffer *out, IrModule *module);
+/* Gives the number of parts that can be compiled apart: see `parts.c`. */
+int emit_c(Buffer *out, IrModule *module);
 
 #endif

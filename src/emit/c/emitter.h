@@ -46,6 +46,8 @@ typedef struct Unit {
     const Dialect *dialect; /* of its functions */
     Buffer vectors;         /* their types and helpers */
     Map vector_names;
+    Buffer elementary;                 /* the functions that kernels may call */
+    VECTOR(const char *) kernel_texts; /* of a program: each function, from its result's type on */
     Buffer types, constants, kernels, prototypes, tasks, functions;
     Map type_names, constant_names, kernel_names, data_values;
     size_t name_count;
@@ -94,7 +96,8 @@ void emit_functions(Unit *unit, const IrModule *module);
 /* A function that runs the module's entry, or does nothing if it is NULL. */
 void emit_entry(Buffer *out, const char *name, const IrModule *module);
 /* All but `main`. */
-void emit_unit(Buffer *out, Unit *unit);
+/* With several parts, it leaves part 0 open. */
+void emit_unit(Buffer *out, Unit *unit, int parts);
 
 /* program.c */
 
@@ -201,5 +204,12 @@ void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound);
  * nothing.
  */
 bool emit_outlined_loop(Emitter *emitter, const IrOp *op);
+
+/* parts.c */
+
+int emit_count_parts(const Unit *unit);
+/* What follows, up to an `#endif`, belongs to this part. */
+void emit_part_begin(Buffer *out, int part);
+void emit_kernel_functions(Buffer *out, const Unit *unit, int parts);
 
 #endif

@@ -38,7 +38,7 @@ static const char *define_kernel(Emitter *emitter, const IrOp *op, const char *t
     (void)op;
     Unit *unit = emitter->unit;
     const char *name = arena_format(unit->arena, "kernel_%zu", ++unit->name_count);
-    buffer_format(&unit->kernels, "static __attribute__((noinline)) void %s%s}\n\n", name, text);
+    VECTOR_PUSH(unit->arena, &unit->kernel_texts, arena_format(unit->arena, "void %s%s}\n", name, text));
     return name;
 }
 

@@ -23,7 +23,7 @@ DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOp
 
     Buffer host = {.arena = arena};
     buffer_append_text(&host, "#include \"devices/device.h\"\n");
-    emit_unit(&host, unit);
+    emit_unit(&host, unit, 1);
     emit_entry(&host, "run_on_cpu", for_cpu);
     emit_entry(&host, "run_on_device", for_device);
     return (DeviceProgram){
