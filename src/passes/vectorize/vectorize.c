@@ -19,6 +19,7 @@ enum {
     /* A dependent chain of multiply-adds keeps two units of four cycles an eighth busy. Four chains, and what
      * the processor overlaps by itself, fill them; more would spill. */
     INTERLEAVE = 4,
+    MOST_SUMS = 8,
     SHORTEST_CHAIN = 12,    /* in ops: the processor overlaps the iterations of a shorter body by itself */
     MOST_INTERLEAVED = 256, /* ops in all the strands */
 };
@@ -268,13 +269,17 @@ static IrValues run_unknown_count(Vectorizer *vectorizer, IrValue *end, IrValues
                       &(IrAttributes){.integer = IR_LOOP_SEQUENTIAL});
 }
 
-static int choose_interleave(const IrOp *loop, const Survey *survey, const IrTarget *target)
+static int choose_interleave(const IrOp *loop, const Survey *survey, const IrTarget *target, int64_t vectors)
 {
     if (loop->attributes.interleave)
         return loop->attributes.interleave;
     bool has_chain = loop->results.count || survey->carried || survey->ops >= SHORTEST_CHAIN;
     int interleave = has_chain && !survey->lane_cost && !survey->strided ? INTERLEAVE : 1;
     int totals = survey->carried + (int)loop->results.count;
+    /* An inner loop's sums, as in a vector times a matrix, overlap with nothing but each other. */
+    if (interleave > 1 && survey->carried == 1 && totals == 1 && vectors > INTERLEAVE &&
+        MOST_SUMS * survey->ops <= MOST_INTERLEAVED)
+        return (int)vectors_for(vectors, (int)vectors_for(vectors, MOST_SUMS));
     while (interleave > 1 &&
            (interleave * survey->ops > MOST_INTERLEAVED || 2 * interleave * totals > target->registers))
         interleave /= 2;
@@ -297,7 +302,8 @@ static bool vectorize_loop(IrRewriter *rewriter, const IrOp *op)
     vectorizer.lanes = survey_lanes(&vectorizer.survey, &builder->module->target, count);
     if (vectorizer.lanes == 1)
         return false;
-    vectorizer.interleave = choose_interleave(op, &vectorizer.survey, &builder->module->target);
+    vectorizer.interleave = choose_interleave(op, &vectorizer.survey, &builder->module->target,
+                                              count == IR_DYNAMIC ? 0 : vectors_for(count, vectorizer.lanes));
     IrValues initial = ir_values_from(operands, 2);
     ir_bind(rewriter, op->results,
             count == IR_DYNAMIC ? run_unknown_count(&vectorizer, operands.items[1], initial)
