@@ -235,13 +235,13 @@ static BuildResult diagnose(Arena *arena, ProcessResult process)
                                       : arena_format(arena, "no executable, exit status %d", process.status)};
 }
 
-static ProcessRequest compiler_request(const Toolchain *toolchain, const char *scratch, const char *output)
+static ProcessRequest compiler_request(Arena *arena, TextList arguments, const char *output)
 {
-    Arena *arena = toolchain->arena;
-    ProcessRequest request = {.arguments = command_with_flags(toolchain)};
+    ProcessRequest request = {.arguments = arguments};
     VECTOR_PUSH(arena, &request.arguments, "-o");
     VECTOR_PUSH(arena, &request.arguments, output);
     /* clang puts a random digit in place of each `%` in the path of a temporary file. */
+    const char *scratch = path_folder(arena, output);
     VECTOR_PUSH(arena, &request.settings,
                 arena_format(arena, "TMPDIR=%s", strchr(scratch, '%') ? "/tmp" : scratch));
     VECTOR_PUSH(arena, &request.settings, "LC_ALL=C");
@@ -257,11 +257,12 @@ static ProcessResult compile_parts(const Toolchain *toolchain, const char *sourc
     ProcessRequest *requests = ARENA_ARRAY(arena, ProcessRequest, (size_t)parts);
     for (int part = 0; part < parts; part++) {
         VECTOR_PUSH(arena, objects, path_join(arena, scratch, arena_format(arena, "part%d.o", part)));
-        requests[part] = compiler_request(toolchain, scratch, VECTOR_LAST(objects));
-        const char *words[] = {"-c", arena_format(arena, "-DFABER_PART=%d", part),
-                               arena_format(arena, "-I%s", runtime), source};
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            VECTOR_PUSH(arena, &requests[part].arguments, words[i]);
+        TextList arguments = command_with_flags(toolchain);
+        VECTOR_PUSH(arena, &arguments, "-c");
+        VECTOR_PUSH(arena, &arguments, arena_format(arena, "-DFABER_PART=%d", part));
+        VECTOR_PUSH(arena, &arguments, arena_format(arena, "-I%s", runtime));
+        VECTOR_PUSH(arena, &arguments, source);
+        requests[part] = compiler_request(arena, arguments, VECTOR_LAST(objects));
     }
     return process_run_all(arena, requests, parts);
 }
@@ -276,22 +277,22 @@ static BuildResult build_in(const Toolchain *toolchain, const char *code, int pa
     if (!file_create(source, bytes_of_text(runtime ? with_runtime_headers(toolchain, code) : code), 0600))
         return disk_failure(errno);
 
-    ProcessRequest request = compiler_request(toolchain, scratch, output);
+    TextList arguments = command_with_flags(toolchain);
     if (parts > 1) {
-        ProcessResult compiled = compile_parts(toolchain, source, parts, runtime, &request.arguments);
+        ProcessResult compiled = compile_parts(toolchain, source, parts, runtime, &arguments);
         if (!compiled.succeeded)
             return diagnose(arena, compiled);
     } else {
-        VECTOR_PUSH(arena, &request.arguments, source);
+        VECTOR_PUSH(arena, &arguments, source);
     }
     if (runtime)
-        add_runtime(toolchain, runtime, &request.arguments);
-    VECTOR_PUSH(arena, &request.arguments, "-lm");
-    VECTOR_PUSH(arena, &request.arguments, "-ldl");
+        add_runtime(toolchain, runtime, &arguments);
+    VECTOR_PUSH(arena, &arguments, "-lm");
+    VECTOR_PUSH(arena, &arguments, "-ldl");
 #ifdef __APPLE__
-    VECTOR_PUSH(arena, &request.arguments, "-liconv");
+    VECTOR_PUSH(arena, &arguments, "-liconv");
 #endif
-    ProcessResult process = process_run(arena, request);
+    ProcessResult process = process_run(arena, compiler_request(arena, arguments, output));
     if (!process.succeeded || access(output, X_OK))
         return diagnose(arena, process);
     return rename(output, destination) ? disk_failure(errno) : (BuildResult){BUILD_DONE, ""};
