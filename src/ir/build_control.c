@@ -195,7 +195,7 @@ IrValues ir_call(IrBuilder *builder, IrFunction *callee, IrValues arguments)
 }
 
 IrValues ir_gradient(IrBuilder *builder, IrFunction *callee, IrValues arguments, IrValues seeds,
-                     const bool *selected)
+                     const bool *selected, int64_t flags)
 {
     Arena *arena = builder->arena;
     IrValues operands = ir_cast_all(builder, arguments, callee->parameter_types);
@@ -209,10 +209,31 @@ IrValues ir_gradient(IrBuilder *builder, IrFunction *callee, IrValues arguments,
     for (size_t i = 0; i < arguments.count; i++)
         if (selected[i])
             VECTOR_PUSH(arena, &results, callee->parameter_types.items[i]);
-    IrAttributes attributes = {.callee = callee,
+    IrAttributes attributes = {.integer = flags, .callee = callee,
                                .selected =
                                    arena_copy(arena, selected, arguments.count + callee->result_types.count)};
     return ir_append(builder, IR_GRADIENT, operands, results, &attributes)->results;
+}
+
+IrValues ir_tangent(IrBuilder *builder, IrFunction *callee, IrValues arguments, IrValues tangents, const bool *selected, int64_t flags)
+{
+    Arena *arena = builder->arena;
+    IrValues operands = ir_cast_all(builder, arguments, callee->parameter_types);
+    ir_values_extend(arena, &operands, tangents);
+    IrTypes results = {callee->result_types.items, callee->result_types.count, 0};
+    for (size_t i = 0; i < callee->result_types.count; i++) {
+        IrType type = *callee->result_types.items[i];
+        if (!selected[arguments.count + i])
+            continue;
+        if (flags & IR_DERIVATIVE_DIRECTIONS)
+            type.dims[type.rank] = tangents.items[0]->type->dims[tangents.items[0]->type->rank - 1];
+        VECTOR_PUSH(arena, &results,
+                    flags & IR_DERIVATIVE_DIRECTIONS ? ir_type_tensor(builder->module, type.element, type.rank + 1, type.dims)
+                                                     : callee->result_types.items[i]);
+    }
+    IrAttributes attributes = {.integer = flags, .callee = callee,
+                               .selected = arena_copy(arena, selected, arguments.count + callee->result_types.count)};
+    return ir_append(builder, IR_TANGENT, operands, results, &attributes)->results;
 }
 
 IrValues ir_runtime(IrBuilder *builder, const char *name, unsigned flags, IrValues operands, IrTypes results)

@@ -66,6 +66,7 @@ static IrValue *fold_integers(IrModule *module, IrOpcode code, IrElement element
     case IR_MINIMUM: value = a < b ? a : b; break;
     case IR_MAXIMUM: value = a > b ? a : b; break;
     case IR_ABS: value = a < 0 ? -a : a; break;
+    case IR_SIGN: value = (a > 0) - (a < 0); break;
     case IR_AND: value = a & b; break;
     case IR_OR: value = a | b; break;
     case IR_XOR: value = a ^ b; break;

@@ -44,6 +44,16 @@ typedef enum IrRuntimeFlags {
     IR_RUNTIME_READS_FILE = 8,
 } IrRuntimeFlags;
 
+typedef enum IrDerivativeFlags {
+    IR_DERIVATIVE_REPEATS = 1,    /* the same call has just run, so its checks and printing may be left out */
+    IR_DERIVATIVE_DIRECTIONS = 2, /* tangents are tensors with a further, last axis of directions */
+} IrDerivativeFlags;
+
+static inline bool ir_is_derivative(IrOpcode code)
+{
+    return code == IR_GRADIENT || code == IR_TANGENT;
+}
+
 /* Where `list_append` adds its item, and `list_pop` removes one. */
 typedef enum IrListEnd { IR_LIST_BACK, IR_LIST_FRONT } IrListEnd;
 

@@ -26,7 +26,7 @@ static void visit_region(int *counts, const IrRegion *region, int runs)
     IR_EACH_OP (op, region) {
         /* What is differentiated is prepared for speed, since its derivative's calls are not known yet. */
         if (op->attributes.callee)
-            add_runs(counts, op->attributes.callee, op->code == IR_GRADIENT ? IR_OFTEN : runs);
+            add_runs(counts, op->attributes.callee, ir_is_derivative(op->code) ? IR_OFTEN : runs);
         for (int i = 0; i < 2 && op->regions[i]; i++)
             visit_region(counts, op->regions[i], ir_runs_inside(op, runs));
     }

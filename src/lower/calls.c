@@ -7,6 +7,7 @@
 #include "lower/layout.h"
 #include "lower/places.h"
 #include "lower/raising.h"
+#include "lower/rules.h"
 #include "lower/sizes.h"
 
 typedef struct Argument {
@@ -175,6 +176,25 @@ static IrValues choose_seeds(Body *body, const Expression *expression, IrTypes r
     return seeds;
 }
 
+/* `flags` has those of the parameters already. Leaves with no tangent are carried along unchanged. */
+static IrValues push_forward(Body *body, const Expression *expression, Call *call, Invocation invocation,
+                             IrValues tangents, bool *flags)
+{
+    IrFunction *code = invocation.instance->code;
+    const Type *type = expression->operands.items[0]->type;
+    size_t leaves = layout_count(body->lowering, type), next = code->result_types.count;
+    bool *seeded = flags + invocation.arguments.count;
+    for (size_t leaf = 0; leaf < leaves; leaf++)
+        seeded[leaf] = ir_type_is_differentiable(code->result_types.items[leaf]);
+    IrValues results = ir_tangent(body->builder, code, invocation.arguments, tangents, flags,
+                                  (expression->gradient.repeats ? IR_DERIVATIVE_REPEATS : 0) |
+                                      (expression->gradient.has_directions ? IR_DERIVATIVE_DIRECTIONS : 0));
+    IrValues tuple = leaves_copy(body, finish_call(body, call, invocation.instance, ir_values_part(results, 0, next)));
+    for (size_t leaf = 0; leaf < leaves && flow_is_running(body); leaf++)
+        VECTOR_PUSH(body->arena, &tuple, seeded[leaf] ? results.items[next++] : tuple.items[leaf]);
+    return tuple;
+}
+
 IrValues lower_gradient(Body *body, const Expression *expression)
 {
     Call call;
@@ -197,8 +217,14 @@ IrValues lower_gradient(Body *body, const Expression *expression)
         for (size_t leaf = starts[parameter]; leaf < starts[parameter + 1]; leaf++)
             flags[leaf] = ir_type_is_differentiable(arguments.items[leaf]->type);
     }
+    if (expression->gradient.is_forward) {
+        IrValues point = ir_values_part(arguments, starts[0], starts[1] - starts[0]);
+        if (!expression->gradient.has_directions)
+            seed = rules_fit_tangents(body, expression->operands.items[1]->type, point, seed);
+        return push_forward(body, expression, &call, invocation, seed, flags);
+    }
     IrValues seeds = choose_seeds(body, expression, code->result_types, seed, flags + arguments.count);
-    IrValues results = ir_gradient(body->builder, code, arguments, seeds, flags);
+    IrValues results = ir_gradient(body->builder, code, arguments, seeds, flags, expression->gradient.repeats ? IR_DERIVATIVE_REPEATS : 0);
 
     /* Leaves with no gradient are carried along unchanged. */
     IrValues gradients = leaves_copy(body, arguments);

@@ -45,24 +45,35 @@ static void require_equal(Body *body, IrValue *given, IrValue *wanted, MessageId
              message_text(body->arena, MESSAGE(message, "{0}", "{1}")), IR_VALUES(given, wanted));
 }
 
+/* The gradients that are being gathered, and what to say of one that does not fit. */
+typedef struct Gathered {
+    IrValues leaves;
+    MessageId wrong_length, wrong_size;
+} Gathered;
+
+static Gathered gathered_like(const Gathered *outer)
+{
+    return (Gathered){.wrong_length = outer->wrong_length, .wrong_size = outer->wrong_size};
+}
+
 static void gather_gradients(Body *body, const Type *type, IrValues value, IrValues given,
-                             const bool *covered, IrValues *out);
+                             const bool *covered, Gathered *out);
 
 /* Where the value or its gradient is null, the gradient is zero. */
 static void gather_nullable(Body *body, const Type *type, IrValues value, IrValues given, const bool *covered,
-                            IrValues *out)
+                            Gathered *out)
 {
     IrBuilder *builder = body->builder;
     IrValue *both = ir_binary(builder, IR_MINIMUM, value.items[0], given.items[0]);
     IrValue *are_present = ir_binary(builder, IR_NOT_EQUAL, both, ir_index(builder, 0));
-    IrValues present = {0};
+    Gathered present = gathered_like(out);
     IrRegion *then = ir_region_begin(builder);
     gather_gradients(body, type->members[1].type, ir_values_from(value, 1), ir_values_from(given, 1),
                      covered + 1, &present);
-    ir_region_end(builder, present);
+    ir_region_end(builder, present.leaves);
     IrRegion *otherwise = ir_region_begin(builder);
     ir_region_end(builder, zero_gradients(body, value, covered));
-    ir_values_extend(body->arena, out, ir_if(builder, are_present, then, otherwise));
+    ir_values_extend(body->arena, &out->leaves, ir_if(builder, are_present, then, otherwise));
 }
 
 static IrValues items_at(Body *body, IrValues list, IrValue *index)
@@ -74,11 +85,11 @@ static IrValues items_at(Body *body, IrValues list, IrValue *index)
 }
 
 static void gather_list(Body *body, const Type *type, IrValues value, IrValues given, const bool *covered,
-                        IrValues *out)
+                        Gathered *out)
 {
     IrBuilder *builder = body->builder;
     IrValue *length = ir_list_length(builder, value.items[0]);
-    require_equal(body, ir_list_length(builder, given.items[0]), length, MESSAGE_TRAP_RULE_LENGTH);
+    require_equal(body, ir_list_length(builder, given.items[0]), length, out->wrong_length);
 
     IrValues empty = {0};
     for (size_t i = 0; i < value.count; i++)
@@ -86,18 +97,19 @@ static void gather_list(Body *body, const Type *type, IrValues value, IrValues g
             VECTOR_PUSH(body->arena, &empty, ir_list_new(builder, value.items[i]->type->item));
     IrRegion *iteration = ir_loop_begin(builder, empty);
     IrValue *index = iteration->parameters.items[0];
-    IrValues item = {0}, yields = leaves_of_one(body, ir_bool(builder, true));
+    Gathered item = gathered_like(out);
+    IrValues yields = leaves_of_one(body, ir_bool(builder, true));
     gather_gradients(body, type->element, items_at(body, value, index), items_at(body, given, index), covered,
                      &item);
-    ir_values_extend(body->arena, &yields, list_append(body, ir_values_from(iteration->parameters, 1), item));
+    ir_values_extend(body->arena, &yields, list_append(body, ir_values_from(iteration->parameters, 1), item.leaves));
     ir_region_end(builder, yields);
-    ir_values_extend(body->arena, out, ir_loop(builder, length, empty, iteration));
+    ir_values_extend(body->arena, &out->leaves, ir_loop(builder, length, empty, iteration));
 }
 
 /* Appends a gradient for each covered leaf of `value`, from what the rule has `given` for it. Their type does
  * not say that the two have the same lengths, blank sizes and nulls, as an adjoint must. */
 static void gather_gradients(Body *body, const Type *type, IrValues value, IrValues given,
-                             const bool *covered, IrValues *out)
+                             const bool *covered, Gathered *out)
 {
     Lowering *lowering = body->lowering;
     if (!memchr(covered, true, value.count))
@@ -118,9 +130,43 @@ static void gather_gradients(Body *body, const Type *type, IrValues value, IrVal
         for (int axis = 0; axis < value.items[0]->type->rank; axis++)
             if (!type->sizes[axis])
                 require_equal(body, ir_dim(body->builder, given.items[0], axis),
-                              ir_dim(body->builder, value.items[0], axis), MESSAGE_TRAP_RULE_SIZE);
-        VECTOR_PUSH(body->arena, out, ir_cast(body->builder, given.items[0], value.items[0]->type));
+                              ir_dim(body->builder, value.items[0], axis), out->wrong_size);
+        VECTOR_PUSH(body->arena, &out->leaves, ir_cast(body->builder, given.items[0], value.items[0]->type));
     }
+}
+
+/* For a leaf of a map, a union or a closure, of which nothing more is known. */
+static void require_same_sizes(Body *body, IrValue *value, IrValue *given)
+{
+    IrBuilder *builder = body->builder;
+    for (int axis = 0; axis < value->type->rank; axis++)
+        require_equal(body, ir_dim(builder, given, axis), ir_dim(builder, value, axis), MESSAGE_TRAP_TANGENT_SIZE);
+    if (value->type->kind != IR_TYPE_LIST)
+        return;
+    IrValue *length = ir_list_length(builder, value);
+    require_equal(body, ir_list_length(builder, given), length, MESSAGE_TRAP_TANGENT_SIZE);
+    IrRegion *iteration = ir_loop_begin(builder, IR_NO_VALUES);
+    IrValue *item = ir_list_get(builder, value, iteration->parameters.items[0]);
+    require_same_sizes(body, item, ir_list_get(builder, given, iteration->parameters.items[0]));
+    ir_region_end(builder, IR_VALUES(ir_bool(builder, true)));
+    ir_loop(builder, length, IR_NO_VALUES, iteration);
+}
+
+IrValues rules_fit_tangents(Body *body, const Type *type, IrValues value, IrValues given)
+{
+    bool *covered = ARENA_ARRAY(body->arena, bool, given.count);
+    flag_coverable(body->lowering, type, false, covered);
+    Gathered fitted = {.wrong_length = MESSAGE_TRAP_TANGENT_SIZE, .wrong_size = MESSAGE_TRAP_TANGENT_SIZE};
+    gather_gradients(body, type, value, given, covered, &fitted);
+    IrValues tangents = {0};
+    for (size_t i = 0, next = 0; i < value.count; i++) {
+        if (!ir_type_is_differentiable(value.items[i]->type))
+            continue;
+        if (!covered[i])
+            require_same_sizes(body, value.items[i], given.items[i]);
+        VECTOR_PUSH(body->arena, &tangents, covered[i] ? fitted.leaves.items[next++] : given.items[i]);
+    }
+    return tangents;
 }
 
 /* Flags the leaves of a parameter. The rule's result has a member for each, which is `void` if it gives
@@ -153,7 +199,8 @@ static IrValues call_rule(Body *body, const Function *function, IrValues result,
 {
     Lowering *lowering = body->lowering;
     const Function *rule = function->gradient_rule;
-    IrValues actuals = {0}, gradients = {0};
+    IrValues actuals = {0};
+    Gathered gradients = {.wrong_length = MESSAGE_TRAP_RULE_LENGTH, .wrong_size = MESSAGE_TRAP_RULE_SIZE};
     Variables formals = function_formals(body->arena, function);
     for (size_t i = 0; i < formals.count; i++)
         ir_values_extend(body->arena, &actuals, variable_get(body, formals.items[i]));
@@ -168,7 +215,7 @@ static IrValues call_rule(Body *body, const Function *function, IrValues result,
                          ir_values_from(given, layout_offset(lowering, rule->result, i)),
                          covered_leaves(lowering, function, i), &gradients);
     }
-    return gradients;
+    return gradients.leaves;
 }
 
 /* The flags among an instance's `results`, joined: whether it threw or raised. */

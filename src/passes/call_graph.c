@@ -21,7 +21,7 @@ bool call_graph_op_must_run(const CallGraph *graph, const IrOp *op)
     if (op->attributes.callee && op->attributes.callee->is_elementary)
         return false;
     if (op->attributes.callee)
-        return !graph || op->code == IR_GRADIENT || graph->facts[op->attributes.callee->id].has_effect;
+        return !graph || ir_is_derivative(op->code) || graph->facts[op->attributes.callee->id].has_effect;
     if (op->code == IR_LOOP)
         return ir_is_number(op->operands.items[0], IR_UNBOUNDED);
     return ir_op_has_effect(op);

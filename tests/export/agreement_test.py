@@ -35,7 +35,7 @@ def random_case(seed):
     from programs import PREAMBLE, case_text
 
     text = "\n".join(case_text(seed))
-    text = text.replace(f"fn case{seed}(int unknown)", f"@ public\nfn case{seed}<size unknown>() -> tf64[2]")
+    text = text.replace(f"fn case{seed}(int unknown)", f"@ public\nfn case{seed}<size unknown>() -> tf64[3]")
     ending = re.compile(rf"var list<f64> differences.*print {seed}, (.*), differences", re.S)
     return PREAMBLE, ending.sub(r"return [\1]", text)
 

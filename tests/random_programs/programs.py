@@ -1,7 +1,7 @@
 """Random programs: functions with writes, loops, branches, lists and calls, and the code that probes them.
 
-Case `seed` prints one line: the seed, the function's value, its gradient along a fixed direction, and
-central differences along that direction for each of STEPS.
+Case `seed` prints one line: the seed, the function's value, its gradient along a fixed direction, the
+same in forward mode, and central differences along that direction for each of STEPS.
 """
 
 from __future__ import annotations
@@ -29,6 +29,17 @@ fn spread_rows<size N>(int stride, int rows) -> ti64[N] {
         indices[i] <- (i * i + stride * i + stride) % rows
     }
     return indices
+}
+
+fn slope_of_one(_ f) -> f64 {
+    const f64 zero <- 0.0
+    return diff.jvp(f, zero, 1.0)[1]
+}
+
+fn slope_of_three(_ f) -> f64 {
+    const tf64[3] zero <- vacua
+    const _ slopes <- diff.jacobian((tf64[3] t) -> tf64[3] ∴ zero + f(t[0] - 2.0 * t[2]), zero)
+    return slopes[0, 0] + slopes[1, 1] + 2.0 * slopes[1, 0] + slopes[2, 2]
 }
 """
 
@@ -260,6 +271,16 @@ def slope(function: Function, callee: str, arguments: list[Variable], prefix: st
     )
 
 
+def forward_slope(function: Function, callee: str, arguments: list[Variable], prefix: str, seed: int) -> str:
+    """An expression for the same in forward mode: by one direction, or as a part of three."""
+    moved = ", ".join(
+        f"{v.name} + {wave(v.shape, direction(v), prefix)} * nudge" if v in arguments else v.name
+        for v in function.inputs
+    )
+    along = f"(f64 nudge) -> f64 ∴ {callee}{function.generics('', prefix)}({moved})"
+    return f"{'slope_of_three' if seed % 2 else 'slope_of_one'}({along})"
+
+
 def direction(variable: Variable) -> float:
     return 0.31 + 0.77 * int(variable.name[1:])
 
@@ -275,6 +296,8 @@ def case_text(seed: int) -> list[str]:
     if rng.random() < 0.2:  # what is probed is itself a derivative
         probed = f"slope{seed}"
         statement, along = slope(function, function.name, selected, "")
+        if seed % 3 == 0:
+            along = forward_slope(function, function.name, selected, "", seed // 6)
         lines += [function.head(probed), *indented([statement, f"return result * 0.5 + {along}"]), "}", ""]
 
     body = [
@@ -289,6 +312,7 @@ def case_text(seed: int) -> list[str]:
     )
     body += [
         statement,
+        f"const f64 forward <- {forward_slope(function, probed, selected, 'size_', seed)}",
         "var list<f64> differences <- vacua",
         f"for from [{', '.join(f'{step:.8f}' for step in STEPS)}] const width {{",
         "    var f64 difference <- 0.0",
@@ -297,7 +321,7 @@ def case_text(seed: int) -> list[str]:
         "    }",
         "    differences.append(difference)",
         "}",
-        f"print {seed}, result, {along}, differences",
+        f"print {seed}, result, {along}, forward, differences",
     ]
     return [*lines, f"fn case{seed}(int unknown) {{", *indented(body), "}", ""]
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs random programs, fused against --no-fuse and gradients against finite differences.
+"""Runs random programs, fused against --no-fuse and gradients against forward mode and differences.
 
 tests/random_programs/run.py --count 20000 --quick    # seeds 0 to 19,999, compiled by tcc
 tests/random_programs/run.py --show 1234       # the program of one seed
@@ -41,11 +41,13 @@ def agree(first: float, second: float, tolerance: float) -> bool:
 
 
 def judge(seed: int, fused: list[float], unfused: list[float]) -> Outcome:
-    value, slope, *differences = fused
+    value, slope, forward, *differences = fused
     if not all(map(math.isfinite, fused + unfused)):
         return Outcome(seed, f"not finite: fused {fused}, unfused {unfused}")
     if not (agree(value, unfused[0], 1e-10) and agree(slope, unfused[1], 1e-10)):
         return Outcome(seed, f"fused {fused[:2]}, unfused {unfused[:2]}")
+    if not (agree(slope, forward, 1e-9) and agree(slope, unfused[2], 1e-9)):
+        return Outcome(seed, f"reverse mode {slope}, forward mode {forward} and unfused {unfused[2]}")
     if any(agree(slope, difference, 2e-6) for difference in differences):
         return Outcome(seed)
     if any(agree(wide, narrow, 1e-5) for wide, narrow in itertools.pairwise(differences)):

@@ -41,7 +41,7 @@ static bool is_float_scalar(const Type *type)
 }
 
 /* `seed` may be NULL. */
-static Expression *build_gradient(Checker *checker, Expression *call, const size_t *selected, size_t count,
+static Expression *gradient_node(Checker *checker, Expression *call, const size_t *selected, size_t count,
                                   Expression *seed)
 {
     const Type **types = ARENA_ARRAY(checker->arena, const Type *, count + 1);
@@ -55,6 +55,12 @@ static Expression *build_gradient(Checker *checker, Expression *call, const size
     node->gradient.selected = arena_copy(checker->arena, selected, count * sizeof *selected);
     node->gradient.count = count;
     checker->program->has_gradients = true;
+    return node;
+}
+
+static Expression *route_failure(Checker *checker, Expression *node)
+{
+    const Expression *call = node->operands.items[0];
     const Instance *instance = instance_of(call->call.function);
     Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items,
                                  call->call.sizes};
@@ -167,7 +173,7 @@ Expression *gradient_select(Checker *checker, Expression *result, const Call *ca
     if (!selected.count)
         return report_error(checker, suffix->span, MESSAGE(MESSAGE_NOTHING_TO_SELECT));
     return build_sequence(checker, &prefix,
-                          build_gradient(checker, node, selected.items, selected.count, NULL));
+                          route_failure(checker, gradient_node(checker, node, selected.items, selected.count, NULL)));
 }
 
 static void hold_operands(Checker *checker, Block *prefix, Expression *call)
@@ -204,24 +210,46 @@ Expression *gradient_call_backward(Checker *checker, Declaration *backward, cons
     Expression **gradients = ARENA_ARRAY(checker->arena, Expression *, count);
     for (size_t i = 0; i < count; i++)
         selected[i] = i;
-    Expression *all = prefix_hold(checker, &prefix, build_gradient(checker, node, selected, count, seed));
+    Expression *all = prefix_hold(checker, &prefix, route_failure(checker, gradient_node(checker, node, selected, count, seed)));
     for (size_t i = 0; i < count; i++)
         gradients[i] = is_error(all) ? all : build_member(checker, all, i + 1, call->span);
     return build_sequence(checker, &prefix, build_tuple(checker, gradients, count, call->span));
 }
 
-Expression *gradient_pullback(Checker *checker, const Call *call)
+/* The tangent of a vector `value`, with a column for each of those in `tangents`. */
+static const Type *with_directions(Checker *checker, const Type *value, const Type *tangents)
 {
+    Shape shape = {2, {type_shape(value).sizes[0], type_shape(tangents).sizes[1]}};
+    return type_shaped(checker, type_element(value), &shape);
+}
+
+Expression *gradient_primitive(Checker *checker, const Name *name, const Call *call)
+{
+    bool has_directions = name_is(name, "jacobian_columns");
+    bool repeats = has_directions || name_is(name, "jacobian_row");
+    bool is_forward = has_directions || name_is(name, "pushforward");
+    if (!repeats && !is_forward && !name_is(name, "pullback"))
+        return NULL;
     Block prefix = {0};
     Expression *callee = prefix_hold(checker, &prefix, call_argument(checker, call, 0, NULL));
     Expression *point = prefix_hold(checker, &prefix, call_argument(checker, call, 1, NULL));
     if (is_error(callee) || is_error(point))
         return build_error(checker, call->span);
-    Expression *node = call_directly(checker, &prefix, callee, &point, 1, call->span);
-    Expression *seed = coerce(checker, call_argument(checker, call, 2, node->type), node->type);
-    if (is_error(seed))
+    Expression *value = call_directly(checker, &prefix, callee, &point, 1, call->span);
+    const Type *wanted = has_directions ? NULL : is_forward ? point->type : value->type;
+    Expression *seed = call_argument(checker, call, 2, wanted);
+    seed = wanted ? coerce(checker, seed, wanted) : seed;
+    if (is_error(seed) || is_error(value))
         return build_error(checker, call->span);
-    return build_sequence(checker, &prefix, build_gradient(checker, node, &(size_t){0}, 1, seed));
+    Expression *node = gradient_node(checker, value, &(size_t){0}, 1, seed);
+    node->gradient.is_forward = is_forward;
+    node->gradient.has_directions = has_directions;
+    node->gradient.repeats = repeats;
+    if (is_forward) {
+        const Type *tangent = has_directions ? with_directions(checker, value->type, seed->type) : value->type;
+        node->type = type_tuple(checker, (const Type *[]){value->type, tangent}, 2);
+    }
+    return build_sequence(checker, &prefix, route_failure(checker, node));
 }
 
 static Declaration *find_rule(Checker *checker, const TreeAnnotation *annotation)

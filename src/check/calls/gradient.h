@@ -9,8 +9,8 @@ Expression *gradient_select(Checker *checker, Expression *result, const Call *ca
                             const TreeSuffix *suffix);
 /* A call of a function that `@ radix backward` declares: its `forward` is set. */
 Expression *gradient_call_backward(Checker *checker, Declaration *backward, const Call *call);
-/* `primitive.pullback(f, x, seed)`. */
-Expression *gradient_pullback(Checker *checker, const Call *call);
+/* `primitive.pullback(f, x, seed)` and its kin, or NULL for any other name. */
+Expression *gradient_primitive(Checker *checker, const Name *name, const Call *call);
 /* Sets the `gradient_rule` of a function marked `@ gradient`, whose body has been checked. */
 void gradient_check_rule(Checker *checker, Instance *instance);
 

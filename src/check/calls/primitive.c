@@ -386,8 +386,8 @@ static bool check_arguments(Checker *checker, Primitive *primitive)
 
 Expression *primitive_call(Checker *checker, const Name *name, const Call *call)
 {
-    Expression *result =
-        name_is(name, "pullback") ? gradient_pullback(checker, call) : query_call(checker, name, call);
+    Expression *result = gradient_primitive(checker, name, call);
+    result = result ? result : query_call(checker, name, call);
     if (result)
         return result;
     Primitive primitive = {

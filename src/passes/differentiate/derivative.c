@@ -145,6 +145,20 @@ static void finish_group(Differentiator *pass, Derivative *entry)
     }
 }
 
+Request derivative_request(Differentiator *pass, IrFunction *function, const bool *varied, const bool *seeded)
+{
+    size_t inputs = function->parameter_types.count;
+    bool *stable = ARENA_ARRAY(pass->arena, bool, inputs);
+    for (size_t i = 0; i < inputs; i++)
+        stable[i] = true;
+    return (Request){.function = function,
+                     .varied = varied,
+                     .seeded = seeded,
+                     .accumulated = ARENA_ARRAY(pass->arena, bool, inputs),
+                     .stable = stable,
+                     .once = true};
+}
+
 Derivative *derivative_of(Differentiator *pass, Request request)
 {
     IrFunction *function = request.function;

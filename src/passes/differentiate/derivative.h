@@ -49,6 +49,8 @@ struct Derivative {
     IrFunction *forwards[2]; /* with its effects, and without */
 };
 
+/* For a call that runs once, and has nothing to add to. */
+Request derivative_request(Differentiator *pass, IrFunction *function, const bool *varied, const bool *seeded);
 /* Reruns are left waiting. The activity analysis has found no fault on the way. */
 Derivative *derivative_of(Differentiator *pass, Request request);
 void derivative_finish_reruns(Differentiator *pass);

@@ -1,4 +1,4 @@
-/* differentiate.c: replaces each `gradient` op with calls of a forward and a backward function.
+/* differentiate.c: replaces each `gradient` op with calls of a forward and a backward function, and each `tangent` op with a call of a tangent function (`tangent.h`).
  *
  * Inner gradients go first, so a function is free of them by the time it is differentiated.
  * `derivative.h` says what is built, and `sweep.h` how. */
@@ -9,22 +9,22 @@
 #include "passes/differentiate/coverage.h"
 #include "passes/differentiate/derivative.h"
 #include "passes/differentiate/map_rows.h"
+#include "passes/differentiate/rerun.h"
 #include "passes/differentiate/sweep.h"
+#include "passes/differentiate/tangent.h"
 
 /* Each order of derivative is several times the code of the one before. A gradient may enter this many times
  * the ops of the whole program, or ALLOWED_OPS if that is more. */
 enum { ALLOWED_GROWTH = 16, ALLOWED_OPS = 100000 };
 
-static void expand_function(Differentiator *pass, IrFunction *function);
-
 /* Expands every function that the gradient will enter. False if one is, or stays, unexpanded, or if they
  * have grown too large. */
-static bool expand_callees(Differentiator *pass, const IrOp *gradient, Span span)
+static bool expand_callees(Differentiator *pass, IrFunction *entry, Span span)
 {
     Functions waiting = {0};
     Map seen = {0};
     size_t op_count = 0;
-    VECTOR_PUSH(pass->arena, &waiting, gradient->attributes.callee);
+    VECTOR_PUSH(pass->arena, &waiting, entry);
     while (waiting.count) {
         IrFunction *function = waiting.items[--waiting.count];
         if (function->rule)
@@ -35,14 +35,14 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient, Span span
         if (survey_of(pass, function)->expansion == EXPANSION_UNDER_WAY)
             return differentiator_refuse(pass, span, MESSAGE(MESSAGE_GRADIENT_OF_ITSELF),
                                          MESSAGE(MESSAGE_GRADIENT_ORDER));
-        expand_function(pass, function);
+        differentiate_function(pass, function);
         if (!survey_of(pass, function)->flow) /* once analysed, a function must stay as it is */
             map_rows_promote(pass->module, function);
         Ops ops = {0};
         survey_list_ops(pass->arena, function->body, &ops);
         op_count += ops.count;
         for (size_t i = 0; i < ops.count; i++) {
-            if (ops.items[i]->code == IR_GRADIENT)
+            if (ir_is_derivative(ops.items[i]->code))
                 return false;
             if (ops.items[i]->code == IR_CALL)
                 VECTOR_PUSH(pass->arena, &waiting, ops.items[i]->attributes.callee);
@@ -57,60 +57,72 @@ static bool expand_callees(Differentiator *pass, const IrOp *gradient, Span span
     return true;
 }
 
-/* NULL after an error, here or earlier: later gradients are only searched for more errors. */
-static Derivative *derive(Differentiator *pass, const IrFunction *caller, const IrOp *gradient)
+/* What one op is replaced by. */
+typedef struct Plan {
+    IrFunction *function;
+    Span span;
+    bool is_quiet;
+    Derivative *derivative; /* of a gradient */
+} Plan;
+
+/* NULL after an error, here or earlier: later derivatives are only searched for more errors. */
+static Plan *derive(Differentiator *pass, const IrFunction *caller, const IrOp *op)
 {
-    Span span =
-        span_is_user(gradient->span) || !caller->user_call.source ? gradient->span : caller->user_call;
-    IrFunction *function = gradient->attributes.callee;
-    size_t inputs = function->parameter_types.count;
-    bool *stable = ARENA_ARRAY(pass->arena, bool, inputs);
-    for (size_t i = 0; i < inputs; i++)
-        stable[i] = true;
-    Request request = {.function = function,
-                       .varied = gradient->attributes.selected,
-                       .seeded = gradient->attributes.selected + inputs,
-                       .accumulated = ARENA_ARRAY(pass->arena, bool, inputs),
-                       .stable = stable,
-                       .once = true};
-    if (!expand_callees(pass, gradient, span))
+    Plan plan = {op->attributes.callee, span_is_user(op->span) || !caller->user_call.source ? op->span : caller->user_call};
+    const bool *varied = op->attributes.selected, *seeded = varied + plan.function->parameter_types.count;
+    if (!expand_callees(pass, plan.function, plan.span))
         return NULL;
-    pass->gradient_span = span;
-    activity_find_leaks(pass, function, request.varied, request.seeded);
+    pass->gradient_span = plan.span;
+    activity_find_leaks(pass, plan.function, varied, seeded);
     if (pass->failed)
         return NULL;
-    Derivative *derivative = derivative_of(pass, request);
-    forward_function(pass, derivative, false);
-    derivative_finish_reruns(pass);
-    return derivative;
+    plan.is_quiet = (op->attributes.integer & IR_DERIVATIVE_REPEATS) && rerun_is_safe(pass, plan.function);
+    if (op->code == IR_GRADIENT) {
+        plan.derivative = derivative_of(pass, derivative_request(pass, plan.function, varied, seeded));
+        forward_function(pass, plan.derivative, plan.is_quiet);
+        derivative_finish_reruns(pass);
+    } else if (plan.is_quiet) {
+        plan.function = rerun_quiet_copy(pass, plan.function);
+        expand_callees(pass, plan.function, plan.span);
+    }
+    return arena_copy(pass->arena, &plan, sizeof plan);
 }
 
 typedef struct Replacement {
     Differentiator *pass;
-    Map derivatives; /* by `gradient` op */
+    Map plans; /* by op */
 } Replacement;
 
-static bool replace_gradient(IrRewriter *rewriter, const IrOp *op)
+static bool replace_derivative(IrRewriter *rewriter, const IrOp *op)
 {
-    if (op->code != IR_GRADIENT)
+    if (!ir_is_derivative(op->code))
         return false;
-    Replacement *replacement = rewriter->context;
-    size_t inputs = op->attributes.callee->parameter_types.count;
+    const Replacement *replacement = rewriter->context;
+    const Plan *plan = map_get_pointer(&replacement->plans, op);
+    size_t inputs = plan->function->parameter_types.count;
     IrValues operands = ir_mapped_all(rewriter, op->operands);
     IrBuilder *builder = rewriter->builder;
     builder->span = op->span;
     for (size_t i = inputs; i < operands.count; i++)
         operands.items[i] = adjoint_widen(builder, operands.items[i]);
-    IrValues results =
-        derivative_run(replacement->pass, builder, map_get_pointer(&replacement->derivatives, op),
-                       ir_values_part(operands, 0, inputs), ir_values_from(operands, inputs), false);
-    for (size_t i = op->attributes.callee->result_types.count; i < results.count; i++)
+    IrValues arguments = ir_values_part(operands, 0, inputs), seeds = ir_values_from(operands, inputs), results;
+    if (plan->derivative) {
+        results = derivative_run(replacement->pass, builder, plan->derivative, arguments, seeds, plan->is_quiet);
+    } else {
+        IrValue *directions = op->attributes.integer & IR_DERIVATIVE_DIRECTIONS
+                                  ? ir_dim(builder, seeds.items[0], seeds.items[0]->type->rank - 1)
+                                  : NULL;
+        replacement->pass->gradient_span = plan->span;
+        results = tangent_call(replacement->pass, builder, plan->function, op->attributes.selected,
+                               op->attributes.selected + inputs, arguments, seeds, directions);
+    }
+    for (size_t i = plan->function->result_types.count; i < results.count; i++)
         results.items[i] = adjoint_convert(builder, results.items[i], op->results.items[i]->type);
     ir_bind(rewriter, op->results, results);
     return true;
 }
 
-static void expand_function(Differentiator *pass, IrFunction *function)
+void differentiate_function(Differentiator *pass, IrFunction *function)
 {
     Survey *survey = survey_of(pass, function);
     if (survey->expansion != EXPANSION_WAITING)
@@ -120,11 +132,11 @@ static void expand_function(Differentiator *pass, IrFunction *function)
     Ops ops = {0};
     survey_list_ops(pass->arena, function->body, &ops);
     for (size_t i = 0; i < ops.count; i++)
-        if (ops.items[i]->code == IR_GRADIENT)
-            map_put_pointer(pass->arena, &replacement.derivatives, ops.items[i],
+        if (ir_is_derivative(ops.items[i]->code))
+            map_put_pointer(pass->arena, &replacement.plans, ops.items[i],
                             derive(pass, function, ops.items[i]));
-    if (replacement.derivatives.count && !pass->failed) {
-        ir_rewrite_function(pass->module, function, replace_gradient, &replacement);
+    if (replacement.plans.count && !pass->failed) {
+        ir_rewrite_function(pass->module, function, replace_derivative, &replacement);
         simplify_function(pass->module, function);
     }
     survey->expansion = EXPANSION_DONE;
@@ -138,7 +150,7 @@ bool differentiate_module(IrModule *module, Diagnostics *diagnostics)
         survey_list_ops(pass.arena, module->functions.items[i]->body, &ops);
     pass.most_ops = ALLOWED_GROWTH * ops.count > ALLOWED_OPS ? ALLOWED_GROWTH * ops.count : ALLOWED_OPS;
     for (size_t i = 0; i < module->functions.count; i++)
-        expand_function(&pass, module->functions.items[i]);
+        differentiate_function(&pass, module->functions.items[i]);
     module->is_differentiated = true;
     return !pass.failed;
 }

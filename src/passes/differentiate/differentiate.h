@@ -1,7 +1,7 @@
-/* differentiate.h: reverse-mode differentiation, from IR to IR.
+/* differentiate.h: differentiation in both modes, from IR to IR.
  *
  * Needs:   verified IR; best after inlining (with rules kept) and simplification.
- * Ensures: no `gradient` op remains. What replaces one is ordinary IR, so gradients nest.
+ * Ensures: no `gradient` or `tangent` op remains. What replaces one is ordinary IR, so they nest.
  * Refuses: a selected value that reaches the result through text, a box or a `runtime` op. */
 #pragma once
 

@@ -1,16 +1,17 @@
 /* rules_elementwise.c: the derivatives of elementwise ops.
  *
- * The upstream `g` is multiplied with `scale`, which gives 0 where `g` is 0 whatever the local
+ * An elementwise op multiplies a tangent by the same slope as an adjoint, so these rules serve both modes. `g`, which is either, is multiplied with `scale`, which gives 0 where `g` is 0 whatever the local
  * derivative is. So the untaken side of a select adds exactly 0. */
 #include <assert.h>
 #include <float.h>
 #include <math.h>
 
+#include "passes/differentiate/slopes.h"
 #include "passes/differentiate/sweep.h"
 
 /* One rule's view of its op: `x`, `y` and `result` fetch primal values only when they are called. */
 typedef struct Site {
-    Sweep *sweep;
+    Primals primals;
     IrBuilder *builder;
     const IrOp *op;
     IrValue *g;
@@ -18,17 +19,17 @@ typedef struct Site {
 
 static IrValue *x(const Site *site)
 {
-    return primal(site->sweep, site->op->operands.items[0]);
+    return site->primals.fetch(site->primals.context, site->op->operands.items[0]);
 }
 
 static IrValue *y(const Site *site)
 {
-    return primal(site->sweep, site->op->operands.items[1]);
+    return site->primals.fetch(site->primals.context, site->op->operands.items[1]);
 }
 
 static IrValue *result(const Site *site)
 {
-    return primal(site->sweep, site->op->results.items[0]);
+    return site->primals.fetch(site->primals.context, site->op->results.items[0]);
 }
 
 static IrValue *number(const Site *site, double value)
@@ -246,9 +247,19 @@ static IrValue *rule(const Site *site, size_t operand)
     }
 }
 
+IrValue *slope_times(IrBuilder *builder, const IrOp *op, size_t operand, IrValue *g, Primals primals)
+{
+    return rule(&(Site){primals, builder, op, g}, operand);
+}
+
+static IrValue *fetch_primal(void *sweep, IrValue *value)
+{
+    return primal(sweep, value);
+}
+
 void reverse_elementwise(Sweep *sweep, const IrOp *op, IrValue *upstream)
 {
-    const Site site = {sweep, &sweep->builder, op, upstream};
+    const Site site = {{fetch_primal, sweep}, &sweep->builder, op, upstream};
     for (size_t i = 0; i < op->operands.count; i++) {
         IrValue *operand = op->operands.items[i];
         if (!is_active(sweep, operand))

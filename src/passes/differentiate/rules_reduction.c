@@ -1,4 +1,5 @@
 /* rules_reduction.c: the derivatives of sum, product, max and min. */
+#include "passes/differentiate/slopes.h"
 #include "passes/differentiate/sweep.h"
 
 typedef struct Reduction {
@@ -57,16 +58,28 @@ static IrValue *product_of_others(const Reduction *reduction, IrValue *x)
     return ir_binary(builder, IR_SCALE, of_zeros, of_factors);
 }
 
+static Reduction reduction_of(IrBuilder *builder, const IrOp *op, IrShape shape)
+{
+    Reduction reduction = {builder, (unsigned)op->attributes.integer, shape};
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (reduction.axes & (1U << axis))
+            reduction.kept.sizes[axis] = ir_index(builder, 1);
+    return reduction;
+}
+
+IrValue *slopes_of_reduction(IrBuilder *builder, const IrOp *op, IrValue *x, IrValue *result)
+{
+    Reduction reduction = reduction_of(builder, op, ir_shape(builder, x));
+    return op->code == IR_PRODUCT ? product_of_others(&reduction, x)
+                                  : extremum_rule(&reduction, x, result, ir_number_like(builder, x, 1));
+}
+
 void reverse_reduction(Sweep *sweep, const IrOp *op, IrValue *upstream)
 {
     IrBuilder *builder = &sweep->builder;
     IrValue *x = op->operands.items[0];
     IrShape shape = primal_shape(sweep, x);
-    Reduction reduction = {builder, (unsigned)op->attributes.integer, shape};
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (reduction.axes & (1U << axis))
-            reduction.kept.sizes[axis] = ir_index(builder, 1);
-
+    Reduction reduction = reduction_of(builder, op, shape);
     IrValue *gain = aligned(&reduction, upstream);
     if (op->code == IR_SUM) {
         gain = ir_broadcast(builder, gain, shape);

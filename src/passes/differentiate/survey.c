@@ -121,7 +121,7 @@ bool survey_differentiates_itself(Differentiator *pass, const IrFunction *functi
         Ops ops = ops_of(pass, i < callees.count ? callees.items[i] : function);
         for (size_t j = 0; j < ops.count; j++) {
             IrFunction *callee = ops.items[j]->attributes.callee;
-            if (ops.items[j]->code != IR_GRADIENT || map_get_pointer(&under_gradients, callee))
+            if (!ir_is_derivative(ops.items[j]->code) || map_get_pointer(&under_gradients, callee))
                 continue;
             map_put_pointer(pass->arena, &under_gradients, callee, callee);
             callees_of(pass, callee, true, &under_gradients);

@@ -23,7 +23,7 @@ typedef struct Coverage {
 
 typedef struct Survey {
     Coverage *coverage;
-    Expansion expansion; /* of its `gradient` ops */
+    Expansion expansion; /* of its `gradient` and `tangent` ops */
     Flow *flow;
     IrFunction *quiet;
     Recursion recursion;
@@ -39,9 +39,12 @@ typedef struct Differentiator {
     Span gradient_span; /* the `∇` being expanded */
     bool failed;
     size_t most_ops; /* that one gradient may enter */
-    Map surveys, derivatives, outlines;
+    Map surveys, derivatives, outlines, tangent_functions, transposes;
     VECTOR(Derivative *) waiting; /* reruns whose backward function has no body yet */
 } Differentiator;
+
+/* Replaces its `gradient` and `tangent` ops, unless that is done or under way. */
+void differentiate_function(Differentiator *pass, IrFunction *function);
 
 /* Reports an error, and gives false. */
 bool differentiator_refuse(Differentiator *pass, Span span, Message message, Message help);

@@ -1,4 +1,4 @@
-/* forward.c: the forward version of a function: a copy that also computes the virtual values and
+/* taping.c: the forward version of a function: a copy that also computes the virtual values and
  * keeps the values that its finished backward version asked for. Tapes are threaded through the
  * loops and branches around the place where they grow. */
 #include "passes/cleanup.h"
