@@ -209,13 +209,15 @@ IrValues ir_gradient(IrBuilder *builder, IrFunction *callee, IrValues arguments,
     for (size_t i = 0; i < arguments.count; i++)
         if (selected[i])
             VECTOR_PUSH(arena, &results, callee->parameter_types.items[i]);
-    IrAttributes attributes = {.integer = flags, .callee = callee,
+    IrAttributes attributes = {.integer = flags,
+                               .callee = callee,
                                .selected =
                                    arena_copy(arena, selected, arguments.count + callee->result_types.count)};
     return ir_append(builder, IR_GRADIENT, operands, results, &attributes)->results;
 }
 
-IrValues ir_tangent(IrBuilder *builder, IrFunction *callee, IrValues arguments, IrValues tangents, const bool *selected, int64_t flags)
+IrValues ir_tangent(IrBuilder *builder, IrFunction *callee, IrValues arguments, IrValues tangents,
+                    const bool *selected, int64_t flags)
 {
     Arena *arena = builder->arena;
     IrValues operands = ir_cast_all(builder, arguments, callee->parameter_types);
@@ -228,11 +230,14 @@ IrValues ir_tangent(IrBuilder *builder, IrFunction *callee, IrValues arguments, 
         if (flags & IR_DERIVATIVE_DIRECTIONS)
             type.dims[type.rank] = tangents.items[0]->type->dims[tangents.items[0]->type->rank - 1];
         VECTOR_PUSH(arena, &results,
-                    flags & IR_DERIVATIVE_DIRECTIONS ? ir_type_tensor(builder->module, type.element, type.rank + 1, type.dims)
-                                                     : callee->result_types.items[i]);
+                    flags & IR_DERIVATIVE_DIRECTIONS
+                        ? ir_type_tensor(builder->module, type.element, type.rank + 1, type.dims)
+                        : callee->result_types.items[i]);
     }
-    IrAttributes attributes = {.integer = flags, .callee = callee,
-                               .selected = arena_copy(arena, selected, arguments.count + callee->result_types.count)};
+    IrAttributes attributes = {.integer = flags,
+                               .callee = callee,
+                               .selected =
+                                   arena_copy(arena, selected, arguments.count + callee->result_types.count)};
     return ir_append(builder, IR_TANGENT, operands, results, &attributes)->results;
 }
 

@@ -60,7 +60,8 @@ IrValues ir_call(IrBuilder *builder, IrFunction *callee, IrValues arguments);
 IrValues ir_gradient(IrBuilder *builder, IrFunction *callee, IrValues arguments, IrValues seeds,
                      const bool *selected, int64_t flags);
 /* The same, with a tangent for each flagged parameter. */
-IrValues ir_tangent(IrBuilder *builder, IrFunction *callee, IrValues arguments, IrValues tangents, const bool *selected, int64_t flags);
+IrValues ir_tangent(IrBuilder *builder, IrFunction *callee, IrValues arguments, IrValues tangents,
+                    const bool *selected, int64_t flags);
 /* Scalars go by value and all else by borrowed pointer. One result is returned; several are written
  * through pointers after the operands. A tensor that comes back must have the axes that its type fixes. */
 IrValues ir_runtime(IrBuilder *builder, const char *name, unsigned flags, IrValues operands, IrTypes results);

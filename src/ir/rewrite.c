@@ -152,8 +152,9 @@ IrValues ir_rebuild(IrBuilder *builder, const IrOp *op, IrValues operands)
         results = ir_call(builder, callee, operands);
     } else if (ir_is_derivative(op->code)) {
         size_t count = callee->parameter_types.count;
-        results = (op->code == IR_GRADIENT ? ir_gradient : ir_tangent)(builder, callee, ir_values_part(operands, 0, count),
-                              ir_values_from(operands, count), op->attributes.selected, op->attributes.integer);
+        results = (op->code == IR_GRADIENT ? ir_gradient : ir_tangent)(
+            builder, callee, ir_values_part(operands, 0, count), ir_values_from(operands, count),
+            op->attributes.selected, op->attributes.integer);
     } else {
         results =
             ir_append(builder, op->code, operands, ir_types_of(builder->arena, op->results), &op->attributes)

@@ -189,7 +189,8 @@ static IrValues push_forward(Body *body, const Expression *expression, Call *cal
     IrValues results = ir_tangent(body->builder, code, invocation.arguments, tangents, flags,
                                   (expression->gradient.repeats ? IR_DERIVATIVE_REPEATS : 0) |
                                       (expression->gradient.has_directions ? IR_DERIVATIVE_DIRECTIONS : 0));
-    IrValues tuple = leaves_copy(body, finish_call(body, call, invocation.instance, ir_values_part(results, 0, next)));
+    IrValues tuple =
+        leaves_copy(body, finish_call(body, call, invocation.instance, ir_values_part(results, 0, next)));
     for (size_t leaf = 0; leaf < leaves && flow_is_running(body); leaf++)
         VECTOR_PUSH(body->arena, &tuple, seeded[leaf] ? results.items[next++] : tuple.items[leaf]);
     return tuple;
@@ -224,7 +225,8 @@ IrValues lower_gradient(Body *body, const Expression *expression)
         return push_forward(body, expression, &call, invocation, seed, flags);
     }
     IrValues seeds = choose_seeds(body, expression, code->result_types, seed, flags + arguments.count);
-    IrValues results = ir_gradient(body->builder, code, arguments, seeds, flags, expression->gradient.repeats ? IR_DERIVATIVE_REPEATS : 0);
+    IrValues results = ir_gradient(body->builder, code, arguments, seeds, flags,
+                                   expression->gradient.repeats ? IR_DERIVATIVE_REPEATS : 0);
 
     /* Leaves with no gradient are carried along unchanged. */
     IrValues gradients = leaves_copy(body, arguments);

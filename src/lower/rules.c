@@ -101,7 +101,8 @@ static void gather_list(Body *body, const Type *type, IrValues value, IrValues g
     IrValues yields = leaves_of_one(body, ir_bool(builder, true));
     gather_gradients(body, type->element, items_at(body, value, index), items_at(body, given, index), covered,
                      &item);
-    ir_values_extend(body->arena, &yields, list_append(body, ir_values_from(iteration->parameters, 1), item.leaves));
+    ir_values_extend(body->arena, &yields,
+                     list_append(body, ir_values_from(iteration->parameters, 1), item.leaves));
     ir_region_end(builder, yields);
     ir_values_extend(body->arena, &out->leaves, ir_loop(builder, length, empty, iteration));
 }
@@ -140,7 +141,8 @@ static void require_same_sizes(Body *body, IrValue *value, IrValue *given)
 {
     IrBuilder *builder = body->builder;
     for (int axis = 0; axis < value->type->rank; axis++)
-        require_equal(body, ir_dim(builder, given, axis), ir_dim(builder, value, axis), MESSAGE_TRAP_TANGENT_SIZE);
+        require_equal(body, ir_dim(builder, given, axis), ir_dim(builder, value, axis),
+                      MESSAGE_TRAP_TANGENT_SIZE);
     if (value->type->kind != IR_TYPE_LIST)
         return;
     IrValue *length = ir_list_length(builder, value);

@@ -10,8 +10,8 @@
 /* Sets the `rule` and the `covered` of the instance's code. */
 void lower_rule(Lowering *lowering, const Instance *instance);
 
-/* A tangent for each float leaf of `value`, from a `given` one of its type. A null in either gives zeros, and other
- * lengths or sizes trap. */
+/* A tangent for each float leaf of `value`, from a `given` one of its type. A null in either gives zeros, and
+ * other lengths or sizes trap. */
 IrValues rules_fit_tangents(Body *body, const Type *type, IrValues value, IrValues given);
 
 #endif

@@ -42,7 +42,7 @@ static bool is_float_scalar(const Type *type)
 
 /* `seed` may be NULL. */
 static Expression *gradient_node(Checker *checker, Expression *call, const size_t *selected, size_t count,
-                                  Expression *seed)
+                                 Expression *seed)
 {
     const Type **types = ARENA_ARRAY(checker->arena, const Type *, count + 1);
     types[0] = call->type;
@@ -172,8 +172,9 @@ Expression *gradient_select(Checker *checker, Expression *result, const Call *ca
     }
     if (!selected.count)
         return report_error(checker, suffix->span, MESSAGE(MESSAGE_NOTHING_TO_SELECT));
-    return build_sequence(checker, &prefix,
-                          route_failure(checker, gradient_node(checker, node, selected.items, selected.count, NULL)));
+    return build_sequence(
+        checker, &prefix,
+        route_failure(checker, gradient_node(checker, node, selected.items, selected.count, NULL)));
 }
 
 static void hold_operands(Checker *checker, Block *prefix, Expression *call)
@@ -210,7 +211,8 @@ Expression *gradient_call_backward(Checker *checker, Declaration *backward, cons
     Expression **gradients = ARENA_ARRAY(checker->arena, Expression *, count);
     for (size_t i = 0; i < count; i++)
         selected[i] = i;
-    Expression *all = prefix_hold(checker, &prefix, route_failure(checker, gradient_node(checker, node, selected, count, seed)));
+    Expression *all = prefix_hold(
+        checker, &prefix, route_failure(checker, gradient_node(checker, node, selected, count, seed)));
     for (size_t i = 0; i < count; i++)
         gradients[i] = is_error(all) ? all : build_member(checker, all, i + 1, call->span);
     return build_sequence(checker, &prefix, build_tuple(checker, gradients, count, call->span));
@@ -246,7 +248,8 @@ Expression *gradient_primitive(Checker *checker, const Name *name, const Call *c
     node->gradient.has_directions = has_directions;
     node->gradient.repeats = repeats;
     if (is_forward) {
-        const Type *tangent = has_directions ? with_directions(checker, value->type, seed->type) : value->type;
+        const Type *tangent =
+            has_directions ? with_directions(checker, value->type, seed->type) : value->type;
         node->type = type_tuple(checker, (const Type *[]){value->type, tangent}, 2);
     }
     return build_sequence(checker, &prefix, route_failure(checker, node));

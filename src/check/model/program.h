@@ -119,10 +119,12 @@ struct Expression {
          * from the operand. The seed is operands[1] if there is one, of the value's type; otherwise it is 1
          * for the value's first leaf, a float scalar, and 0 for the rest.
          *
-         * In forward mode one operand is selected, operands[1] is its tangent, and the tuple ends with the value's. */
+         * In forward mode one operand is selected, operands[1] is its tangent, and the tuple ends with the
+         * value's. */
         struct {
             bool is_forward;
-            bool has_directions; /* the operand and the value are vectors, and a tangent has a column for each */
+            bool has_directions; /* the operand and the value are vectors, and a tangent has a column for each
+                                  */
             bool repeats;        /* the same call has just run */
             size_t count;
             const size_t *selected; /* distinct, in the order written */

@@ -50,7 +50,8 @@ struct Derivative {
 };
 
 /* For a call that runs once, and has nothing to add to. */
-Request derivative_request(Differentiator *pass, IrFunction *function, const bool *varied, const bool *seeded);
+Request derivative_request(Differentiator *pass, IrFunction *function, const bool *varied,
+                           const bool *seeded);
 /* Reruns are left waiting. The activity analysis has found no fault on the way. */
 Derivative *derivative_of(Differentiator *pass, Request request);
 void derivative_finish_reruns(Differentiator *pass);

@@ -1,4 +1,5 @@
-/* differentiate.c: replaces each `gradient` op with calls of a forward and a backward function, and each `tangent` op with a call of a tangent function (`tangent.h`).
+/* differentiate.c: replaces each `gradient` op with calls of a forward and a backward function, and each
+ * `tangent` op with a call of a tangent function (`tangent.h`).
  *
  * Inner gradients go first, so a function is free of them by the time it is differentiated.
  * `derivative.h` says what is built, and `sweep.h` how. */
@@ -68,7 +69,8 @@ typedef struct Plan {
 /* NULL after an error, here or earlier: later derivatives are only searched for more errors. */
 static Plan *derive(Differentiator *pass, const IrFunction *caller, const IrOp *op)
 {
-    Plan plan = {op->attributes.callee, span_is_user(op->span) || !caller->user_call.source ? op->span : caller->user_call};
+    Plan plan = {op->attributes.callee,
+                 span_is_user(op->span) || !caller->user_call.source ? op->span : caller->user_call};
     const bool *varied = op->attributes.selected, *seeded = varied + plan.function->parameter_types.count;
     if (!expand_callees(pass, plan.function, plan.span))
         return NULL;
@@ -105,9 +107,11 @@ static bool replace_derivative(IrRewriter *rewriter, const IrOp *op)
     builder->span = op->span;
     for (size_t i = inputs; i < operands.count; i++)
         operands.items[i] = adjoint_widen(builder, operands.items[i]);
-    IrValues arguments = ir_values_part(operands, 0, inputs), seeds = ir_values_from(operands, inputs), results;
+    IrValues arguments = ir_values_part(operands, 0, inputs), seeds = ir_values_from(operands, inputs),
+             results;
     if (plan->derivative) {
-        results = derivative_run(replacement->pass, builder, plan->derivative, arguments, seeds, plan->is_quiet);
+        results =
+            derivative_run(replacement->pass, builder, plan->derivative, arguments, seeds, plan->is_quiet);
     } else {
         IrValue *directions = op->attributes.integer & IR_DERIVATIVE_DIRECTIONS
                                   ? ir_dim(builder, seeds.items[0], seeds.items[0]->type->rank - 1)

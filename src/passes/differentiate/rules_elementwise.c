@@ -1,6 +1,7 @@
 /* rules_elementwise.c: the derivatives of elementwise ops.
  *
- * An elementwise op multiplies a tangent by the same slope as an adjoint, so these rules serve both modes. `g`, which is either, is multiplied with `scale`, which gives 0 where `g` is 0 whatever the local
+ * An elementwise op multiplies a tangent by the same slope as an adjoint, so these rules serve both modes.
+ * `g`, which is either, is multiplied with `scale`, which gives 0 where `g` is 0 whatever the local
  * derivative is. So the untaken side of a select adds exactly 0. */
 #include <assert.h>
 #include <float.h>

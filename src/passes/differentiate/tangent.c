@@ -16,7 +16,8 @@ static bool *active_among(const Tangents *state, IrValues values)
 }
 
 /* Appends the tangent of each flagged value, with the type that goes with the same one of `models`. */
-static void append_tangents(const Tangents *state, IrValues *out, IrValues values, const bool *flags, IrValues models)
+static void append_tangents(const Tangents *state, IrValues *out, IrValues values, const bool *flags,
+                            IrValues models)
 {
     for (size_t i = 0; i < values.count; i++) {
         if (!flags[i])
@@ -25,7 +26,8 @@ static void append_tangents(const Tangents *state, IrValues *out, IrValues value
         IrValue *tangent = tangent_of(state, values.items[i]);
         const IrType *type = models.items[i]->type;
         if (!tangent)
-            tangent = tangent_zero(state, ir_cast(state->builder, ir_mapped(&state->rewriter, values.items[i]), type));
+            tangent = tangent_zero(
+                state, ir_cast(state->builder, ir_mapped(&state->rewriter, values.items[i]), type));
         VECTOR_PUSH(state->pass->arena, out, ir_cast(state->builder, tangent, tangent_type(state, type)));
     }
 }
@@ -93,13 +95,15 @@ static void push_map(Tangents *state, const IrOp *op)
     ir_copy_ops(&state->rewriter, source);
     ir_region_end(builder, with_tangents(state, source->yields, seeded, source->yields));
     builder->span = op->span;
-    IrValues results = ir_values_from(ir_map(builder, operands.items[0], ir_values_from(operands, 1), body), 0);
+    IrValues results =
+        ir_values_from(ir_map(builder, operands.items[0], ir_values_from(operands, 1), body), 0);
     bind(state, op->results, seeded, results);
     /* A map over no rows cannot know their sizes. */
     for (size_t i = 0; i < op->results.count; i++) {
         IrValue **tangent = &state->tangents[op->results.items[i]->id];
         if (seeded[i])
-            *tangent = ir_reshape(builder, *tangent, tangent_shape(state, ir_shape(builder, results.items[i])));
+            *tangent =
+                ir_reshape(builder, *tangent, tangent_shape(state, ir_shape(builder, results.items[i])));
     }
 }
 
@@ -170,14 +174,16 @@ static void append_flagged(const Tangents *state, IrTypes *all, const bool *flag
         }
 }
 
-static void build_body(Differentiator *pass, const IrFunction *source, IrFunction *function, const bool *varied,
-                       const bool *seeded, IrValue *directions)
+static void build_body(Differentiator *pass, const IrFunction *source, IrFunction *function,
+                       const bool *varied, const bool *seeded, IrValue *directions)
 {
     IrBuilder builder = ir_function_begin(pass->module, function);
     IrValues parameters = function->body->parameters;
-    Tangents state = {pass, &builder,
+    Tangents state = {pass,
+                      &builder,
                       directions && !ir_is_constant(directions) ? VECTOR_LAST(&parameters) : directions,
-                      ir_rewriter(&builder, source->value_count), activity_analyse(pass, source, varied, seeded),
+                      ir_rewriter(&builder, source->value_count),
+                      activity_analyse(pass, source, varied, seeded),
                       ARENA_ARRAY(pass->arena, IrValue *, source->value_count)};
     state.rewriter.hook = push_op;
     state.rewriter.context = &state;
@@ -208,8 +214,8 @@ static IrFunction *tangent_function(const Tangents *state, const IrFunction *sou
     append_flagged(state, &results, seeded);
     if (is_counted)
         VECTOR_PUSH(pass->arena, &parameters, directions->type);
-    function = ir_function_create(pass->module, arena_format(pass->arena, "%s.tangent", source->name), source->span,
-                                  parameters, results);
+    function = ir_function_create(pass->module, arena_format(pass->arena, "%s.tangent", source->name),
+                                  source->span, parameters, results);
     function->recompute = source->recompute;
     function->keep_call = source->keep_call;
     map_put(pass->arena, &pass->tangent_functions, key.bytes, key.length, function);

@@ -32,7 +32,8 @@ static IrValue *of_elementwise(Tangents *state, const IrOp *op)
     IrValue *const *operands = op->operands.items;
     IrValue *result = op->results.items[0], *total = NULL;
     if (op->code == IR_CONVERT)
-        return ir_convert(builder, tangent_of(state, operands[0]), tangent_type(state, result->type)->element);
+        return ir_convert(builder, tangent_of(state, operands[0]),
+                          tangent_type(state, result->type)->element);
     if (op->code == IR_SELECT) {
         IrValue *chosen = tangent_or_zero(state, operands[1]), *other = tangent_or_zero(state, operands[2]);
         total = ir_select(builder, aligned_primal(state, operands[0]), chosen, other);
@@ -40,7 +41,8 @@ static IrValue *of_elementwise(Tangents *state, const IrOp *op)
     for (size_t i = 0; op->code != IR_SELECT && i < op->operands.count; i++)
         if (tangent_of(state, operands[i]))
             total = sum_of(builder, total,
-                           slope_times(builder, op, i, tangent_of(state, operands[i]), (Primals){aligned_primal, state}));
+                           slope_times(builder, op, i, tangent_of(state, operands[i]),
+                                       (Primals){aligned_primal, state}));
     return ir_broadcast(builder, total, shape_of(state, result));
 }
 
@@ -93,8 +95,8 @@ static IrSlice element_slice(const Tangents *state, IrValue *tangent, IrValues i
 static IrSlice part_slice(const Tangents *state, const IrOp *op)
 {
     IrBuilder *builder = state->builder;
-    IrSlice slice =
-        ir_slice_of(builder, &(IrOp){.code = op->code, .operands = ir_mapped_all(&state->rewriter, op->operands)});
+    IrSlice slice = ir_slice_of(
+        builder, &(IrOp){.code = op->code, .operands = ir_mapped_all(&state->rewriter, op->operands)});
     int last = op->operands.items[0]->type->rank;
     if (state->directions) {
         slice.starts[last] = ir_index(builder, 0);
@@ -166,7 +168,8 @@ static IrValue *of_layout(const Tangents *state, const IrOp *op, IrValue *tangen
     switch (op->code) {
     case IR_BROADCAST: return ir_broadcast(builder, tangent, shape_of(state, op->results.items[0]));
     case IR_RESHAPE:
-        return attributes.integer ? tangent : ir_reshape(builder, tangent, shape_of(state, op->results.items[0]));
+        return attributes.integer ? tangent
+                                  : ir_reshape(builder, tangent, shape_of(state, op->results.items[0]));
     case IR_PERMUTE:
         if (state->directions)
             attributes.axes[tangent->type->rank - 1] = tangent->type->rank - 1;
@@ -175,7 +178,8 @@ static IrValue *of_layout(const Tangents *state, const IrOp *op, IrValue *tangen
         IrSlice slice = part_slice(state, op);
         return ir_slice(builder, tangent, &slice);
     }
-    case IR_WINDOW: return swap_directions(state, ir_window(builder, tangent, axis, operands[1], operands[2]));
+    case IR_WINDOW:
+        return swap_directions(state, ir_window(builder, tangent, axis, operands[1], operands[2]));
     case IR_FOLD: return ir_fold(builder, swap_directions(state, tangent), axis, operands[1], operands[2]);
     case IR_GATHER: return ir_gather(builder, tangent, operands[1]);
     case IR_SCAN: return ir_scan(builder, tangent, axis);

@@ -1,8 +1,8 @@
 /* tangent_transpose.c: forward mode through a function whose body cannot give it.
  *
  * A `@ gradient` rule stands in for the body, which may not even read what the rule gives a gradient for. The
- * backward function u ↦ Jᵀ u is linear in u, so its own gradient, taken at any u with the seed v, is J v. That
- * is taken for one direction at a time, so it also serves a function with no axis to spare for them. */
+ * backward function u ↦ Jᵀ u is linear in u, so its own gradient, taken at any u with the seed v, is J v.
+ * That is taken for one direction at a time, so it also serves a function with no axis to spare for them. */
 #include "passes/differentiate/sweep.h"
 #include "passes/differentiate/tangent.h"
 
@@ -21,8 +21,9 @@ static IrFunction *transposed(Differentiator *pass, const Derivative *derivative
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         for (size_t j = 0; j < parts[i].count; j++)
             VECTOR_PUSH(pass->arena, &parameters, parts[i].items[j]);
-    function = ir_function_create(pass->module, arena_format(pass->arena, "%s.transposed", source->name),
-                                  source->span, parameters, (IrTypes){backward->parameter_types.items, seeds, 0});
+    function =
+        ir_function_create(pass->module, arena_format(pass->arena, "%s.transposed", source->name),
+                           source->span, parameters, (IrTypes){backward->parameter_types.items, seeds, 0});
     function->user_call = pass->gradient_span;
     map_put_pointer(pass->arena, &pass->transposes, derivative, function);
 
@@ -36,7 +37,8 @@ static IrFunction *transposed(Differentiator *pass, const Derivative *derivative
     bool *selected = ARENA_ARRAY(pass->arena, bool, arguments.count + backward->result_types.count);
     for (size_t i = 0; i < arguments.count + backward->result_types.count; i++)
         selected[i] = i < seeds || i >= arguments.count;
-    IrValues results = ir_gradient(&builder, backward, arguments, ir_values_from(given, inputs + outputs), selected, 0);
+    IrValues results =
+        ir_gradient(&builder, backward, arguments, ir_values_from(given, inputs + outputs), selected, 0);
     ir_function_end(&builder, ir_values_from(results, backward->result_types.count));
 
     Span span = pass->gradient_span;
@@ -63,8 +65,8 @@ static IrValue *read_direction(IrBuilder *builder, IrValue *tangent, IrValue *di
     IrValue *length = ir_list_length(builder, tangent), *empty = ir_list_new(builder, type->item);
     IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
     IrValue *item = ir_list_get(builder, tangent, body->parameters.items[0]);
-    IrValue *longer =
-        ir_list_append(builder, body->parameters.items[1], read_direction(builder, item, direction, type->item));
+    IrValue *longer = ir_list_append(builder, body->parameters.items[1],
+                                     read_direction(builder, item, direction, type->item));
     ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
     return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
 }
@@ -92,7 +94,8 @@ static IrValues run_direction(IrBuilder *builder, IrFunction *function, IrValues
     for (size_t i = 0; i < tangents.count; i++) {
         const IrType *type = function->parameter_types.items[primals.count + i];
         VECTOR_PUSH(builder->arena, &arguments,
-                    direction ? read_direction(builder, tangents.items[i], direction, type) : tangents.items[i]);
+                    direction ? read_direction(builder, tangents.items[i], direction, type)
+                              : tangents.items[i]);
     }
     return ir_call(builder, function, arguments);
 }
@@ -147,7 +150,8 @@ IrValues tangent_by_transposing(const Tangents *state, IrFunction *function, con
             continue;
         const IrType *type = function->result_types.items[i];
         can_stack &= ir_type_is_numeric(type) && ir_type_count(type) != IR_DYNAMIC;
-        VECTOR_PUSH(pass->arena, &zeros, tangent_zero(state, primals.items[function->parameter_types.count + i]));
+        VECTOR_PUSH(pass->arena, &zeros,
+                    tangent_zero(state, primals.items[function->parameter_types.count + i]));
     }
     return can_stack ? run_as_map(state, one_direction, primals, tangents)
                      : run_as_loop(state, one_direction, primals, tangents, zeros);

@@ -9,7 +9,11 @@
 #include "passes/vectorize/lanewise.h"
 #include "passes/vectorize/lockstep.h"
 
-enum { CACHE_LINE = 64 };
+enum {
+    CACHE_LINE = 64,
+    WIDEST_GAP = 4,   /* between the offsets of loads that move as one block */
+    DENSE_STRIDE = 3, /* up to here, whole vectors are loaded and the wanted lanes picked from them */
+};
 
 /* The constants that neighbouring loads add to one base. */
 typedef struct Reach {
@@ -41,28 +45,47 @@ static bool may_guard_index(const Lockstep *lockstep, const IrOp *op, const IrVa
                survey_variation(lockstep->survey, offset);
 }
 
-/* Of a load and its neighbours from there on, relative to its base. Each of those is given the same. */
+static int64_t constant_part(const IrOp *access)
+{
+    int64_t constant = 0;
+    offset_base(access->operands.items[1], &constant);
+    return constant;
+}
+
+static int compare_constant_parts(const void *first, const void *second)
+{
+    int64_t a = constant_part(*(const IrOp *const *)first), b = constant_part(*(const IrOp *const *)second);
+    return (a > b) - (a < b);
+}
+
+/* Of a load and its close neighbours from there on, relative to its base. Each of those is given the same. */
 static const Reach *reach_of(Lockstep *lockstep, const IrOp *load)
 {
-    Reach *reach = map_get_pointer(&lockstep->reaches, load);
-    if (reach)
-        return reach;
-    reach = ARENA_NEW(lockstep->builder->arena, Reach);
-    int64_t own = 0;
-    offset_base(load->operands.items[1], &own);
-    *reach = (Reach){own, own, 0};
+    Arena *arena = lockstep->builder->arena;
+    if (map_get_pointer(&lockstep->reaches, load))
+        return map_get_pointer(&lockstep->reaches, load);
+    VECTOR(const IrOp *) loads = {0};
+    VECTOR_PUSH(arena, &loads, load);
+    bool follows = false;
     IR_EACH_OP (op, load->results.items[0]->region) {
         int64_t distance = 0;
-        if (reach->count && may_guard_index(lockstep, op, load->operands.items[1]))
+        if (follows && may_guard_index(lockstep, op, load->operands.items[1]))
             break;
-        if ((op != load && !reach->count) || op->code != IR_LOAD || !are_neighbours(load, op, &distance))
-            continue;
-        reach->least = own + distance < reach->least ? own + distance : reach->least;
-        reach->greatest = own + distance > reach->greatest ? own + distance : reach->greatest;
-        reach->count++;
-        map_put_pointer(lockstep->builder->arena, &lockstep->reaches, op, reach);
+        if (follows && op->code == IR_LOAD && are_neighbours(load, op, &distance))
+            VECTOR_PUSH(arena, &loads, op);
+        follows |= op == load;
     }
-    return reach;
+    qsort((void *)loads.items, loads.count, sizeof(const IrOp *), compare_constant_parts);
+    Reach *reach = NULL;
+    for (size_t i = 0; i < loads.count; i++) {
+        int64_t constant = constant_part(loads.items[i]);
+        if (!reach || constant - reach->greatest > WIDEST_GAP)
+            reach = arena_copy(arena, &(Reach){.least = constant}, sizeof *reach);
+        reach->greatest = constant;
+        reach->count++;
+        map_put_pointer(arena, &lockstep->reaches, loads.items[i], reach);
+    }
+    return map_get_pointer(&lockstep->reaches, load);
 }
 
 /* Vector `row` of the transpose, within each block of `width` lanes, of `width` vectors. Each stage exchanges
@@ -129,6 +152,34 @@ static IrValue *load_column(Lockstep *lockstep, const IrOp *op, int strand, int 
     return transposed(builder, vectors, width, column);
 }
 
+/* Every `stride`th element. The vectors lie between the first lane's least neighbour and the last lane's
+ * greatest. */
+static IrValue *load_picked(Lockstep *lockstep, const IrOp *op, int strand, int stride, const Reach *reach)
+{
+    IrBuilder *builder = lockstep->builder;
+    int lanes = lockstep->strands[strand].lanes;
+    int64_t own = constant_part(op);
+    int lead = (int)((own - reach->least) % stride);
+    int64_t trail = reach->greatest - own < stride - 1 - lead ? reach->greatest - own : stride - 1 - lead;
+    int length = lead + (lanes - 1) * stride + 1 + (int)trail;
+    IrValue *tensor = ir_mapped(lockstep->rewriter, op->operands.items[0]);
+    IrValue *first = lockstep_lane(lockstep, op->operands.items[1], strand, 0);
+    IrValue *picked = load_row(lockstep, tensor, ir_add(builder, first, ir_index(builder, -lead)), lanes);
+    for (int part = 1; part < stride; part++) {
+        int start = (part + 1) * lanes > length ? length - lanes : part * lanes;
+        char from[IR_MOST_LANES] = {0};
+        for (int lane = 0; lane < lanes; lane++) {
+            int place = lead + lane * stride;
+            int earlier = part > 1 || place >= lanes ? lane : place;
+            from[lane] = (char)(place / lanes == part ? lanes + place - start : earlier);
+        }
+        IrValue *next =
+            load_row(lockstep, tensor, ir_add(builder, first, ir_index(builder, start - lead)), lanes);
+        picked = ir_shuffle(builder, picked, next, from, lanes);
+    }
+    return picked;
+}
+
 /* A buffer that is private to an iteration has its lanes side by side, for each of its elements. */
 static bool is_private(const Lockstep *lockstep, const IrOp *access)
 {
@@ -158,12 +209,14 @@ static IrValue *load_elements(Lockstep *lockstep, const IrOp *op, int strand)
         return stride < 0 ? reversed(builder, vector) : vector;
     }
     const Reach *reach = reach_of(lockstep, op);
+    if (is_linear && stride > 1 && stride <= DENSE_STRIDE && lanes >= 4 &&
+        ir_element_size(op->results.items[0]->type->element) >= 4)
+        return load_picked(lockstep, op, strand, (int)stride, reach);
     int64_t span = reach->greatest - reach->least + 1;
     int width = 1;
     while (span <= 2 * reach->count && 2 * width <= lanes && 2 * (int64_t)width <= span)
         width *= 2;
-    int64_t own = 0;
-    offset_base(offset, &own);
+    int64_t own = constant_part(op);
     int64_t first = reach->least + (own - reach->least) / width * width;
     /* The last few columns take a narrower block, or one that reaches back. */
     while (width > 1 && first + width / 2 > reach->greatest)
@@ -194,7 +247,22 @@ static void store_columns(Lockstep *lockstep, const IrOp **stores, int width, in
     IrValue *columns[IR_MOST_LANES] = {0};
     for (int i = 0; i < width; i++)
         columns[i] = stored_vector(lockstep, stores[i], strand);
-    for (int lane = 0; lane < lockstep->strands[strand].lanes; lane++) {
+    int lanes = lockstep->strands[strand].lanes;
+    int64_t stride = 0;
+    if (width == 2 && lanes >= 2 && survey_stride(lockstep->survey, stores[0]->operands.items[1], &stride) &&
+        stride == 2) {
+        /* Pairs with nothing between them interleave into two whole vectors. */
+        for (int half = 0; half < 2; half++) {
+            char from[IR_MOST_LANES] = {0};
+            for (int lane = 0; lane < lanes; lane++)
+                from[lane] = (char)(lane % 2 * lanes + (half * lanes + lane) / 2);
+            ir_store(builder, ir_mapped(lockstep->rewriter, stores[0]->operands.items[0]),
+                     lockstep_lane(lockstep, stores[0]->operands.items[1], strand, half * lanes / 2),
+                     ir_shuffle(builder, columns[0], columns[1], from, lanes));
+        }
+        return;
+    }
+    for (int lane = 0; lane < lanes; lane++) {
         IrValue *rows = transposed(builder, columns, width, lane % width);
         IrValue *offset = lockstep_lane(lockstep, stores[0]->operands.items[1], strand, lane);
         ir_store(builder, ir_mapped(lockstep->rewriter, stores[0]->operands.items[0]), offset,
