@@ -98,6 +98,14 @@ def long_loop(tools: Tools) -> Iterator[Figure]:
     yield Figure("its peak memory at ten times the steps", peaks[1] / peaks[0], "×", 12)
 
 
+def jacobians(tools: Tools) -> Iterator[Figure]:
+    program = tools.build(PROGRAMS / "jacobians.fab")
+    runs = [list(map(float, output_of(program).split())) for _ in range(tools.rounds)]
+    tall, curve, wide, moments = map(min, zip(*runs))
+    yield Figure("a Jacobian of 10,000 rows and 4 columns, over its function", tall / curve, "×", 8)
+    yield Figure("one of 3 rows and 10,000 columns", wide / moments, "×", 8)
+
+
 def python_call(tools: Tools) -> Iterator[Figure]:
     package = f"PYTHONPATH={tools.faber.parent / 'python'}"
     script = ROOT / "bench" / "python_call.py"
@@ -115,6 +123,7 @@ BUDGETS: dict[str, Callable[[Tools], Iterator[Figure]]] = {
     "step-memory": step_memory,
     "demo-memory": demo_memory,
     "long-loop": long_loop,
+    "jacobians": jacobians,
     "python-call": python_call,
     "load": tensor_loading,
     "csv": csv_loading,

@@ -139,6 +139,9 @@ struct IrFunction {
     /* Used in place of the body's derivative. It takes (parameters…, results…, an upstream for each
      * covered result…) and gives a gradient for each covered parameter. */
     IrFunction *rule;
+    /* Optional beside that, for forward mode. It takes (parameters…, results…, a tangent for each covered
+     * parameter…) and gives one for each covered result. */
+    IrFunction *tangent_rule;
     const bool *covered; /* by the rule: each parameter, then each result. The body accounts for the rest. */
     bool recompute;      /* its derivative runs it again, and stores nothing but its arguments */
     bool is_recursive;   /* set by `own`, for the emitter to bound the depth of calls */

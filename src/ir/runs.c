@@ -43,6 +43,8 @@ static void add_runs(int *counts, const IrFunction *function, int runs)
         visit_region(counts, function->body, runs);
     if (function->rule)
         add_runs(counts, function->rule, runs);
+    if (function->tangent_rule)
+        add_runs(counts, function->tangent_rule, runs);
 }
 
 const int *ir_count_runs(const IrModule *module)

@@ -231,7 +231,68 @@ static IrValue *has_failed(Body *body, const Instance *instance, IrValues result
                    : raised;
 }
 
-void lower_rule(Lowering *lowering, const Instance *instance)
+/* Calls the user's `tangent`, and gives the tangent of each covered result. */
+static IrValues call_tangent(Body *body, const Instance *instance, IrValues result, IrValue **by_parameter)
+{
+    const Function *function = instance->function;
+    IrValues actuals = {0}, tangents = {0};
+    Variables formals = function_formals(body->arena, function);
+    for (size_t i = 0; i < formals.count; i++)
+        ir_values_extend(body->arena, &actuals, variable_get(body, formals.items[i]));
+    ir_values_extend(body->arena, &actuals, result);
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        if (function->gradient_rule->result->members[i].type->kind == TYPE_VOID)
+            continue;
+        IrValues leaves = variable_get(body, function->parameters.items[i].variable);
+        const bool *covered = covered_leaves(body->lowering, function, i);
+        for (size_t leaf = 0; leaf < leaves.count; leaf++)
+            VECTOR_PUSH(body->arena, &actuals,
+                        covered[leaf] ? by_parameter[leaves.items[leaf]->index] : leaves.items[leaf]);
+    }
+    Invocation invocation = instance_invoke(body, function->tangent_rule, actuals);
+    IrValues given = ir_call(body->builder, invocation.instance->code, invocation.arguments);
+    IrValues fitted =
+        rules_fit_tangents(body, function->result, result, ir_values_part(given, 0, result.count));
+    const bool *covered = instance->code->covered + instance->code->parameter_types.count;
+    for (size_t leaf = 0, next = 0; leaf < result.count; leaf++) {
+        if (covered[leaf])
+            VECTOR_PUSH(body->arena, &tangents, fitted.items[next]);
+        next += ir_type_is_differentiable(result.items[leaf]->type);
+    }
+    return tangents;
+}
+
+static void lower_tangent_rule(Lowering *lowering, const Instance *instance)
+{
+    const Function *function = instance->function;
+    IrFunction *code = instance->code;
+    size_t inputs = code->parameter_types.count, outputs = code->result_types.count;
+    IrTypes types = {0};
+    layout_extend(lowering->arena, &types, code->parameter_types);
+    layout_extend(lowering->arena, &types, code->result_types);
+    layout_extend(lowering->arena, &types, code->rule->result_types);
+    IrTypes upstreams = code->rule->parameter_types;
+    code->tangent_rule = ir_function_create(
+        lowering->module, function->tangent_rule->name, function->tangent_rule->span, types,
+        (IrTypes){upstreams.items + inputs + outputs, upstreams.count - inputs - outputs, 0});
+
+    Body *body = body_begin(lowering, code->tangent_rule, instance);
+    IrBuilder *builder = body->builder;
+    IrValues incoming = code->tangent_rule->body->parameters;
+    instance_bind(body, instance, ir_values_part(incoming, 0, inputs));
+    IrValue **by_parameter = ARENA_ARRAY(lowering->arena, IrValue *, inputs);
+    for (size_t i = 0, next = inputs + outputs; i < inputs; i++)
+        by_parameter[i] = code->covered[i] ? incoming.items[next++] : NULL;
+    IrValues result = ir_values_part(incoming, inputs, layout_count(lowering, function->result));
+    IrValue *failed = has_failed(body, instance, ir_values_from(incoming, inputs));
+    IrRegion *threw = ir_region_begin(builder);
+    ir_region_end(builder, zero_gradients(body, result, code->covered + inputs));
+    IrRegion *returned = ir_region_begin(builder);
+    ir_region_end(builder, call_tangent(body, instance, result, by_parameter));
+    ir_function_end(builder, ir_if(builder, failed, threw, returned));
+}
+
+static void lower_gradient_rule(Lowering *lowering, const Instance *instance)
 {
     Arena *arena = lowering->arena;
     const Function *function = instance->function;
@@ -276,4 +337,11 @@ void lower_rule(Lowering *lowering, const Instance *instance)
     IrRegion *returned = ir_region_begin(builder);
     ir_region_end(builder, call_rule(body, function, result, upstream));
     ir_function_end(builder, ir_if(builder, failed, threw, returned));
+}
+
+void lower_rule(Lowering *lowering, const Instance *instance)
+{
+    lower_gradient_rule(lowering, instance);
+    if (instance->function->tangent_rule)
+        lower_tangent_rule(lowering, instance);
 }

@@ -7,7 +7,7 @@
 
 #include "lower/state.h"
 
-/* Sets the `rule` and the `covered` of the instance's code. */
+/* Sets the `rule`, the `tangent_rule` and the `covered` of the instance's code. */
 void lower_rule(Lowering *lowering, const Instance *instance);
 
 /* A tangent for each float leaf of `value`, from a `given` one of its type. A null in either gives zeros, and

@@ -95,10 +95,10 @@ CallGraph call_graph_build(IrModule *module)
         visit(&search, module->functions.items[i]);
     /* A rule may call its own function without being recursive, so rules are roots, not callees. */
     for (size_t i = 0; i < search.graph.order.count; i++) {
-        IrFunction *rule = search.graph.order.items[i]->rule;
-        if (rule) {
-            search.graph.facts[rule->id].mentions++;
-            visit(&search, rule);
+        IrFunction *rules[] = {search.graph.order.items[i]->rule, search.graph.order.items[i]->tangent_rule};
+        for (size_t j = 0; j < COUNT_OF(rules) && rules[j]; j++) {
+            search.graph.facts[rules[j]->id].mentions++;
+            visit(&search, rules[j]);
         }
     }
     return search.graph;

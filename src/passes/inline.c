@@ -106,7 +106,7 @@ static bool inline_call(IrRewriter *rewriter, const IrOp *op)
 void inline_module(IrModule *module, bool keep_rules)
 {
     for (size_t i = 0; !keep_rules && i < module->functions.count; i++)
-        module->functions.items[i]->rule = NULL;
+        module->functions.items[i]->rule = module->functions.items[i]->tangent_rule = NULL;
     Inliner inliner = {.graph = call_graph_build(module),
                        .measures = ARENA_ARRAY(module->arena, Measure, module->function_count),
                        .keep_rules = keep_rules};

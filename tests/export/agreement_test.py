@@ -1,6 +1,7 @@
 """Each program here, exported, compiles cleanly with every C compiler and gives what `faber run` gives."""
 
 import os
+import ctypes
 import re
 import shutil
 import sys
@@ -100,6 +101,19 @@ class AgreementTest(FaberTest):
 
     def test_list_gradient(self):
         self.agrees(HERE / "list_gradient.fab")
+
+    def test_forward_mode_needs_no_workspace(self):
+        for name in ("jvp_while", "jvp_workspace"):
+            self.succeeds(self.faber("build", "--lib", HERE / f"{name}.fab", "-o", "."))
+            self.assertIn(f"#define {name}_slope_WORKSPACE 0\n", (self.folder / f"{name}.h").read_text())
+            self.succeeds(
+                execute(
+                    ["cc", "-O2", "-shared", "-fPIC", f"{name}.c", "-o", f"{name}.so", "-lm"], self.folder
+                )
+            )
+        library, slope = ctypes.CDLL(str(self.folder / "jvp_while.so")), ctypes.c_double()
+        self.assertEqual(library.jvp_while_slope(None, ctypes.c_double(9), ctypes.byref(slope)), 0)
+        self.assertAlmostEqual(slope.value, 1 / 6, 10)
 
     def test_f32_only(self):
         self.agrees(HERE / "f32_only.fab")

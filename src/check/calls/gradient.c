@@ -255,16 +255,16 @@ Expression *gradient_primitive(Checker *checker, const Name *name, const Call *c
     return build_sequence(checker, &prefix, route_failure(checker, node));
 }
 
-static Declaration *find_rule(Checker *checker, const TreeAnnotation *annotation)
+static Declaration *find_rule(Checker *checker, const TreeAnnotation *annotation, const char *key)
 {
-    const char *name = annotation_text(annotation, "rule");
+    const char *name = annotation_text(annotation, key);
     const Entity *entity = name ? scope_require(checker, (TreeName){name_of(checker, name), annotation->span},
                                                 MESSAGE_NO_SUCH_NAME)
                                 : NULL;
     if (entity && entity->kind == ENTITY_FUNCTION)
         return entity->declaration;
     if (entity || !name)
-        report_error(checker, annotation->span, MESSAGE(MESSAGE_RULE_NOT_FUNCTION));
+        report_error(checker, annotation->span, MESSAGE(MESSAGE_RULE_NOT_FUNCTION, key));
     return NULL;
 }
 
@@ -292,14 +292,20 @@ static Expression *spread_gradients(Checker *checker, const Function *function, 
     return build_tuple(checker, members, count, given->span);
 }
 
-void gradient_check_rule(Checker *checker, Instance *instance)
+static Expression *add_parameter(Checker *checker, Instance *wrapper, const Type *type)
+{
+    Span span = wrapper->function.span;
+    return build_variable(
+        checker, instance_add_parameter(checker, wrapper, SLOT_PARAMETER, (TreeName){.span = span}, type),
+        span);
+}
+
+/* The function that calls the user's `rule` or `tangent`, or NULL after an error. */
+static Function *wrap_rule(Checker *checker, Instance *instance, const TreeAnnotation *annotation,
+                           bool is_tangent)
 {
     const Declaration *declaration = instance->declaration;
     Function *function = &instance->function;
-    const TreeAnnotation *annotation =
-        tree_annotation(&declaration->function->annotations, ANNOTATION_GRADIENT);
-    if (function->result->is_pending || instance->first_error)
-        return;
     Instance *wrapper = build_function(checker, function->name, annotation->span);
     wrapper->function.size_parameters = function->size_parameters;
     Frame frame;
@@ -308,23 +314,38 @@ void gradient_check_rule(Checker *checker, Instance *instance)
     Call call = {.span = annotation->span,
                  .given = instance->arguments + signature_inherited(declaration),
                  .given_count = declaration->function->generics.count};
-    for (size_t i = 0; i < declaration->formals.count + 2; i++) {
-        Specialization own = i < declaration->formals.count ? instance->specializations[i]
-                                                            : (Specialization){.type = function->result};
-        Expression *value = own.known;
-        if (!value)
-            value = build_variable(checker,
-                                   instance_add_parameter(checker, wrapper, SLOT_PARAMETER,
-                                                          (TreeName){.span = call.span}, own.type),
-                                   call.span);
-        VECTOR_PUSH(checker->arena, &call.values, value);
+    for (size_t i = 0; i < declaration->formals.count; i++) {
+        Specialization own = instance->specializations[i];
+        VECTOR_PUSH(checker->arena, &call.values,
+                    own.known ? own.known : add_parameter(checker, wrapper, own.type));
     }
-    Declaration *rule = find_rule(checker, annotation);
+    for (int i = 0; i < (is_tangent ? 1 : 2); i++)
+        VECTOR_PUSH(checker->arena, &call.values, add_parameter(checker, wrapper, function->result));
+    for (size_t i = 0; is_tangent && i < function->parameters.count; i++) {
+        const Type *type = function->parameters.items[i].variable->type;
+        if (is_differentiable(checker, type))
+            VECTOR_PUSH(checker->arena, &call.values, add_parameter(checker, wrapper, type));
+    }
+    Declaration *rule = find_rule(checker, annotation, is_tangent ? "tangent" : "rule");
     if (rule) {
-        Expression *gradients = spread_gradients(checker, function, call_declaration(checker, rule, &call));
-        wrapper->function.result = gradients->type;
-        function_return_value(checker, gradients);
-        function->gradient_rule = &wrapper->function;
+        Expression *given = call_declaration(checker, rule, &call);
+        given = is_tangent ? coerce(checker, given, function->result)
+                           : spread_gradients(checker, function, given);
+        wrapper->function.result = given->type;
+        function_return_value(checker, given);
     }
     frame_leave(checker);
+    return rule ? &wrapper->function : NULL;
+}
+
+void gradient_check_rule(Checker *checker, Instance *instance)
+{
+    Function *function = &instance->function;
+    const TreeAnnotation *annotation =
+        tree_annotation(&instance->declaration->function->annotations, ANNOTATION_GRADIENT);
+    if (function->result->is_pending || instance->first_error)
+        return;
+    function->gradient_rule = wrap_rule(checker, instance, annotation, false);
+    if (function->gradient_rule && tree_annotation_field(annotation, "tangent"))
+        function->tangent_rule = wrap_rule(checker, instance, annotation, true);
 }

@@ -175,15 +175,15 @@ static void spread_usage(Usage *usages, size_t count)
         has_grown = false;
         for (size_t i = count; i-- > 0;) {
             Usage *usage = &usages[i];
-            const Function *rule = usage->function->gradient_rule;
+            const Function *rules[] = {usage->function->gradient_rule, usage->function->tangent_rule};
             usage->has_grown = false;
             for (size_t j = 0; j < usage->references.count; j++)
                 inherit(usage, &usages[referenced(usage->references.items[j])->id],
                         usage->references.items[j]->span);
             /* A rule is given what its function is. */
-            if (rule) {
-                inherit(usage, &usages[rule->id], rule->span);
-                inherit(&usages[rule->id], usage, rule->span);
+            for (size_t j = 0; j < COUNT_OF(rules) && rules[j]; j++) {
+                inherit(usage, &usages[rules[j]->id], rules[j]->span);
+                inherit(&usages[rules[j]->id], usage, rules[j]->span);
             }
             has_grown |= usage->has_grown;
         }

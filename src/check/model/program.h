@@ -184,6 +184,9 @@ struct Function {
     /* `@ gradient`: takes the same sizes, then this function's parameters, its result and the upstream
      * gradient. Gives a tuple with one member for each parameter: its gradient, or `void` for none. */
     Function *gradient_rule;
+    /* Optional beside that: the same, with a tangent for each float parameter in place of the upstream. Gives
+     * the result's. */
+    Function *tangent_rule;
     bool is_recomputed;
     bool is_kernel;
     bool is_public; /* marked `@ public` in the root file */

@@ -69,8 +69,8 @@ typedef struct Plan {
 /* NULL after an error, here or earlier: later derivatives are only searched for more errors. */
 static Plan *derive(Differentiator *pass, const IrFunction *caller, const IrOp *op)
 {
-    Plan plan = {op->attributes.callee,
-                 span_is_user(op->span) || !caller->user_call.source ? op->span : caller->user_call};
+    Plan plan = {.function = op->attributes.callee,
+                 .span = span_is_user(op->span) || !caller->user_call.source ? op->span : caller->user_call};
     const bool *varied = op->attributes.selected, *seeded = varied + plan.function->parameter_types.count;
     if (!expand_callees(pass, plan.function, plan.span))
         return NULL;

@@ -47,6 +47,7 @@ IrFunction *rerun_quiet_copy(Differentiator *pass, IrFunction *function)
     IrFunction *copy = ir_function_create(pass->module, arena_format(pass->arena, "%s.quiet", function->name),
                                           function->span, function->parameter_types, function->result_types);
     copy->rule = function->rule;
+    copy->tangent_rule = function->tangent_rule;
     copy->covered = function->covered;
     copy->recompute = function->recompute;
     copy->keep_call = function->keep_call;

@@ -2,7 +2,11 @@
  *
  * A `@ gradient` rule stands in for the body, which may not even read what the rule gives a gradient for. The
  * backward function u ↦ Jᵀ u is linear in u, so its own gradient, taken at any u with the seed v, is J v.
- * That is taken for one direction at a time, so it also serves a function with no axis to spare for them. */
+ * That is taken for one direction at a time, so it also serves a function with no axis to spare for them. A
+ * user's own `tangent` takes the place of the transposed rule. */
+#include <string.h>
+
+#include "passes/differentiate/coverage.h"
 #include "passes/differentiate/sweep.h"
 #include "passes/differentiate/tangent.h"
 
@@ -44,6 +48,105 @@ static IrFunction *transposed(Differentiator *pass, const Derivative *derivative
     Span span = pass->gradient_span;
     differentiate_function(pass, function);
     pass->gradient_span = span;
+    return function;
+}
+
+static IrFunction *transposed_for(Differentiator *pass, IrFunction *function, const bool *varied,
+                                  const bool *seeded)
+{
+    Request request = derivative_request(pass, function, varied, seeded);
+    request.rerun = true;
+    const Derivative *derivative = derivative_of(pass, request);
+    derivative_finish_reruns(pass);
+    return transposed(pass, derivative);
+}
+
+/* The tangents of one direction, while they are added up. */
+typedef struct Sum {
+    Differentiator *pass;
+    IrBuilder builder;
+    IrFunction *function;
+    IrValues primals;
+    IrValue **given;  /* by parameter; NULL is zero */
+    IrValue **totals; /* by result, likewise */
+} Sum;
+
+static void add_results(Sum *sum, const bool *flags, IrValues tangents)
+{
+    for (size_t i = 0, next = 0; i < sum->function->result_types.count; i++) {
+        if (!flags[i])
+            continue;
+        IrValue *tangent = adjoint_widen(&sum->builder, tangents.items[next++]);
+        sum->totals[i] = sum->totals[i] ? adjoint_sum(&sum->builder, sum->totals[i], tangent) : tangent;
+    }
+}
+
+static void add_from_tangent_rule(Sum *sum)
+{
+    const IrFunction *function = sum->function;
+    IrValues arguments = ir_values_from(sum->primals, 0);
+    for (size_t i = 0; i < function->parameter_types.count; i++) {
+        if (!function->covered[i])
+            continue;
+        IrValue *tangent =
+            sum->given[i] ? sum->given[i] : adjoint_zero_like(&sum->builder, sum->primals.items[i]);
+        VECTOR_PUSH(sum->pass->arena, &arguments,
+                    adjoint_convert(&sum->builder, tangent, function->parameter_types.items[i]));
+    }
+    add_results(sum, function->covered + function->parameter_types.count,
+                ir_call(&sum->builder, function->tangent_rule, arguments));
+}
+
+static void add_from_body(Sum *sum, JacobianBlock block)
+{
+    IrValues arguments = ir_values_from(sum->primals, 0);
+    for (size_t i = 0; i < sum->function->parameter_types.count; i++)
+        if (block.inputs[i])
+            VECTOR_PUSH(sum->pass->arena, &arguments, sum->given[i]);
+    if (arguments.count > sum->primals.count &&
+        memchr(block.outputs, true, sum->function->result_types.count))
+        add_results(sum, block.outputs,
+                    ir_call(&sum->builder,
+                            transposed_for(sum->pass, sum->function, block.inputs, block.outputs),
+                            arguments));
+}
+
+/* As `transposed_for`, with the user's `tangent` for the block of the Jacobian that rules cover. */
+static IrFunction *with_tangent_rule(Differentiator *pass, IrFunction *source, const bool *varied,
+                                     const bool *seeded)
+{
+    size_t inputs = source->parameter_types.count, outputs = source->result_types.count;
+    IrTypes parameters = {source->parameter_types.items, inputs, 0}, results = {0};
+    for (size_t i = 0; i < outputs; i++) {
+        VECTOR_PUSH(pass->arena, &parameters, source->result_types.items[i]);
+        if (seeded[i])
+            VECTOR_PUSH(pass->arena, &results, adjoint_type(pass->module, source->result_types.items[i]));
+    }
+    for (size_t i = 0; i < inputs; i++)
+        if (varied[i])
+            VECTOR_PUSH(pass->arena, &parameters,
+                        adjoint_type(pass->module, source->parameter_types.items[i]));
+    IrFunction *function =
+        ir_function_create(pass->module, arena_format(pass->arena, "%s.tangent", source->name), source->span,
+                           parameters, results);
+    Sum sum = {pass, ir_function_begin(pass->module, function), source,
+               .given = ARENA_ARRAY(pass->arena, IrValue *, inputs),
+               .totals = ARENA_ARRAY(pass->arena, IrValue *, outputs)};
+    sum.builder.span = source->span;
+    sum.primals = ir_values_part(function->body->parameters, 0, inputs + outputs);
+    for (size_t i = 0, next = inputs + outputs; i < inputs; i++)
+        sum.given[i] = varied[i] ? function->body->parameters.items[next++] : NULL;
+    add_from_tangent_rule(&sum);
+    for (int block = 0; block < BODY_BLOCKS; block++)
+        add_from_body(&sum, coverage_body_block(pass, source,
+                                                jacobian_block(pass->arena, source, varied, seeded), block));
+    IrValues tangents = {0};
+    for (size_t i = 0; i < outputs; i++)
+        if (seeded[i])
+            VECTOR_PUSH(pass->arena, &tangents,
+                        sum.totals[i] ? sum.totals[i]
+                                      : adjoint_zero_like(&sum.builder, sum.primals.items[inputs + i]));
+    ir_function_end(&sum.builder, tangents);
     return function;
 }
 
@@ -135,11 +238,8 @@ IrValues tangent_by_transposing(const Tangents *state, IrFunction *function, con
                                 const bool *seeded, IrValues primals, IrValues tangents)
 {
     Differentiator *pass = state->pass;
-    Request request = derivative_request(pass, function, varied, seeded);
-    request.rerun = true;
-    const Derivative *derivative = derivative_of(pass, request);
-    derivative_finish_reruns(pass);
-    IrFunction *one_direction = transposed(pass, derivative);
+    IrFunction *one_direction =
+        (function->tangent_rule ? with_tangent_rule : transposed_for)(pass, function, varied, seeded);
     if (!state->directions)
         return run_direction(state->builder, one_direction, primals, tangents, NULL);
 
