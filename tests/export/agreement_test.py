@@ -1,7 +1,7 @@
 """Each program here, exported, compiles cleanly with every C compiler and gives what `faber run` gives."""
 
-import os
 import ctypes
+import os
 import re
 import shutil
 import sys
