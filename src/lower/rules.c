@@ -136,37 +136,68 @@ static void gather_gradients(Body *body, const Type *type, IrValues value, IrVal
     }
 }
 
-/* For a leaf of a map, a union or a closure, of which nothing more is known. */
-static void require_same_sizes(Body *body, IrValue *value, IrValue *given)
+/* Flags the leaves that say which floats are which: a map's keys, and a union's tag. */
+static void flag_labels(Lowering *lowering, const Type *type, bool *flags)
+{
+    if (type->kind == TYPE_LIST) {
+        flag_labels(lowering, type->element, flags);
+    } else if ((type->kind == TYPE_RECORD || type->kind == TYPE_UNION) && !type->is_recursive) {
+        size_t count = layout_count(lowering, type);
+        bool *floats = ARENA_ARRAY(lowering->arena, bool, count + 1);
+        flag_coverable(lowering, type, true, floats);
+        if (!memchr(floats, true, count))
+            return;
+        if (type->kind == TYPE_UNION && type->form != FORM_NULLABLE)
+            flags[0] = true;
+        if (type_is_collection(type)) /* its members are an index, the keys, and then any values */
+            memset(flags + layout_offset(lowering, type, 1), true,
+                   layout_count(lowering, type->members[1].type));
+        for (size_t i = 0; i < type->member_count; i++)
+            flag_labels(lowering, type->members[i].type, flags + layout_offset(lowering, type, i));
+    }
+}
+
+/* For a leaf of a map, a union or a closure: the same sizes, and for a label the same contents. */
+static void require_alike(Body *body, IrValue *value, IrValue *given, bool is_label)
 {
     IrBuilder *builder = body->builder;
     for (int axis = 0; axis < value->type->rank; axis++)
         require_equal(body, ir_dim(builder, given, axis), ir_dim(builder, value, axis),
                       MESSAGE_TRAP_TANGENT_SIZE);
-    if (value->type->kind != IR_TYPE_LIST)
-        return;
-    IrValue *length = ir_list_length(builder, value);
-    require_equal(body, ir_list_length(builder, given), length, MESSAGE_TRAP_TANGENT_SIZE);
-    IrRegion *iteration = ir_loop_begin(builder, IR_NO_VALUES);
-    IrValue *item = ir_list_get(builder, value, iteration->parameters.items[0]);
-    require_same_sizes(body, item, ir_list_get(builder, given, iteration->parameters.items[0]));
-    ir_region_end(builder, IR_VALUES(ir_bool(builder, true)));
-    ir_loop(builder, length, IR_NO_VALUES, iteration);
+    if (value->type->kind == IR_TYPE_LIST) {
+        IrValue *length = ir_list_length(builder, value);
+        require_equal(body, ir_list_length(builder, given), length, MESSAGE_TRAP_TANGENT_SIZE);
+        IrRegion *iteration = ir_loop_begin(builder, IR_NO_VALUES);
+        IrValue *item = ir_list_get(builder, value, iteration->parameters.items[0]);
+        require_alike(body, item, ir_list_get(builder, given, iteration->parameters.items[0]), is_label);
+        ir_region_end(builder, IR_VALUES(ir_bool(builder, true)));
+        ir_loop(builder, length, IR_NO_VALUES, iteration);
+    } else if (is_label && (value->type->kind == IR_TYPE_TEXT || ir_type_is_numeric(value->type))) {
+        const IrType *flag = ir_type_scalar(builder->module, IR_BOOL);
+        IrValue *same = value->type->kind == IR_TYPE_TEXT
+                            ? ir_runtime(builder, "faber_text_equal", IR_RUNTIME_PURE,
+                                         IR_VALUES(value, given), (IrTypes){&flag, 1, 0})
+                                  .items[0]
+                            : ir_binary(builder, IR_EQUAL, value, given);
+        ir_check(builder, same, message_text(body->arena, MESSAGE(MESSAGE_TRAP_TANGENT_LABEL)), IR_NO_VALUES);
+    }
 }
 
 IrValues rules_fit_tangents(Body *body, const Type *type, IrValues value, IrValues given)
 {
-    bool *covered = ARENA_ARRAY(body->arena, bool, given.count);
+    bool *covered = ARENA_ARRAY(body->arena, bool, given.count),
+         *labels = ARENA_ARRAY(body->arena, bool, given.count);
     flag_coverable(body->lowering, type, false, covered);
+    flag_labels(body->lowering, type, labels);
     Gathered fitted = {.wrong_length = MESSAGE_TRAP_TANGENT_SIZE, .wrong_size = MESSAGE_TRAP_TANGENT_SIZE};
     gather_gradients(body, type, value, given, covered, &fitted);
     IrValues tangents = {0};
     for (size_t i = 0, next = 0; i < value.count; i++) {
-        if (!ir_type_is_differentiable(value.items[i]->type))
-            continue;
-        if (!covered[i])
-            require_same_sizes(body, value.items[i], given.items[i]);
-        VECTOR_PUSH(body->arena, &tangents, covered[i] ? fitted.leaves.items[next++] : given.items[i]);
+        bool is_float = ir_type_is_differentiable(value.items[i]->type);
+        if (labels[i] || (is_float && !covered[i]))
+            require_alike(body, value.items[i], given.items[i], labels[i]);
+        if (is_float)
+            VECTOR_PUSH(body->arena, &tangents, covered[i] ? fitted.leaves.items[next++] : given.items[i]);
     }
     return tangents;
 }

@@ -11,7 +11,7 @@
 void lower_rule(Lowering *lowering, const Instance *instance);
 
 /* A tangent for each float leaf of `value`, from a `given` one of its type. A null in either gives zeros, and
- * other lengths or sizes trap. */
+ * other lengths, sizes, keys or members of unions trap. */
 IrValues rules_fit_tangents(Body *body, const Type *type, IrValues value, IrValues given);
 
 #endif

@@ -115,6 +115,21 @@ class AgreementTest(FaberTest):
         self.assertEqual(library.jvp_while_slope(None, ctypes.c_double(9), ctypes.byref(slope)), 0)
         self.assertAlmostEqual(slope.value, 1 / 6, 10)
 
+    def test_the_workspace_of_a_jacobian_grows_as_it_does(self):
+        source = """
+            import from "std:diff" diff
+
+            @ public
+            fn slopes<size N>(tf64[N] x) → tf64[N, N] {
+                return diff.jacobian((tf64[N] at) ∴ at.sin().cumsum(0), x)
+            }
+        """
+        self.succeeds(self.faber("build", "--lib", self.write("square.fab", source), "-o", "."))
+        self.run_tool("cc", "-shared", "-fPIC", "square.c", "-o", "square.so", "-lm")
+        workspace = ctypes.CDLL(str(self.folder / "square.so")).square_slopes_workspace
+        workspace.restype = ctypes.c_size_t
+        self.assertLess(workspace(ctypes.c_int64(1000)), 8 * 8 * 1000**2)
+
     def test_f32_only(self):
         self.agrees(HERE / "f32_only.fab")
         self.assertNotIn("double", (self.folder / "f32_only.c").read_text())

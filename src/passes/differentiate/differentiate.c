@@ -120,9 +120,12 @@ static bool replace_derivative(IrRewriter *rewriter, const IrOp *op)
         results = tangent_call(replacement->pass, builder, plan->function, op->attributes.selected,
                                op->attributes.selected + inputs, arguments, seeds, directions);
     }
-    for (size_t i = plan->function->result_types.count; i < results.count; i++)
-        results.items[i] = adjoint_convert(builder, results.items[i], op->results.items[i]->type);
-    ir_bind(rewriter, op->results, results);
+    IrValues converted = ir_values_part(results, 0, plan->function->result_types.count);
+    while (converted.count < results.count)
+        VECTOR_PUSH(builder->arena, &converted,
+                    adjoint_convert(builder, results.items[converted.count],
+                                    op->results.items[converted.count]->type));
+    ir_bind(rewriter, op->results, converted);
     return true;
 }
 

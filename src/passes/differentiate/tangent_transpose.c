@@ -10,6 +10,24 @@
 #include "passes/differentiate/sweep.h"
 #include "passes/differentiate/tangent.h"
 
+/* A user's rule may take a short cut where its upstream is zero, and may clip a large one. So its slope is
+ * taken here, between the two. */
+#define USUAL_UPSTREAM 0x1p-10
+
+static IrValue *filled_like(IrBuilder *builder, IrValue *value, double number)
+{
+    const IrType *type = adjoint_type(builder->module, value->type);
+    if (type->kind != IR_TYPE_LIST)
+        return ir_broadcast(builder, ir_constant_real(builder->module, type->element, number),
+                            ir_shape(builder, value));
+    IrValue *length = ir_list_length(builder, value), *empty = ir_list_new(builder, type->item);
+    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
+    IrValue *item = filled_like(builder, ir_list_get(builder, value, body->parameters.items[0]), number);
+    IrValue *longer = ir_list_append(builder, body->parameters.items[1], item);
+    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
+    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+}
+
 /* (parameters…, results…, one direction's tangents…) → that direction's tangents of the seeded results. */
 static IrFunction *transposed(Differentiator *pass, const Derivative *derivative)
 {
@@ -34,9 +52,10 @@ static IrFunction *transposed(Differentiator *pass, const Derivative *derivative
     IrBuilder builder = ir_function_begin(pass->module, function);
     builder.span = source->span;
     IrValues given = function->body->parameters, arguments = {0};
+    double upstream = source->rule && !span_is_user(source->span) ? 0 : USUAL_UPSTREAM;
     for (size_t i = 0; i < outputs; i++)
         if (derivative->request.seeded[i])
-            VECTOR_PUSH(pass->arena, &arguments, adjoint_zero_like(&builder, given.items[inputs + i]));
+            VECTOR_PUSH(pass->arena, &arguments, filled_like(&builder, given.items[inputs + i], upstream));
     ir_values_extend(pass->arena, &arguments, ir_values_part(given, 0, derivative->residuals.count));
     bool *selected = ARENA_ARRAY(pass->arena, bool, arguments.count + backward->result_types.count);
     for (size_t i = 0; i < arguments.count + backward->result_types.count; i++)
