@@ -233,7 +233,9 @@ class ServerTest(FaberTest):
             status = Path(f"/proc/{self.client.process.pid}/status")
             sizes.append(int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) if status.exists() else 0)
         if not SANITIZED:  # there, freed memory is held back, and leaks are reported at the exit
-            self.assertLess(sizes[-1] - sizes[25], 1024, "kilobytes of growth")
+            # A leak shows in each part of the run, where a page that is touched late shows in one.
+            growths = [sizes[start + 150] - sizes[start] for start in (25, 175, 325)]
+            self.assertLess(min(growths), 300, "kilobytes of growth")
 
 
 class LifeTest(FaberTest):

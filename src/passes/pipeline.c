@@ -18,6 +18,8 @@
 #include "passes/vectorize/registers.h"
 #include "passes/vectorize/vectorize.h"
 
+enum { LARGE_FUNCTION = 100000 }; /* values */
+
 typedef struct Run {
     IrModule *module;
     const PassOptions *options;
@@ -93,6 +95,8 @@ typedef struct Stage {
     IrLevel level; /* of the IR after it */
     bool (*on_module)(const Run *run);
     void (*on_function)(IrModule *module, IrFunction *function);
+    bool spares_large; /* it is for small tensors, and would only copy a function as large as a deep network's
+                          step */
     bool fills_registers;
 } Stage;
 
@@ -105,15 +109,17 @@ static const Stage stages[] = {
     {"fuse", IR_LEVEL_EXPANDED, .on_module = run_fuse},
     {"schedule", IR_LEVEL_SCHEDULED, .on_module = run_schedule},
     {"elementary", IR_LEVEL_SCHEDULED, .on_module = run_elementary},
-    {"lanes", IR_LEVEL_SCHEDULED, .on_function = lanes_function},
-    {"unroll", IR_LEVEL_SCHEDULED, .on_function = unroll_loops},
-    {"enclose", IR_LEVEL_SCHEDULED, .on_function = enclose_for_vectors},
+    {"lanes", IR_LEVEL_SCHEDULED, .on_function = lanes_function, .spares_large = true},
+    {"unroll", IR_LEVEL_SCHEDULED, .on_function = unroll_loops, .spares_large = true},
+    {"enclose", IR_LEVEL_SCHEDULED, .on_function = enclose_for_vectors, .spares_large = true},
     {"tile", IR_LEVEL_SCHEDULED, .on_function = tile_function},
     {"vectorize", IR_LEVEL_VECTORIZED, .on_function = vectorize_function},
-    {"flatten", IR_LEVEL_VECTORIZED, .on_function = unroll_kernels, .fills_registers = true},
-    {"promote", IR_LEVEL_VECTORIZED, .on_function = promote_function, .fills_registers = true},
-    {"hoist", IR_LEVEL_VECTORIZED, .on_function = enclose_remaining},
-    {"recycle", IR_LEVEL_VECTORIZED, .on_function = recycle_function},
+    {"flatten", IR_LEVEL_VECTORIZED, .on_function = unroll_kernels, .fills_registers = true,
+     .spares_large = true},
+    {"promote", IR_LEVEL_VECTORIZED, .on_function = promote_function, .fills_registers = true,
+     .spares_large = true},
+    {"hoist", IR_LEVEL_VECTORIZED, .on_function = enclose_remaining, .spares_large = true},
+    {"recycle", IR_LEVEL_VECTORIZED, .on_function = recycle_function, .spares_large = true},
     {"own", IR_LEVEL_OWNED, .on_module = run_own},
 };
 
@@ -138,9 +144,12 @@ static bool run_stage(const Stage *stage, const Run *run)
         return true;
     if (stage->on_function && module->target.vector_bytes && !run->options->no_fuse) {
         ir_mark_runs(module);
-        for (size_t i = 0; i < module->functions.count; i++)
-            if (has_frequent_code(module->functions.items[i]->body))
-                stage->on_function(module, module->functions.items[i]);
+        for (size_t i = 0; i < module->functions.count; i++) {
+            IrFunction *function = module->functions.items[i];
+            if (has_frequent_code(function->body) &&
+                !(stage->spares_large && function->value_count > LARGE_FUNCTION))
+                stage->on_function(module, function);
+        }
     }
     return !stage->on_module || stage->on_module(run);
 }

@@ -190,6 +190,17 @@ static bool visit_call(IrRewriter *rewriter, const IrOp *op)
     return true;
 }
 
+/* Otherwise a call is as quick, and equal kernels share their code. */
+static bool touches_small_tensor(Arena *arena, const IrOp *kernel)
+{
+    IrValues values = ir_captures(arena, kernel);
+    ir_values_extend(arena, &values, kernel->results);
+    for (size_t i = 0; i < values.count; i++)
+        if (is_promotable(values.items[i]->type))
+            return true;
+    return false;
+}
+
 static bool unroll_op(IrRewriter *rewriter, const IrOp *op)
 {
     Unroller *unroller = rewriter->context;
@@ -206,6 +217,7 @@ static bool unroll_op(IrRewriter *rewriter, const IrOp *op)
     case IR_KERNEL:
         return unroller->goal == GOAL_KERNELS && op->attributes.integer == IR_KERNEL_TINY &&
                op->regions[0]->runs_often && !op->regions[0]->parent->only_launches &&
+               touches_small_tensor(rewriter->builder->arena, op) &&
                try_to_unroll(rewriter, op, LARGEST_KERNEL);
     default: return false;
     }
