@@ -279,7 +279,12 @@ void memory_store(Lockstep *lockstep, const IrOp *op)
         return;
     }
     bool is_adjacent = survey_stride(lockstep->survey, op->operands.items[1], &stride) && llabs(stride) == 1;
-    for (int strand = 0; strand < lockstep->count; strand++) {
+    /* A load can take its value from a store on its way only if no later one overlaps it. So a last strand
+     * that overlaps goes first. */
+    bool last_first = is_adjacent && lockstep->count > 1 &&
+                      lockstep->strands[lockstep->count - 1].lanes > 1 && lockstep->survey->has_loop;
+    for (int i = 0; i < lockstep->count; i++) {
+        int strand = last_first ? lockstep->count - 1 - i : i;
         if (is_private(lockstep, op)) {
             IrValue *offset = private_offset(lockstep, op, strand);
             ir_store(builder, lockstep_value(lockstep, op->operands.items[0], strand), offset,
