@@ -1,9 +1,8 @@
 /* Each form's cost is estimated in multiply-adds for one element of C and one step of k. The constants
- * were fitted to timings of both forms over a grid of sizes, with 32-byte vectors. */
+ * were fitted to timings of both forms over a grid of sizes. */
 #include "passes/matmul_form.h"
 
 enum {
-    VECTOR_BYTES = 32,
     ASSUMED_SIZE = 512,
     TRANSPOSE_COST = 8, /* of packing one element across its layout */
     LANE_SUM_STEPS = 8, /* adding up a dot product's lanes takes as long as this many vector steps */
@@ -23,12 +22,11 @@ static double padding_cost(int64_t n, int64_t lanes)
     return padded / (double)n;
 }
 
-MatmulForm matmul_form_choose(int element_size, int64_t m, int64_t n, int64_t k, MatmulLayout left,
+MatmulForm matmul_form_choose(int64_t lanes, int64_t m, int64_t n, int64_t k, MatmulLayout left,
                               MatmulLayout right)
 {
     if (m == 0 || n == 0 || k == 0)
         return MATMUL_OUTER;
-    int64_t lanes = VECTOR_BYTES / element_size;
     double pack_left = TRANSPOSE_COST / size_or_assumed(n);
     double pack_right = TRANSPOSE_COST / size_or_assumed(m);
 

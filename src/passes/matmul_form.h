@@ -16,8 +16,8 @@ typedef enum { MATMUL_OUTER, MATMUL_INNER } MatmulForm;
 
 enum { MATMUL_UNKNOWN_SIZE = -1 };
 
-/* For an m x k left operand and a k x n right one, with elements of `element_size` bytes. */
-MatmulForm matmul_form_choose(int element_size, int64_t m, int64_t n, int64_t k, MatmulLayout left,
+/* For an m x k left operand and a k x n right one, with `lanes` elements in a vector. */
+MatmulForm matmul_form_choose(int64_t lanes, int64_t m, int64_t n, int64_t k, MatmulLayout left,
                               MatmulLayout right);
 
 #endif

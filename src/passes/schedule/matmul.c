@@ -98,9 +98,11 @@ void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product)
     for (int axis = 0; axis < rank - 2; axis++)
         ir_values_extend(builder->arena, &operands,
                          IR_VALUES(shape.sizes[axis], a.strides[axis], b.strides[axis]));
+    int lanes = builder->module->target.vector_bytes / ir_element_size(type->element);
     MatmulForm form = matmul_form_choose(
-        ir_element_size(type->element), type->dims[rank - 2], type->dims[rank - 1],
-        product->operands.items[0]->type->dims[rank - 1], layout_of(&a, rank), layout_of(&b, rank));
+        lanes ? lanes : 4, /* where our code has no vectors, the runtime's still has */ type->dims[rank - 2],
+        type->dims[rank - 1], product->operands.items[0]->type->dims[rank - 1], layout_of(&a, rank),
+        layout_of(&b, rank));
 
     /* The product goes first: its tensor, if it has one, is C. */
     Members ordered = {0};
