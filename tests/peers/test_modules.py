@@ -156,6 +156,7 @@ def test_diff(tmp_path):
             const tf64[2, 3] v ← {literal(v)}
             const tf64[2, 2] u ← {literal(u)}
             print diff.jacobian(f, x)
+            print diff.linearize(f, x)
             print diff.hessian((tf64[2, 3] at) ∴ (f(at) * u).sum(), x)
             print diff.jvp(f, x, v)
             print diff.vjp(f, x, u)
@@ -176,6 +177,7 @@ def test_diff(tmp_path):
     derivatives = torch.autograd.functional
     expected = [
         derivatives.jacobian(f, x),
+        joined(f(x), derivatives.jacobian(f, x)),
         derivatives.hessian(lambda at: (f(at) * u).sum(), x),
         joined(*derivatives.jvp(f, x, v)),
         joined(*derivatives.vjp(f, x, u)),
