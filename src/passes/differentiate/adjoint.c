@@ -18,6 +18,20 @@ const IrType *adjoint_type(IrModule *module, const IrType *type)
     return is_half ? ir_type_tensor(module, IR_F32, type->rank, type->dims) : type;
 }
 
+ListMap list_map_begin(IrBuilder *builder, IrValue *list, const IrType *item)
+{
+    IrValue *length = ir_list_length(builder, list), *empty = ir_list_new(builder, item);
+    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
+    return (ListMap){ir_list_get(builder, list, body->parameters.items[0]), length, empty, body};
+}
+
+IrValue *list_map_end(IrBuilder *builder, ListMap map, IrValue *made)
+{
+    IrValue *longer = ir_list_append(builder, map.body->parameters.items[1], made);
+    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
+    return ir_loop(builder, map.length, IR_VALUES(map.empty), map.body).items[0];
+}
+
 static IrElement innermost_element(const IrType *type)
 {
     while (type->kind == IR_TYPE_LIST)
@@ -31,12 +45,8 @@ IrValue *adjoint_convert(IrBuilder *builder, IrValue *x, const IrType *type)
         return x;
     if (type->kind != IR_TYPE_LIST)
         return ir_convert(builder, x, type->element);
-    IrValue *length = ir_list_length(builder, x), *empty = ir_list_new(builder, type->item);
-    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
-    IrValue *item = adjoint_convert(builder, ir_list_get(builder, x, body->parameters.items[0]), type->item);
-    IrValue *longer = ir_list_append(builder, body->parameters.items[1], item);
-    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
-    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+    ListMap map = list_map_begin(builder, x, type->item);
+    return list_map_end(builder, map, adjoint_convert(builder, map.item, type->item));
 }
 
 IrValue *adjoint_widen(IrBuilder *builder, IrValue *x)
@@ -99,15 +109,12 @@ IrValue *adjoint_zero_like(IrBuilder *builder, IrValue *value)
     const IrType *type = adjoint_type(builder->module, value->type);
     if (type->kind != IR_TYPE_LIST)
         return ir_zeros(builder, type->element, ir_shape(builder, value));
-    IrValue *length = ir_list_length(builder, value);
-    if (has_fixed_shape(type->item))
+    if (has_fixed_shape(type->item)) {
+        IrValue *length = ir_list_length(builder, value);
         return ir_list_fill(builder, length, fixed_zeros(builder, type->item));
-    IrValue *empty = ir_list_new(builder, type->item);
-    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
-    IrValue *item = adjoint_zero_like(builder, ir_list_get(builder, value, body->parameters.items[0]));
-    IrValue *longer = ir_list_append(builder, body->parameters.items[1], item);
-    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
-    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+    }
+    ListMap map = list_map_begin(builder, value, type->item);
+    return list_map_end(builder, map, adjoint_zero_like(builder, map.item));
 }
 
 IrValue *adjoint_zero(Sweep *sweep, IrValue *value)

@@ -111,6 +111,15 @@ IrValue *rewind_restored(Sweep *sweep, const IrValue *value);
 
 /* adjoint.c: sums of adjoints. */
 
+/* A loop that makes a new list from the items of another. Between the two calls, build what `item` becomes.
+ */
+typedef struct ListMap {
+    IrValue *item, *length, *empty;
+    IrRegion *body;
+} ListMap;
+ListMap list_map_begin(IrBuilder *builder, IrValue *list, const IrType *item);
+IrValue *list_map_end(IrBuilder *builder, ListMap map, IrValue *made);
+
 bool is_active(const Sweep *sweep, const IrValue *value);
 /* `type` with `f32` in place of halves. */
 const IrType *adjoint_type(IrModule *module, const IrType *type);

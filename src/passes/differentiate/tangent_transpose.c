@@ -20,12 +20,8 @@ static IrValue *filled_like(IrBuilder *builder, IrValue *value, double number)
     if (type->kind != IR_TYPE_LIST)
         return ir_broadcast(builder, ir_constant_real(builder->module, type->element, number),
                             ir_shape(builder, value));
-    IrValue *length = ir_list_length(builder, value), *empty = ir_list_new(builder, type->item);
-    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
-    IrValue *item = filled_like(builder, ir_list_get(builder, value, body->parameters.items[0]), number);
-    IrValue *longer = ir_list_append(builder, body->parameters.items[1], item);
-    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
-    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+    ListMap map = list_map_begin(builder, value, type->item);
+    return list_map_end(builder, map, filled_like(builder, map.item, number));
 }
 
 /* (parameters…, results…, one direction's tangents…) → that direction's tangents of the seeded results. */
@@ -184,13 +180,8 @@ static IrValue *read_direction(IrBuilder *builder, IrValue *tangent, IrValue *di
         IrSlice slice = direction_slice(builder, tangent, direction);
         return ir_squeeze(builder, ir_slice(builder, tangent, &slice), type->rank);
     }
-    IrValue *length = ir_list_length(builder, tangent), *empty = ir_list_new(builder, type->item);
-    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
-    IrValue *item = ir_list_get(builder, tangent, body->parameters.items[0]);
-    IrValue *longer = ir_list_append(builder, body->parameters.items[1],
-                                     read_direction(builder, item, direction, type->item));
-    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
-    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+    ListMap map = list_map_begin(builder, tangent, type->item);
+    return list_map_end(builder, map, read_direction(builder, map.item, direction, type->item));
 }
 
 static IrValue *write_direction(IrBuilder *builder, IrValue *tangent, IrValue *direction, IrValue *part)

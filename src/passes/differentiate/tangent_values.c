@@ -35,12 +35,8 @@ IrValue *tangent_zero(const Tangents *state, IrValue *primal)
     const IrType *type = tangent_type(state, primal->type);
     if (type->kind != IR_TYPE_LIST)
         return ir_zeros(builder, type->element, tangent_shape(state, ir_shape(builder, primal)));
-    IrValue *length = ir_list_length(builder, primal), *empty = ir_list_new(builder, type->item);
-    IrRegion *body = ir_loop_begin(builder, IR_VALUES(empty));
-    IrValue *item = tangent_zero(state, ir_list_get(builder, primal, body->parameters.items[0]));
-    IrValue *longer = ir_list_append(builder, body->parameters.items[1], item);
-    ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
-    return ir_loop(builder, length, IR_VALUES(empty), body).items[0];
+    ListMap map = list_map_begin(builder, primal, type->item);
+    return list_map_end(builder, map, tangent_zero(state, map.item));
 }
 
 bool tangent_is_active(const Tangents *state, const IrValue *value)
