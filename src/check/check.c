@@ -2,6 +2,7 @@
 
 #include "check/calls/function.h"
 #include "check/calls/method.h"
+#include "check/calls/resize.h"
 #include "check/calls/rule.h"
 #include "check/entry/entry.h"
 #include "check/entry/finish.h"
@@ -56,9 +57,22 @@ static void check_annotations(Checker *checker, Module *module)
     frame_leave(checker);
 }
 
-/* NULL if it has learnt more of the type of a `var ∪`, and has to start again. */
+/* False if it has made no instance. */
+static bool check_with_constant_sizes(Checker *checker)
+{
+    bool has_made = false;
+    resize_note_hosted_call(checker);
+    for (; resize_make_instances(checker); has_made = true)
+        check_pending(checker);
+    if (has_made)
+        resize_redirect_calls(checker);
+    return has_made;
+}
+
+/* NULL if it has to start again: it has learnt more of the type of a `var ∪`, or has found an error that may
+ * be due to calls/resize.h alone, and has cleared `may_resize`. */
 static Program *check_once(Arena *arena, LoadedFile root, const CheckOptions *options,
-                           Diagnostics *diagnostics, OpenUnions *open_unions)
+                           Diagnostics *diagnostics, OpenUnions *open_unions, bool *may_resize)
 {
     Checker *checker = ARENA_NEW(arena, Checker);
     Program *program = ARENA_NEW(arena, Program);
@@ -88,20 +102,26 @@ static Program *check_once(Arena *arena, LoadedFile root, const CheckOptions *op
         launch_check(checker, options->device);
         check_pending(checker);
     }
+    bool has_resized = *may_resize && !diagnostics->errors.count && check_with_constant_sizes(checker);
     for (size_t i = 0; i < checker->module_list.count; i++)
         check_annotations(checker, checker->module_list.items[i]);
     named_finish(checker);
     finish_program(checker);
     notes_finish(checker);
     frame_leave(checker);
-    return program;
+    if (!has_resized || !checker->error_count)
+        return program;
+    diagnostics->errors.count = 0;
+    *may_resize = false;
+    return NULL;
 }
 
 Program *check_program(Arena *arena, LoadedFile root, const CheckOptions *options, Diagnostics *diagnostics)
 {
     OpenUnions open_unions = {0};
     Program *program = NULL;
+    bool may_resize = !options->notes;
     while (!program)
-        program = check_once(arena, root, options, diagnostics, &open_unions);
+        program = check_once(arena, root, options, diagnostics, &open_unions, &may_resize);
     return program;
 }

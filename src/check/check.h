@@ -21,12 +21,20 @@ typedef struct Loader {
     LoadedFile (*load)(void *context, const TreeFile *importer, const char *path, Span span);
 } Loader;
 
+/* A public function that the host is about to call, with the values of its size parameters. */
+typedef struct HostedCall {
+    const char *name;
+    const int64_t *sizes;
+    size_t size_count;
+} HostedCall;
+
 typedef struct CheckOptions {
     Vocabulary *vocabulary; /* the one that every file is parsed with */
     Loader loader;
     DataReader data;
     Notes *notes;                /* optional: filled for an editor */
     const DeviceSection *device; /* if the root is the entry file of a package with `[device]` */
+    const HostedCall *hosted;    /* optional */
 } CheckOptions;
 
 /* Checks `root` and all that it imports, even after syntax errors. The program may be lowered only if

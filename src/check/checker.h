@@ -26,6 +26,7 @@ typedef struct Checker Checker;
 typedef struct Remark Remark;
 typedef struct LaneLoop LaneLoop;
 typedef struct Sharing Sharing;
+typedef struct SizedCall SizedCall;
 typedef struct OpenUnions OpenUnions;
 
 typedef struct CommonTypes {
@@ -67,6 +68,8 @@ struct Checker {
     VECTOR(const Symbol *) placeholders[2];
     size_t default_depth, default_count; /* of defaults that are being checked inside one another */
     size_t nested_instance_count;        /* under the present outermost call */
+    VECTOR(SizedCall *) sized_calls;     /* see calls/resize.h */
+    SizedCall *hosted_call;
     VECTOR(LateWrite) late_writes;
     VECTOR(LaneLoop *) lane_loops; /* see lanes/lane_loop.h */
     VECTOR(Sharing *) sharings;    /* see upstream/sharing.h */

@@ -68,6 +68,17 @@ static IrTypes boundary_results(Lowering *lowering, const Scope *sizes, const Fu
     return results;
 }
 
+/* The host was told which top-level variables to pass by the general function, so `sized` has to take those.
+ */
+static bool takes_the_same(const Function *general, const Function *sized)
+{
+    bool is_same = sized && sized->captures.count == general->captures.count &&
+                   sized->parameters.count == general->parameters.count;
+    for (size_t i = 0; is_same && i < general->captures.count; i++)
+        is_same = sized->captures.items[i] == general->captures.items[i];
+    return is_same;
+}
+
 IrFunction *hosted_entry_lower(Lowering *lowering, const HostedEntry *hosted)
 {
     Arena *arena = lowering->arena;
@@ -89,6 +100,10 @@ IrFunction *hosted_entry_lower(Lowering *lowering, const HostedEntry *hosted)
     IrValues actuals = leaves_copy(body, entry->body->parameters);
     for (size_t i = 0; hosted->sizes && i < function->size_parameters.count; i++)
         actuals.items[i] = ir_index(body->builder, hosted->sizes[i]);
+    if (takes_the_same(function, lowering->program->hosted)) {
+        actuals = ir_values_from(actuals, function->size_parameters.count);
+        function = lowering->program->hosted;
+    }
     Invocation invocation = instance_invoke(body, function, actuals);
     ir_function_end(body->builder, ir_call(body->builder, invocation.instance->code, invocation.arguments));
     lowering->module->target.is_hosted = true;

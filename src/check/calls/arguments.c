@@ -3,6 +3,7 @@
 #include "check/calls/closure.h"
 #include "check/calls/infer.h"
 #include "check/calls/instance.h"
+#include "check/calls/resize.h"
 #include "check/calls/signature.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
@@ -390,6 +391,7 @@ static Expression *build_call(Checker *checker, Matching *matching, const Specia
     Instance *instance = instance_for_use(checker, matching->function, &use, &sizes);
     if (!instance)
         return build_error(checker, call->span);
+    resize_note_call(checker, instance, &use, sizes);
     Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items, sizes};
     const Type *result = type_substitute(checker, instance->function.result, &substitution);
     Expression *node = build_node(checker, EXPRESSION_CALL, shape_validate(checker, result, call->span),

@@ -81,7 +81,7 @@ static void read_annotations(Checker *checker, Instance *instance)
     function->writes_file = file && strcmp(file, "read") != 0;
     function->is_recomputed = tree_annotation(annotations, ANNOTATION_RECOMPUTE);
     function->is_kernel = signature_is_kernel(declaration);
-    function->is_public = declaration->module == checker->root && !declaration->is_template &&
+    function->is_public = declaration->module == checker->root && instance == declaration->instance &&
                           !declaration->owner && tree_annotation(annotations, ANNOTATION_PUBLIC);
     if (tree_annotation(annotations, ANNOTATION_GRADIENT))
         VECTOR_PUSH(checker->arena, &checker->awaiting_rules, instance);
@@ -95,11 +95,12 @@ static void complete_signature(Checker *checker, Instance *instance)
     read_annotations(checker, instance);
     instance->function.result = declaration->result_pattern;
     bool is_foreign = tree_annotation(&tree->annotations, ANNOTATION_FOREIGN);
-    if (!declaration->is_template && !tree->failure && !is_foreign)
+    bool is_for_use = instance != declaration->instance;
+    if (!is_for_use && !tree->failure && !is_foreign)
         return;
     Frame frame;
     instance_enter(checker, &frame, instance);
-    if (declaration->is_template)
+    if (is_for_use)
         instance->function.result = resolve_result(checker, tree->result);
     if (tree->failure)
         instance->function.failure = resolve_whole_type(checker, tree->failure);
@@ -279,8 +280,8 @@ static Instance *create_instance(Checker *checker, Declaration *declaration, con
     return instance;
 }
 
-static Instance *template_instance(Checker *checker, Declaration *declaration, const Use *use,
-                                   const Size ***sizes)
+Instance *instance_of_template(Checker *checker, Declaration *declaration, const Use *use,
+                               const Size ***sizes)
 {
     Symbols symbols = gather_symbols(checker, declaration, use);
     *sizes = ARENA_ARRAY(checker->arena, const Size *, symbols.list.count);
@@ -306,7 +307,7 @@ Instance *instance_for_use(Checker *checker, Declaration *declaration, const Use
 {
     Instance *instance = NULL;
     if (declaration->is_template) {
-        instance = template_instance(checker, declaration, use, sizes);
+        instance = instance_of_template(checker, declaration, use, sizes);
     } else {
         instance = instance_only(checker, declaration);
         *sizes = ARENA_ARRAY(checker->arena, const Size *, declaration->generics.count);

@@ -13,6 +13,9 @@ typedef struct Use {
 
 /* Gives NULL after an error. `sizes` is given the value of each of the instance's size parameters. */
 Instance *instance_for_use(Checker *checker, Declaration *declaration, const Use *use, const Size ***sizes);
+/* The same, checked for this use even if the function is not a template. */
+Instance *instance_of_template(Checker *checker, Declaration *declaration, const Use *use,
+                               const Size ***sizes);
 /* Of a function that is not a template. */
 Instance *instance_only(Checker *checker, Declaration *declaration);
 /* Enters the frame of its body, with its generics and parameters bound. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "check/calls/call.h"
+#include "check/calls/resize.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
 #include "check/names/module.h"
@@ -267,5 +268,7 @@ Expression *query_call(Checker *checker, const Name *name, const Call *call)
     if (!name_is(name, "is_known"))
         return NULL;
     const Expression *known = known_value(checker, call_argument(checker, call, 0, NULL));
+    if (known && known->kind == EXPRESSION_SIZE)
+        resize_note_question(checker, known->size);
     return build_boolean(checker, known && known->kind != EXPRESSION_SIZE, call->span);
 }

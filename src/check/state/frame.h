@@ -48,6 +48,7 @@ struct Frame {
     bool is_reachable;
     bool is_cut_short; /* a `comptime` arm has returned, so the rest of the block is not checked */
     bool is_comptime;
+    bool compares_open_sizes;       /* a user's `comptime` has compared sizes that may or may not be equal */
     bool traps_failures;            /* the function's own `⇥` takes none */
     bool is_size;                   /* in a type, where `/` rounds down */
     bool is_pattern, saw_dependent; /* a template's signature is being read without its arguments */

@@ -30,7 +30,10 @@ struct Instance {
     Span call_span;
     size_t depth;
     const Diagnostic *first_error;
-    size_t dispatched; /* of an interface's method: how many classes its body covers */
+    /* See calls/resize.h. */
+    bool gains_from_constants;
+    VECTOR(Instance *) symbolic_callers; /* those that pass it their own size parameters */
+    size_t dispatched;                   /* of an interface's method: how many classes its body covers */
 };
 
 static inline Instance *instance_of(const Function *function)

@@ -5,6 +5,7 @@
 #include "check/statements/failure.h"
 #include "check/statements/flow.h"
 #include "check/statements/statement.h"
+#include "check/values/comptime.h"
 #include "check/values/expression.h"
 
 Branches branches_start(Checker *checker, size_t arm_count)
@@ -61,13 +62,12 @@ void branches_end(Checker *checker, Branches *branches)
 /* Gives NULL for a `comptime` condition that is true, and sets `is_skipped` for one that is false. */
 static Expression *check_arm_condition(Checker *checker, const TreeExpression *tree, bool *is_skipped)
 {
-    Expression *condition = check_condition(checker, tree);
     if (tree->kind != TREE_COMPTIME)
-        return condition;
-    condition = prefix_split(checker, checker->frame->block, condition);
+        return check_condition(checker, tree);
+    Expression *condition = comptime_condition(checker, tree);
     if (condition->kind != EXPRESSION_INTEGER && !is_error(condition))
-        report_error(checker, tree->span, MESSAGE(MESSAGE_NEEDS_CONSTANT));
-    *is_skipped = condition->kind != EXPRESSION_INTEGER || !condition->integer;
+        return condition;
+    *is_skipped = is_error(condition) || !condition->integer;
     return NULL;
 }
 

@@ -47,16 +47,17 @@ static Expression *call_of_new_function(Checker *checker, Expression *value, Spa
     return call;
 }
 
-Expression *comptime_check(Checker *checker, const TreeExpression *tree, const Type *hint)
+static Expression *check(Checker *checker, const TreeExpression *tree, const Type *hint, bool is_condition)
 {
     Frame *frame = checker->frame;
     const bool was_comptime = frame->is_comptime;
     Handler *const handler = frame->handler;
     const uint32_t first_symbol = checker->sizes->symbol_count;
     frame->is_comptime = true;
+    frame->compares_open_sizes &= was_comptime;
     frame->handler = NULL; /* no `catch` is there yet while compiling */
     Expression *value = check_expression(checker, tree->operand, hint);
-    if (needs_computing(checker, value)) {
+    if (needs_computing(checker, value) && !(is_condition && frame->compares_open_sizes)) {
         value = settle(checker, value, hint);
         value = coerce(checker, value, type_forget(checker, value->type, first_symbol));
         if (!is_error(value))
@@ -65,4 +66,19 @@ Expression *comptime_check(Checker *checker, const TreeExpression *tree, const T
     frame->is_comptime = was_comptime;
     frame->handler = handler;
     return value;
+}
+
+Expression *comptime_check(Checker *checker, const TreeExpression *tree, const Type *hint)
+{
+    return check(checker, tree, hint, false);
+}
+
+Expression *comptime_condition(Checker *checker, const TreeExpression *tree)
+{
+    const Type *boolean = checker->common.boolean;
+    Expression *condition = coerce(checker, check(checker, tree, boolean, true), boolean);
+    condition = prefix_split(checker, checker->frame->block, condition);
+    if (condition->kind == EXPRESSION_INTEGER || is_error(condition) || checker->frame->compares_open_sizes)
+        return condition;
+    return report_error(checker, tree->span, MESSAGE(MESSAGE_NEEDS_CONSTANT));
 }

@@ -6,5 +6,8 @@
 #include "check/checker.h"
 
 Expression *comptime_check(Checker *checker, const TreeExpression *tree, const Type *hint);
+/* That of an `if comptime(…)`: a constant, an error, or a comparison of sizes that a plain `if` has to test.
+ */
+Expression *comptime_condition(Checker *checker, const TreeExpression *tree);
 
 #endif

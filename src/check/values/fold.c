@@ -6,6 +6,7 @@
 
 #include "check/model/build.h"
 #include "check/model/size.h"
+#include "check/names/scope.h"
 #include "check/tensors/shape.h"
 #include "check/tensors/tensor.h"
 #include "check/values/coerce.h"
@@ -85,15 +86,18 @@ static Expression *fold_floats(Checker *checker, Intrinsic id, Span span, const 
     return result;
 }
 
-/* Inside `comptime`, sizes are equal if they provably are. */
+/* Inside a `comptime` of `std/`, sizes are equal if they provably are. In a user's, a comparison that depends
+ * on the values of the sizes is left until those are known. */
 static Expression *compare_sizes(Checker *checker, Intrinsic id, Span span, Expression *const *operands)
 {
     const Size *difference =
         size_subtract(checker->sizes, size_of(checker, operands[0]), size_of(checker, operands[1]));
     int64_t value = 1;
     bool is_equality = id == INTRINSIC_EQUAL || id == INTRINSIC_NOT_EQUAL;
-    if (!size_is_constant(difference, &value) && !(difference && is_equality))
+    if (!size_is_constant(difference, &value) && !(difference && is_equality && in_library(checker))) {
+        checker->frame->compares_open_sizes |= difference && !in_library(checker);
         return NULL;
+    }
     return build_boolean(checker, compare(id, (value > 0) - (value < 0)), span);
 }
 

@@ -57,21 +57,31 @@ static void print_interface(Compilation *compilation, const char *root, json_t *
     json_dumpf(description, stdout, JSON_COMPACT);
 }
 
-static bool choose_entry(Arena *arena, const Interface *interface, json_t *request, HostedEntry *hosted)
+/* NULL if the request names no function. Without `sizes`, they are left to run time. */
+static const HostedCall *requested_call(Arena *arena, json_t *request)
 {
     const char *name = json_string_value(json_object_get(request, "function"));
     const json_t *sizes = json_object_get(request, "sizes");
-    *hosted = (HostedEntry){.state = interface->state};
-    for (size_t i = 0; name && i < interface->callable.count; i++)
-        if (!strcmp(name, interface->callable.items[i]->name))
-            hosted->function = interface->callable.items[i];
-    if (!hosted->function || !json_is_array(sizes))
-        return hosted->function || !name;
-    int64_t *values = ARENA_ARRAY(arena, int64_t, json_array_size(sizes));
-    for (size_t i = 0; i < json_array_size(sizes); i++)
+    if (!name)
+        return NULL;
+    int64_t *values = json_is_array(sizes) ? ARENA_ARRAY(arena, int64_t, json_array_size(sizes) + 1) : NULL;
+    for (size_t i = 0; values && i < json_array_size(sizes); i++)
         values[i] = json_integer_value(json_array_get(sizes, i));
-    hosted->sizes = values;
-    return json_array_size(sizes) == hosted->function->size_parameters.count;
+    HostedCall *call = ARENA_NEW(arena, HostedCall);
+    *call = (HostedCall){name, values, json_array_size(sizes)};
+    return call;
+}
+
+static bool choose_entry(const Interface *interface, const HostedCall *call, HostedEntry *hosted)
+{
+    *hosted = (HostedEntry){.state = interface->state};
+    if (!call)
+        return true;
+    for (size_t i = 0; i < interface->callable.count; i++)
+        if (!strcmp(call->name, interface->callable.items[i]->name))
+            hosted->function = interface->callable.items[i];
+    hosted->sizes = call->sizes;
+    return hosted->function && (!call->sizes || call->size_count == hosted->function->size_parameters.count);
 }
 
 static void write_module(Compilation *compilation, const Program *program, const HostedEntry *hosted,
@@ -89,6 +99,7 @@ static void write_module(Compilation *compilation, const Program *program, const
 static void serve(const Invocation *invocation, Compilation *compilation, json_t *request, const char *target)
 {
     provide_sources(compilation, json_object_get(request, "sources"));
+    compilation->hosted = requested_call(invocation->arena, request);
     const char *path = folder_exists(target) ? target_entry(compilation, target) : target;
     const Program *program = path ? compilation_check(compilation, path) : NULL;
     if (!program)
@@ -102,7 +113,7 @@ static void serve(const Invocation *invocation, Compilation *compilation, json_t
             print_interface(compilation, path, interface.description);
     } else if (loaded && strcmp(loaded, inputs_digest(compilation))) {
         compilation_error(compilation, MESSAGE(MESSAGE_BIND_STALE, target));
-    } else if (choose_entry(invocation->arena, &interface, request, &hosted)) {
+    } else if (choose_entry(&interface, compilation->hosted, &hosted)) {
         write_module(compilation, program, &hosted, json_string_value(json_object_get(request, "backend")),
                      invocation->options[OPTION_OUTPUT]);
     } else {

@@ -45,7 +45,8 @@ const Program *compilation_check(Compilation *compilation, const char *path)
     CheckOptions options = {.vocabulary = packages_vocabulary(&compilation->packages),
                             .loader = modules_loader(&compilation->modules),
                             .data = data_files_reader(&compilation->inputs),
-                            .notes = compilation->notes};
+                            .notes = compilation->notes,
+                            .hosted = compilation->hosted};
     const Package *package = modules_package_of(&compilation->modules, root.file);
     if (package && path_is_same(package->entry, path))
         options.device = package->device;

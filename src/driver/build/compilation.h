@@ -12,9 +12,10 @@ typedef struct Compilation {
     Inputs inputs;
     Packages packages;
     Modules modules;
-    Notes *notes;         /* optional: filled by the check, for an editor */
-    int parts;            /* of the C that was last emitted, if C compilers can build several side by side */
-    Constants *constants; /* the values of `comptime` so far; with NULL, each is left to run time */
+    Notes *notes; /* optional: filled by the check, for an editor */
+    int parts;    /* of the C that was last emitted, if C compilers can build several side by side */
+    const HostedCall *hosted; /* optional, for the check */
+    Constants *constants;     /* the values of `comptime` so far; with NULL, each is left to run time */
     /* Of the program that was last lowered. */
     const IrModule *module;
     bool keeps_data_apart; /* it is being built, so its C need not hold its large constants */
