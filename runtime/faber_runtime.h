@@ -30,6 +30,7 @@
 #include "process/trap.h"
 #include "sparsity/sparsity.h"
 #include "text/number_text.h"
+#include "text/tensor_text.h"
 #include "text/text.h"
 #include "values/box.h"
 #include "values/element.h"

@@ -57,7 +57,7 @@ class DataFilesTest(FaberTest):
                 self.assertEqual(self.succeeds(self.run_program("show", "a.npz")), "[1.5, -2.0]\n")
 
     def test_more_members_than_a_plain_zip_counts(self):
-        self.assertEqual(self.succeeds(self.run_program("many", "a.npz")), "verum\n")
+        self.assertEqual(self.succeeds(self.run_program("many", "a.npz")), "true\n")
         with zipfile.ZipFile(self.folder / "a.npz") as archive:
             self.assertEqual(len(archive.namelist()), 66000)
 

@@ -88,8 +88,8 @@ class AloneTest(FaberTest):
     def test_one_process_needs_no_mpi(self):
         self.write("a.fab", PROGRAM)
         self.succeeds(self.faber("run", "a.fab", "--", "exchange"))
-        mean = RECORD.format([1.0, 2.0], [1.0], "[a]", 5, "train", "nihil")
-        lines = ["1 1 1.0 1.0", "1.0 verum [0, 1]", "[0] [1.0, 1.0]", mean, BROADCAST]
+        mean = RECORD.format([1.0, 2.0], [1.0], "[a]", 5, "train", "null")
+        lines = ["1 1 1.0 1.0", "1.0 true [0, 1]", "[0] [[1.0, 1.0]]", mean, BROADCAST]
         self.assertEqual((self.folder / "0.txt").read_text(encoding="utf-8").split("\n"), lines)
         self.fails(self.faber("run", "a.fab", "--", "exchange", OMPI_COMM_WORLD_SIZE="2"), "a.fab:", "--mpi")
 
@@ -114,11 +114,11 @@ class RanksTest(FaberTest):
     def test_three_ranks_get_the_same_results(self):
         self.write("a.fab", PROGRAM)
         self.succeeds(self.launch(3, "a.fab", "exchange"))
-        gathered = "[0, 1, 2] [1.0, 1.0, 2.0, 2.0, 3.0, 3.0]"
-        mean = RECORD.format([2.0, 4.0], [2.0], "[a]", 5, "train", "nihil")
+        gathered = "[0, 1, 2] [[1.0, 1.0], [2.0, 2.0], [3.0, 3.0]]"
+        mean = RECORD.format([2.0, 4.0], [2.0], "[a]", 5, "train", "null")
         for rank in range(3):
             lines = (self.folder / f"{rank}.txt").read_text(encoding="utf-8").split("\n")
-            self.assertEqual(lines, ["3 6 2.0 6.0", "6.0 verum [3, 3]", gathered, mean, BROADCAST])
+            self.assertEqual(lines, ["3 6 2.0 6.0", "6.0 true [3, 3]", gathered, mean, BROADCAST])
 
     def test_a_failure_ends_the_job_with_its_message(self):
         self.write("a.fab", PROGRAM)

@@ -95,15 +95,15 @@ class EmbeddingTest(FaberTest):
     def test_a_changed_file_is_compiled_again(self):
         self.write("a.fab", TABLE)
         self.write("table.csv", "1,2\n3,4\n")
-        self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[1.0, 2.0, 3.0, 4.0] 9.0 8\n")
+        self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[[1.0, 2.0], [3.0, 4.0]] 9.0 8\n")
         self.write("table.csv", "1,2\n3,5\n")
-        self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[1.0, 2.0, 3.0, 5.0] 9.0 8\n")
+        self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[[1.0, 2.0], [3.0, 5.0]] 9.0 8\n")
 
     def test_options_are_read_while_compiling(self):
         self.write("table.csv", "5;6\n0;1\n1.200;2,5\n")
         self.write("rows.csv", 'name,x\n,kg\n"NA",NA\n')
         self.write("a.fab", OPTIONS)
-        self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[1200.0, 2.5]\n" * 2 + "NA verum\n")
+        self.assertEqual(self.succeeds(self.faber("run", "a.fab")), "[1200.0, 2.5]\n" * 2 + "NA true\n")
 
     def test_the_sizes_of_the_file_are_constants(self):
         self.write("table.csv", "1,2\n3,4\n5,6\n")

@@ -82,7 +82,7 @@ class ExecutionTest(FaberTest):
 
     def statistics(self, steps, *options):
         result = self.faber("run", *options, "train.fab", "--", str(steps), FABER_STATS="1")
-        self.assertEqual(self.succeeds(result), "verum\n")
+        self.assertEqual(self.succeeds(result), "true\n")
         found = re.fullmatch(r"kernels=(\d+) allocations=(\d+) peak_bytes=(\d+)\n", result.stderr)
         self.assertTrue(found, result.stderr)
         return dict(zip(("kernels", "allocations", "peak"), map(int, found.groups())))
@@ -131,7 +131,7 @@ class ExecutionTest(FaberTest):
         self.write("train.fab", TRAINING)
         for options in ([], ["--profile"], []):
             result = self.faber("run", *options, "train.fab", "--", "3")
-            self.assertEqual(self.succeeds(result), "verum\n")
+            self.assertEqual(self.succeeds(result), "true\n")
             self.assertEqual("train.fab:12" in result.stderr, bool(options), result.stderr)
 
     def test_a_long_run_of_launches_is_left_unoptimised_and_agrees_with_a_loop(self):

@@ -186,4 +186,4 @@ class ForeignTest(FaberTest):
 
     def test_the_example(self):
         output = self.succeeds(self.faber("run", ROOT / "examples/blas.fab"))
-        self.assertEqual(output.count("verum"), 2, output)
+        self.assertEqual(output.count("true"), 2, output)

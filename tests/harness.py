@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import pty
 import re
 import subprocess
 import tempfile
@@ -126,6 +127,21 @@ class FaberTest(unittest.TestCase):
         self, *words: str | Path, cwd: str = ".", stdin: str = "", **settings: str | Path | None
     ) -> Result:
         return execute([FABER, *words], self.folder / cwd, {**self.settings, **settings}, stdin)
+
+    def faber_on_terminal(self, *words: str | Path, **settings: str | Path | None) -> str:
+        """What it writes to a terminal that is both its stdout and its stderr."""
+        ours, theirs = pty.openpty()
+        variables = environment({"TERM": "xterm", "NO_COLOR": "1", **settings})
+        output = b""
+        with subprocess.Popen([FABER, *words], cwd=self.folder, env=variables, stdout=theirs, stderr=theirs):
+            os.close(theirs)
+            try:
+                while chunk := os.read(ours, 4096):
+                    output += chunk
+            except OSError:  # how Linux says that the other end has closed
+                pass
+        os.close(ours)
+        return output.decode()
 
     def succeeds(self, result: Result) -> str:
         """Gives the output."""

@@ -182,7 +182,7 @@ class LimitsTest(FaberTest):
         chains = {
             "constants": (" + ".join(["1"] * n), str(n)),
             "floats": (" + ".join(["0.5"] * n), f"{n // 2}.0"),
-            "conditions": (" and ".join(["true"] * n), "verum"),
+            "conditions": (" and ".join(["true"] * n), "true"),
             "list": ("[" + ", ".join(["2"] * n) + "].sum()", str(2 * n)),
         }
         for name, (chain, value) in chains.items():

@@ -46,6 +46,6 @@ class PlacesTest(FaberTest):
             with self.subTest(pair):
                 result = self.faber("run", "p.fab", "--", str(number))
                 if pair in APART:
-                    self.assertEqual(self.succeeds(result), "1.0 verum\n")
+                    self.assertEqual(self.succeeds(result), "1.0 true\n")
                 else:
                     self.fails(result, "one place is passed as two arguments")

@@ -27,15 +27,15 @@ class ProgramOptionsTest(FaberTest):
         return self.faber("run", self.write("tool.fab", PROGRAM), "--", *line.split())
 
     def test_every_way_to_write_an_option(self) -> None:
-        self.assertEqual(self.succeeds(self.tool("")), "falsum 3 []\n")
+        self.assertEqual(self.succeeds(self.tool("")), "false 3 []\n")
         for line in "-v -n 5 a b", "a --count=5 --verbose b", "-vn5 a b", "--count 4 -vn 5 a -- b":
-            self.assertEqual(self.succeeds(self.tool(line)), "verum 5 [a, b]\n", line)
-        self.assertEqual(self.succeeds(self.tool("-n -2 -7 -- -v")), "falsum -2 [-7, -v]\n")
+            self.assertEqual(self.succeeds(self.tool(line)), "true 5 [a, b]\n", line)
+        self.assertEqual(self.succeeds(self.tool("-n -2 -7 -- -v")), "false -2 [-7, -v]\n")
 
     def test_subcommands(self) -> None:
-        self.assertEqual(self.succeeds(self.tool("greet Ann")), "hello Ann falsum\n")
-        self.assertEqual(self.succeeds(self.tool("-v g Ann")), "hello Ann verum\n")
-        self.assertEqual(self.succeeds(self.tool("g Ann --verbose")), "hello Ann verum\n")
+        self.assertEqual(self.succeeds(self.tool("greet Ann")), "hello Ann false\n")
+        self.assertEqual(self.succeeds(self.tool("-v g Ann")), "hello Ann true\n")
+        self.assertEqual(self.succeeds(self.tool("g Ann --verbose")), "hello Ann true\n")
 
     def test_help_and_version(self) -> None:
         self.assertEqual(self.succeeds(self.tool("--version")), "tool 1.2\n")

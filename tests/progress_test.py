@@ -1,11 +1,8 @@
 """`std:progress`, on a terminal and off one."""
 
-import os
-import pty
 import re
-import subprocess
 
-from harness import FABER, FaberTest, environment
+from harness import FaberTest
 
 PROGRAM = """
 import from "std:progress" progress
@@ -33,19 +30,7 @@ class ProgressTest(FaberTest):
         self.write("a.fab", PROGRAM)
 
     def on_terminal(self, limit):
-        ours, theirs = pty.openpty()
-        command = [FABER, "run", "a.fab", "--", limit]
-        settings = environment({"TERM": "xterm", "NO_COLOR": "1"})
-        output = b""
-        with subprocess.Popen(command, cwd=self.folder, env=settings, stdout=theirs, stderr=theirs):
-            os.close(theirs)
-            try:
-                while chunk := os.read(ours, 4096):
-                    output += chunk
-            except OSError:  # how Linux says that the other end has closed
-                pass
-        os.close(ours)
-        return output.decode()
+        return self.faber_on_terminal("run", "a.fab", "--", limit)
 
     def test_nothing_is_drawn_off_a_terminal(self):
         result = self.faber("run", "a.fab", "--", "9")

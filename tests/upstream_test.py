@@ -20,7 +20,7 @@ class UpstreamTest(FaberTest):
             "app/src/main.fab", 'import from "norma:fs" fs\nprint fs.read_file("app/faber.toml").length() > 0'
         )
         self.write("app/faber.toml", '[device]\nbackend = "cpu"\nthreads = 1\nsafe = true')
-        self.assertEqual(self.succeeds(self.faber("run", "app")), "verum\n")
+        self.assertEqual(self.succeeds(self.faber("run", "app")), "true\n")
         self.write("app/faber.toml", "[device]\nthreads = 0")
         self.fails(self.faber("run", "app"), "faber.toml:2", "`threads`")
 

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 static _Noreturn void fail_to_write(void)
 {
@@ -47,6 +49,17 @@ void faber_warn_line(const FaberText *text)
     FaberText *line = faber_text_concat(text, &newline); /* one write, so that processes do not interleave */
     faber_warn(line);
     faber_release(line);
+}
+
+int64_t faber_terminal_columns(bool of_stderr)
+{
+    enum { USUAL_COLUMNS = 80 };
+    int descriptor = of_stderr ? STDERR_FILENO : STDOUT_FILENO;
+    /* A host may send the text anywhere. So may Open MPI, which gives each rank a pseudo-terminal. */
+    if (faber_is_hosted || !isatty(descriptor) || getenv("OMPI_COMM_WORLD_SIZE"))
+        return 0;
+    struct winsize size = {0};
+    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
 }
 
 void faber_read_line(bool *found, FaberText **line)

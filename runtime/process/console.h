@@ -15,6 +15,9 @@ void faber_print(const FaberText *text);
 void faber_warn(const FaberText *text);
 void faber_flush(void);
 
+/* The width of stdout or stderr if it is a terminal, and otherwise 0. */
+int64_t faber_terminal_columns(bool of_stderr);
+
 /* One line of stdin without its ending; at the end of input, not `found` and the empty text.
  * Bytes that are not UTF-8 trap. */
 void faber_read_line(bool *found, FaberText **line);

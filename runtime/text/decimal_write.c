@@ -101,19 +101,10 @@ static Decimal shortest(double value, FaberElement element)
     return finest;
 }
 
-static int write_float(char *out, double value, FaberElement element)
+/* `point` is how many of the digits stand before the point. */
+static int write_positional(char *out, const char *digits, int count, int point)
 {
-    if (isnan(value))
-        return write_word(out, "NaN");
-    int size = signbit(value) ? write_word(out, "-") : 0;
-    if (isinf(value) || value == 0)
-        return size + write_word(out + size, value == 0 ? "0.0" : "inf");
-    Decimal decimal = shortest(fabs(value), element);
-    for (; decimal.digits % 10 == 0; decimal.digits /= 10)
-        decimal.exponent++;
-    char digits[20] = {0};
-    int count = write_unsigned(digits, decimal.digits);
-    int point = count + decimal.exponent; /* how many of the digits stand before the point */
+    int size = 0;
     int last = count > point ? count - 1 : point;
     for (int i = point > 0 ? 0 : point - 1; i <= last; i++) {
         if (i == point)
@@ -123,10 +114,54 @@ static int write_float(char *out, double value, FaberElement element)
     return size;
 }
 
-int faber_decimal_write(char *out, FaberElement element, const void *elements, int64_t index)
+static int write_scientific(char *out, const char *digits, int count, int point)
 {
+    int size = 0;
+    for (int i = 0; i < count; i++) {
+        if (i == 1)
+            out[size++] = '.';
+        out[size++] = digits[i];
+    }
+    out[size++] = 'e';
+    return size + write_signed(out + size, point - 1);
+}
+
+/* Of a finite value above zero. */
+static int write_magnitude(char *out, double value, FaberElement element, bool is_positional)
+{
+    /* The most digits before the point, and zeros after it, with no exponent. Those of f64 are Python's. */
+    const int most_whole = element == FABER_F64 ? 16 : 10;
+    const int most_zeros = 3;
+    Decimal decimal = shortest(value, element);
+    for (; decimal.digits % 10 == 0; decimal.digits /= 10)
+        decimal.exponent++;
+    char digits[20] = {0};
+    int count = write_unsigned(digits, decimal.digits);
+    int point = count + decimal.exponent;
+    if (point > most_whole || point < -most_zeros)
+        return (is_positional ? write_positional : write_scientific)(out, digits, count, point);
+    /* Zeros in place of a whole number's last digits would show a bf16 4096 as 4100. */
+    if (point >= count && (!is_positional || element == FABER_F16 || element == FABER_BF16))
+        point = count = write_unsigned(digits, (uint64_t)value);
+    return write_positional(out, digits, count, point);
+}
+
+static int write_float(char *out, double value, FaberElement element, bool is_positional)
+{
+    if (isnan(value))
+        return write_word(out, "NaN");
+    int size = signbit(value) ? write_word(out, "-") : 0;
+    if (isinf(value) || value == 0)
+        return size + write_word(out + size, value == 0 ? "0.0" : "inf");
+    return size + write_magnitude(out + size, fabs(value), element, is_positional);
+}
+
+int faber_decimal_write_as(char *out, FaberElement element, const void *elements, int64_t index,
+                           bool is_positional)
+{
+    double real = 0;
     switch (element) {
-    case FABER_BOOL: return write_word(out, ((const uint8_t *)elements)[index] ? "verum" : "falsum");
+    case FABER_BOOL: return write_word(out, ((const uint8_t *)elements)[index] ? "true" : "false");
     case FABER_I8: return write_signed(out, ((const int8_t *)elements)[index]);
     case FABER_I16: return write_signed(out, ((const int16_t *)elements)[index]);
     case FABER_I32: return write_signed(out, ((const int32_t *)elements)[index]);
@@ -135,10 +170,15 @@ int faber_decimal_write(char *out, FaberElement element, const void *elements, i
     case FABER_U16: return write_unsigned(out, ((const uint16_t *)elements)[index]);
     case FABER_U32: return write_unsigned(out, ((const uint32_t *)elements)[index]);
     case FABER_U64: return write_unsigned(out, ((const uint64_t *)elements)[index]);
-    case FABER_F16: return write_float(out, faber_f16_to_f32(((const uint16_t *)elements)[index]), element);
-    case FABER_BF16: return write_float(out, faber_bf16_to_f32(((const uint16_t *)elements)[index]), element);
-    case FABER_F32: return write_float(out, ((const float *)elements)[index], element);
-    case FABER_F64: return write_float(out, ((const double *)elements)[index], element);
+    case FABER_F16: real = faber_f16_to_f32(((const uint16_t *)elements)[index]); break;
+    case FABER_BF16: real = faber_bf16_to_f32(((const uint16_t *)elements)[index]); break;
+    case FABER_F32: real = ((const float *)elements)[index]; break;
+    case FABER_F64: real = ((const double *)elements)[index]; break;
     }
-    return 0;
+    return write_float(out, real, element, is_positional);
+}
+
+int faber_decimal_write(char *out, FaberElement element, const void *elements, int64_t index)
+{
+    return faber_decimal_write_as(out, element, elements, index, true);
 }

@@ -3,55 +3,42 @@
 
 #include "text/decimal.h"
 
-static FaberText *from_element(FaberElement element, const void *value)
+static FaberText *from_element(FaberElement element, const void *value, bool is_positional)
 {
     char digits[DECIMAL_CAPACITY];
-    return faber_text_new(digits, faber_decimal_write(digits, element, value, 0));
+    return faber_text_new(digits, faber_decimal_write_as(digits, element, value, 0, is_positional));
 }
 
 FaberText *faber_text_from_i64(int64_t value)
 {
-    return from_element(FABER_I64, &value);
+    return from_element(FABER_I64, &value, true);
 }
 
 FaberText *faber_text_from_u64(uint64_t value)
 {
-    return from_element(FABER_U64, &value);
+    return from_element(FABER_U64, &value, true);
 }
 
-FaberText *faber_text_from_f64(double value)
+FaberText *faber_text_from_f64(double value, bool is_positional)
 {
-    return from_element(FABER_F64, &value);
+    return from_element(FABER_F64, &value, is_positional);
 }
 
-FaberText *faber_text_from_f32(float value)
+FaberText *faber_text_from_f32(float value, bool is_positional)
 {
-    return from_element(FABER_F32, &value);
+    return from_element(FABER_F32, &value, is_positional);
 }
 
-FaberText *faber_text_from_f16(float value)
+FaberText *faber_text_from_f16(float value, bool is_positional)
 {
     uint16_t bits = faber_f32_to_f16(value);
-    return from_element(FABER_F16, &bits);
+    return from_element(FABER_F16, &bits, is_positional);
 }
 
-FaberText *faber_text_from_bf16(float value)
+FaberText *faber_text_from_bf16(float value, bool is_positional)
 {
     uint16_t bits = faber_f32_to_bf16(value);
-    return from_element(FABER_BF16, &bits);
-}
-
-FaberText *faber_text_from_tensor(const FaberTensor *tensor)
-{
-    FaberText *text = faber_text_new("[", 1);
-    for (int64_t i = 0; i < tensor->count; i++) {
-        char digits[DECIMAL_CAPACITY];
-        if (i > 0)
-            text = faber_text_append_utf8(text, ", ", 2);
-        int size = faber_decimal_write(digits, tensor->element, tensor->data, i);
-        text = faber_text_append_utf8(text, digits, size);
-    }
-    return faber_text_append_utf8(text, "]", 1);
+    return from_element(FABER_BF16, &bits, is_positional);
 }
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* number_text.h: numbers and tensors to text and back, the same in every locale. */
+/* number_text.h: numbers to text and back, whatever the C locale. */
 #ifndef FABER_TEXT_NUMBER_TEXT_H
 #define FABER_TEXT_NUMBER_TEXT_H
 
@@ -7,15 +7,13 @@
 FaberText *faber_text_from_i64(int64_t value);
 FaberText *faber_text_from_u64(uint64_t value);
 
-/* The fewest digits that read back to the same value of that width, with no exponent; `1.0`, `NaN`,
- * `inf`, `-inf`. An f16 or bf16 is passed as the f32 of the same value. */
-FaberText *faber_text_from_f64(double value);
-FaberText *faber_text_from_f32(float value);
-FaberText *faber_text_from_f16(float value);
-FaberText *faber_text_from_bf16(float value);
-
-/* `[1.0, 2.0]`, flat whatever the rank; booleans are `verum` and `falsum`. */
-FaberText *faber_text_from_tensor(const FaberTensor *tensor);
+/* The fewest digits that read back to the same value of that width: `1.0`, `1.5e-7`, `NaN`, `-inf`. If it
+ * `is_positional`, as Faber's authors print floats, there is never an exponent. An f16 or bf16 is passed as
+ * the f32 of the same value. */
+FaberText *faber_text_from_f64(double value, bool is_positional);
+FaberText *faber_text_from_f32(float value, bool is_positional);
+FaberText *faber_text_from_f16(float value, bool is_positional);
+FaberText *faber_text_from_bf16(float value, bool is_positional);
 
 /* As printf would with "%" and `format`: flags `-+ 0#`, a width, a precision, and one of `d i x X o b`
  * (integers) or `f F e E g G` (any number). Anything else traps. */

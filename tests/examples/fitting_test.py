@@ -10,7 +10,7 @@ KALMAN = ROOT / "examples/kalman.fab"
 
 
 def numbers_in(output):
-    return [float(word) for word in re.findall(r"-?\d[\d.]*(?:e[-+]\d+)?", output)]
+    return [float(word) for word in re.findall(r"-?\d[\d.]*(?:e[-+]?\d+)?", output)]
 
 
 def track(count, motion, sensor):

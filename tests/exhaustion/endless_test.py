@@ -54,7 +54,7 @@ class EndlessTest(BuiltProgramTest):
     @uses_limits
     def test_a_very_deep_value_is_freed_but_too_deep_to_compare_or_show(self):
         self.assertEqual(self.succeeds(self.capped("drop", 400_000)), "399999\n")
-        self.assertEqual(self.succeeds(self.capped("compare", 1000)), "verum\n")
+        self.assertEqual(self.succeeds(self.capped("compare", 1000)), "true\n")
         for action in ("compare", "show"):
             with self.subTest(action):
                 self.stops(self.capped(action, 400_000), TOO_DEEP)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-NUMBER = re.compile(r"(?<![\w.])(?:-?(?:\d[\d.]*(?:e[-+]?\d+)?|inf|nan)|verum|falsum)(?![\w.])", re.I)
+NUMBER = re.compile(r"(?<![\w.])(?:-?(?:\d[\d.]*(?:e[-+]?\d+)?|inf|nan)|true|false)(?![\w.])", re.I)
 C_TYPES = {"f32": "float", "f64": "double", "bool": "uint8_t"} | {
     f"{sign[:1] or 'i'}{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
@@ -72,7 +72,7 @@ def read_calls(header: Path, output: str) -> list[Call]:
     calls = []
     for line in re.split(r"\n(?=[a-z])", output.strip()):
         name, _, rest = line.partition(" ")
-        numbers = (word.replace("verum", "1").replace("falsum", "0") for word in NUMBER.findall(rest))
+        numbers = (word.replace("true", "1").replace("false", "0") for word in NUMBER.findall(rest))
         function = f"{header.stem}_{name}"
         scalars: dict[str, float] = {}
         arrays = []

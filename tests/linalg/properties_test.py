@@ -35,4 +35,4 @@ class PropertiesTest(FaberTest):
         self.assertEqual(self.output_of("large.fab"), f"{168 * SEEDS} matrices\n")
 
     def test_finite_differences(self):
-        self.assertEqual(self.output_of("differences.fab").split(), ["verum"] * 11)
+        self.assertEqual(self.output_of("differences.fab").split(), ["true"] * 11)

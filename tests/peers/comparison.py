@@ -71,7 +71,7 @@ def run(folder: Path, source: str) -> list[np.ndarray]:
     result = execute([FABER, "run", "program.fab"], folder)
     assert result.returncode == 0, result.stderr
     table = str.maketrans("[],", "   ")
-    text = result.stdout.replace("verum", "1").replace("falsum", "0").translate(table)
+    text = result.stdout.replace("true", "1").replace("false", "0").translate(table)
     return [np.array(line.split(), dtype=np.float64) for line in text.splitlines()]
 
 

@@ -85,7 +85,7 @@ static inline const char *fetch(FaberFile *file, const char *name, const char *e
     if (faber_file_fetch_tensor(file, text(name), text(element), shape)) {
         FaberTensor *tensor = keep(faber_file_take_tensor(file));
         FaberText *sizes = text(faber_shape_text(tensor->rank, tensor->shape).text);
-        result = faber_text_append(faber_text_concat(sizes, text(" ")), keep(faber_text_from_tensor(tensor)));
+        result = faber_text_append(faber_text_concat(sizes, text(" ")), text(elements_of(tensor)));
     } else {
         result = faber_file_problem(file);
     }

@@ -34,7 +34,7 @@ TEST(npy_in_all_its_forms)
     assert_string_equal(load("a.npy", "", "f64", SCALAR), "[1] [1.0]");
     assert_string_equal(load(NPY("'<f8'", "False", "(0, 3)", ""), "", "f32", MATRIX), "[0, 3] []");
     assert_string_equal(load(NPY("'|b1'", "False", "(1L,2L)", "\0\7"), "", "bool", MATRIX),
-                        "[1, 2] [falsum, verum]");
+                        "[1, 2] [false, true]");
     for (const char *const *mark = (const char *const[]){"\x93NUMPY\x02", "\x93NUMPY\x03", NULL}; *mark;
          mark++) {
         write_with_header("a.npy", *mark, 8, 4, NPY_HEADER("'<i2'", "False", "(1,)"), "\xfe\xff", 2);
@@ -105,7 +105,7 @@ TEST(safetensors_need_no_alignment)
         "abc\0\0\x80\x3f\x80\x3f\1\0x");
     assert_string_equal(load("a.safetensors", "f", "f32", SCALAR), "[1] [1.0]");
     assert_string_equal(load("a.safetensors", "b", "f32", SCALAR), "[1] [1.0]");
-    assert_string_equal(load("a.safetensors", "h", "f64", SCALAR), "[1] [0.00000005960464477539063]");
+    assert_string_equal(load("a.safetensors", "h", "f64", SCALAR), "[1] [5.960464477539063e-8]");
     assert_string_equal(load_text("a.safetensors", "note"), "hi");
     ASSERT_CONTAINS(load("a.safetensors", "odd", "f32", VECTOR), "field `odd`: expected f32, found F6_E3M2");
     ASSERT_CONTAINS(load("a.safetensors", "note", "f32", VECTOR), "expected f32, found text");
@@ -124,7 +124,7 @@ TEST(floats_of_eight_bits_widen)
     assert_string_equal(FLOAT8("F8_E4M3", "\x38\x01\xfe\x7f\x80"),
                         "[5] [1.0, 0.001953125, -448.0, NaN, -0.0]");
     assert_string_equal(FLOAT8("F8_E5M2", "\x3c\x01\x7b\xfc\x7d"),
-                        "[5] [1.0, 0.0000152587890625, 57344.0, -inf, NaN]");
+                        "[5] [1.0, 1.52587890625e-5, 57344.0, -inf, NaN]");
     assert_string_equal(FLOAT8("F8_E4M3FNUZ", "\x40\x01\xff\x7f\x80"),
                         "[5] [1.0, 0.0009765625, -240.0, 240.0, NaN]");
     assert_string_equal(FLOAT8("F8_E5M2FNUZ", "\x40\x41\xff\0\x80"), "[5] [1.0, 1.25, -57344.0, 0.0, NaN]");

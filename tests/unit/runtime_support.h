@@ -33,6 +33,15 @@ static inline const char *string_of(FaberText *value)
     return ((FaberText *)keep(value))->bytes;
 }
 
+/* "[1, 2, 3, 4]", whatever the shape. */
+static inline const char *elements_of(const FaberTensor *tensor)
+{
+    static const FaberText yes = FABER_TEXT_CONSTANT("true", 4), no = FABER_TEXT_CONSTANT("false", 5);
+    FaberTensor flat = {.data = tensor->data, .element = tensor->element, .rank = 1};
+    flat.count = flat.shape[0] = tensor->count;
+    return string_of(faber_text_from_tensor(&flat, &yes, &no, false, 0, false));
+}
+
 static inline FaberList *list_of(const int64_t *numbers, size_t count)
 {
     FaberList *list = &faber_empty_list;

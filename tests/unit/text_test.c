@@ -73,19 +73,27 @@ TEST(only_utf8_becomes_text)
 
 TEST(floats_print_their_fewest_digits)
 {
-    ASSERT_TEXT(faber_text_from_f64(0.1 + 0.2), "0.30000000000000004");
-    ASSERT_TEXT(faber_text_from_f64(1e21), "1000000000000000000000.0");
-    ASSERT_TEXT(faber_text_from_f64(1.5e-7), "0.00000015");
-    ASSERT_TEXT(faber_text_from_f64(0x1p-44), "0.00000000000005684341886080802");
-    ASSERT_TEXT(faber_text_from_f64(-0.0), "-0.0");
-    ASSERT_TEXT(faber_text_from_f64(-INFINITY), "-inf");
-    ASSERT_TEXT(faber_text_from_f64(-NAN), "NaN");
-    assert_int_equal(strlen(string_of(faber_text_from_f64(-0x1p-1074))), 327);
-    ASSERT_TEXT(faber_text_from_f32(0.1F), "0.1");
-    ASSERT_TEXT(faber_text_from_f32(16777216), "16777216.0");
-    ASSERT_TEXT(faber_text_from_f16(0.1F), "0.1");
-    ASSERT_TEXT(faber_text_from_f16(65504), "65500.0");
-    ASSERT_TEXT(faber_text_from_bf16(3.14159F), "3.14");
+    ASSERT_TEXT(faber_text_from_f64(0.1 + 0.2, false), "0.30000000000000004");
+    ASSERT_TEXT(faber_text_from_f64(1e21, true), "1000000000000000000000.0");
+    ASSERT_TEXT(faber_text_from_f64(1e21, false), "1e21");
+    ASSERT_TEXT(faber_text_from_f64(9999999999999998.0, false), "9999999999999998.0");
+    ASSERT_TEXT(faber_text_from_f64(1e16, false), "1e16");
+    ASSERT_TEXT(faber_text_from_f64(1e-4, false), "0.0001");
+    ASSERT_TEXT(faber_text_from_f64(-9.5e-5, false), "-9.5e-5");
+    ASSERT_TEXT(faber_text_from_f64(1.5e-7, true), "0.00000015");
+    ASSERT_TEXT(faber_text_from_f64(0x1p-44, false), "5.684341886080802e-14");
+    ASSERT_TEXT(faber_text_from_f64(-0.0, false), "-0.0");
+    ASSERT_TEXT(faber_text_from_f64(-INFINITY, false), "-inf");
+    ASSERT_TEXT(faber_text_from_f64(-NAN, false), "NaN");
+    assert_int_equal(strlen(string_of(faber_text_from_f64(-0x1p-1074, true))), 327);
+    ASSERT_TEXT(faber_text_from_f32(0.1F, false), "0.1");
+    ASSERT_TEXT(faber_text_from_f32(16777216, false), "16777216.0");
+    ASSERT_TEXT(faber_text_from_f16(0.1F, false), "0.1");
+    ASSERT_TEXT(faber_text_from_f16(65504, false), "65504.0");
+    ASSERT_TEXT(faber_text_from_bf16(4096, true), "4096.0");
+    ASSERT_TEXT(faber_text_from_f32(0x1p31F, false), "2147483648.0");
+    ASSERT_TEXT(faber_text_from_f32(1e15F, false), "1e15");
+    ASSERT_TEXT(faber_text_from_bf16(3.14159F, false), "3.14");
     ASSERT_TEXT(faber_text_from_i64(INT64_MIN), "-9223372036854775808");
 }
 
@@ -115,8 +123,8 @@ TEST(printed_floats_read_back)
     for (int i = 0; i < 20000; i++) {
         double wide = ldexp((double)(next_random(&seed) >> 11), (int)(next_random(&seed) % 2090) - 1120);
         float narrow = (FaberFloatBits){.bits = (uint32_t)(next_random(&seed) % 0x7f800000)}.value;
-        assert_true(strtod(string_of(faber_text_from_f64(wide)), NULL) == wide);
-        assert_true(strtof(string_of(faber_text_from_f32(narrow)), NULL) == narrow);
+        assert_true(strtod(string_of(faber_text_from_f64(wide, false)), NULL) == wide);
+        assert_true(strtof(string_of(faber_text_from_f32(narrow, false)), NULL) == narrow);
     }
 }
 

@@ -2,8 +2,7 @@
 
 static const char *show(const FaberList *numbers)
 {
-    return string_of(faber_text_from_tensor(
-        keep(faber_tensor_from_memory(FABER_I64, 1, &numbers->length, numbers->data))));
+    return elements_of(keep(faber_tensor_from_memory(FABER_I64, 1, &numbers->length, numbers->data)));
 }
 
 static FaberTensor *count_to_six(void)
@@ -18,8 +17,8 @@ TEST(a_shared_tensor_is_copied_before_it_is_written)
     assert_ptr_equal(faber_tensor_make_unique(original), original);
     FaberTensor *copy = keep(faber_tensor_make_unique(faber_retain(original)));
     ((int32_t *)copy->data)[0] = 9;
-    assert_string_equal(string_of(faber_text_from_tensor(original)), "[1, 2, 3, 4, 5, 6]");
-    assert_string_equal(string_of(faber_text_from_tensor(copy)), "[9, 2, 3, 4, 5, 6]");
+    assert_string_equal(elements_of(original), "[1, 2, 3, 4, 5, 6]");
+    assert_string_equal(elements_of(copy), "[9, 2, 3, 4, 5, 6]");
 }
 
 TEST(a_view_is_writable_only_once_it_is_alone)
@@ -32,7 +31,7 @@ TEST(a_view_is_writable_only_once_it_is_alone)
     assert_false(faber_tensor_is_unique(tail));
     faber_release(row);
     assert_true(faber_tensor_is_unique(tail));
-    assert_string_equal(string_of(faber_text_from_tensor(tail)), "[5, 6]");
+    assert_string_equal(elements_of(tail), "[5, 6]");
 }
 
 static void count_disposal(void *count)
@@ -71,7 +70,7 @@ TEST(rows_are_sorted_one_by_one)
 {
     FaberTensor *keys =
         keep(faber_tensor_from_memory(FABER_F32, 2, (int64_t[]){2, 3}, (float[]){3, 1, 2, 0, 0, -1}));
-    assert_string_equal(string_of(faber_text_from_tensor(keep(faber_tensor_argsort(keys)))),
+    assert_string_equal(elements_of(keep(faber_tensor_argsort(keys))),
                         "[1, 2, 0, 2, 0, 1]");
 }
 

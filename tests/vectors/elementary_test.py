@@ -117,4 +117,4 @@ class ElementaryTest(FaberTest):
             lines += ["do {", f"let x <- make.iota<t{element}[n]>() * ((n - 67) |-> {element})"]
             lines += [*(f"print ({one}).equal(1).all()" for one in ones), "}"]
         output = self.succeeds(self.faber("run", self.write("exact.fab", "\n".join([*lines, "}"]))))
-        self.assertEqual(output.split(), ["verum"] * 2 * len(ones))
+        self.assertEqual(output.split(), ["true"] * 2 * len(ones))

@@ -60,7 +60,7 @@ def reference(cases: Sequence[Case], folder: Path) -> list[str]:
 
 
 def numbers_of(line: str) -> list[str]:
-    return words_of(line.replace("verum", "1").replace("falsum", "0"))
+    return words_of(line.replace("true", "1").replace("false", "0"))
 
 
 def difference(case: Case, found: str, expected: str) -> str | None:

@@ -238,7 +238,8 @@ static Buffer key_of_use(Checker *checker, const Declaration *declaration, const
     Substitution substitution = {checker->sizes, symbols->list.count, symbols->list.items, values};
     Use general = substitute_use(checker, declaration, use, &substitution);
     Buffer key = {.arena = checker->arena};
-    append_word(&key, 0);
+    /* The library may ask for the user's locale, to print in it. */
+    append_word(&key, declaration->module->is_library ? (uintptr_t)report_locale(checker) : 0);
     for (size_t i = 0; i < declaration->generics.count; i++)
         append_word(&key, (uintptr_t)general.arguments[i].type | (uintptr_t)general.arguments[i].size);
     for (size_t i = 0; i < declaration->formals.count; i++) {

@@ -224,6 +224,14 @@ static const char *render(Checker *checker, const TreeExpression *tree)
     return buffer_text(&out);
 }
 
+/* How the user's file spells a keyword that is given in Latin, which every locale reads. */
+static Expression *ask_keyword(Checker *checker, const Call *call)
+{
+    const Locale *locale = report_locale(checker);
+    Keyword keyword = locale_keyword(locale, name_of(checker, render(checker, call->trees.items[0])));
+    return build_text(checker, locale_spell_keyword(locale, keyword), call->span);
+}
+
 static Expression *require_same_size(Checker *checker, const Call *call)
 {
     Block prefix = {0};
@@ -260,6 +268,10 @@ Expression *query_call(Checker *checker, const Name *name, const Call *call)
             return ask_about_subject(checker, name->text, call);
     if (name_is(name, "range"))
         return ask_range(checker, call);
+    if (name_is(name, "locale"))
+        return build_text(checker, locale_code(report_locale(checker)), call->span);
+    if (name_is(name, "keyword"))
+        return ask_keyword(checker, call);
     if (name_is(name, "same_size"))
         return require_same_size(checker, call);
     if (name_is(name, "error"))

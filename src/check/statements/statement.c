@@ -100,10 +100,9 @@ static void check_print(Checker *checker, const TreeStatement *tree)
     for (size_t i = 0; i < tree->print.values.count; i++) {
         if (i)
             VECTOR_PUSH(checker->arena, &pieces, build_text(checker, " ", tree->span));
-        VECTOR_PUSH(
-            checker->arena, &pieces,
-            prefix_hold(checker, checker->frame->block,
-                        show_value(checker, check_expression(checker, tree->print.values.items[i], NULL))));
+        Expression *value = check_expression(checker, tree->print.values.items[i], NULL);
+        Expression *text = show_printed(checker, value, tree->print.is_warning, i == 0);
+        VECTOR_PUSH(checker->arena, &pieces, prefix_hold(checker, checker->frame->block, text));
     }
     Expression *line = pieces.count ? join_text(checker, pieces.items, pieces.count, tree->span)
                                     : build_text(checker, "", tree->span);

@@ -54,14 +54,28 @@ static Expression *check_bytes(Checker *checker, const TreeExpression *tree)
     return list;
 }
 
-Expression *show_value(Checker *checker, Expression *value)
+/* Calls the prelude's `function` with operands whose first is the value, unless that is text already. */
+static Expression *show_by(Checker *checker, const char *function, Expression **operands, size_t count)
 {
+    Expression *value = operands[0];
     if (value->type->kind == TYPE_TEXT)
         return coerce(checker, value, checker->common.text);
     if (expression_core(value)->traits & TRAIT_ELEMENT)
         value = nullable_restore(checker, value);
-    value = widths_use(checker, value);
-    return call_prelude(checker, "show", NULL, value->span, &value, 1);
+    operands[0] = widths_use(checker, value);
+    return call_prelude(checker, function, NULL, operands[0]->span, operands, count);
+}
+
+Expression *show_value(Checker *checker, Expression *value)
+{
+    return show_by(checker, "show", &value, 1);
+}
+
+Expression *show_printed(Checker *checker, Expression *value, bool is_warning, bool starts_line)
+{
+    return show_by(checker, "show_printed",
+                   OPERANDS(value, build_boolean(checker, is_warning, value->span),
+                            build_boolean(checker, starts_line, value->span)));
 }
 
 Expression *join_text(Checker *checker, Expression **pieces, size_t count, Span span)

@@ -9,6 +9,8 @@ Expression *literal_check(Checker *checker, const TreeExpression *tree, const Ty
 Expression *literal_list(Checker *checker, Expression **items, size_t count, const Type *hint, Span span);
 /* The text that `print` shows. */
 Expression *show_value(Checker *checker, Expression *value);
+/* The same for one value of a `print` or a `warn`, which may go to a terminal. */
+Expression *show_printed(Checker *checker, Expression *value, bool is_warning, bool starts_line);
 /* The pieces, of which there is at least one, as one text. */
 Expression *join_text(Checker *checker, Expression **pieces, size_t count, Span span);
 
