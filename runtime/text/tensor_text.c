@@ -44,7 +44,7 @@ static Cell cell_at(Printer *printer, int64_t index)
     if (tensor && tensor->element != FABER_BOOL)
         return (Cell){printer->digits, faber_decimal_write_as(printer->digits, tensor->element, tensor->data,
                                                               index, printer->is_positional)};
-    const FaberText *text = !tensor                                  ? ((FaberText **)printer->cells->data)[index]
+    const FaberText *text = !tensor ? ((FaberText **)printer->cells->data)[index]
                             : ((const uint8_t *)tensor->data)[index] ? printer->yes
                                                                      : printer->no;
     return (Cell){text->bytes, text->size};

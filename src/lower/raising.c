@@ -45,9 +45,9 @@ static IrValue *show(Body *body, IrValue *x)
         return text_from(body, "faber_text_from_i64", 0, IR_VALUES(ir_convert(builder, x, IR_I64)));
     x = ir_unary(builder, IR_STOP, x);
     IrValue *is_positional = ir_bool(builder, false);
-    return element == IR_F64
-               ? text_from(body, "faber_text_from_f64", 0, IR_VALUES(x, is_positional))
-               : text_from(body, "faber_text_from_f32", 0, IR_VALUES(ir_convert(builder, x, IR_F32), is_positional));
+    return element == IR_F64 ? text_from(body, "faber_text_from_f64", 0, IR_VALUES(x, is_positional))
+                             : text_from(body, "faber_text_from_f32", 0,
+                                         IR_VALUES(ir_convert(builder, x, IR_F32), is_positional));
 }
 
 static IrValue *append(Body *body, IrValue *head, IrValue *tail)

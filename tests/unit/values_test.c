@@ -70,8 +70,7 @@ TEST(rows_are_sorted_one_by_one)
 {
     FaberTensor *keys =
         keep(faber_tensor_from_memory(FABER_F32, 2, (int64_t[]){2, 3}, (float[]){3, 1, 2, 0, 0, -1}));
-    assert_string_equal(elements_of(keep(faber_tensor_argsort(keys))),
-                        "[1, 2, 0, 2, 0, 1]");
+    assert_string_equal(elements_of(keep(faber_tensor_argsort(keys))), "[1, 2, 0, 2, 0, 1]");
 }
 
 TEST(lists_are_values)
