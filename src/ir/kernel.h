@@ -17,6 +17,9 @@ typedef enum IrKernelFlags {
     IR_KERNEL_FROM_LOOP = 2, /* it was a loop of the program, so it may hold checks, branches and calls */
 } IrKernelFlags;
 
+/* On a `prefetch`: of the iterations that run in lockstep, only the first makes it. */
+enum { IR_PREFETCH_ONCE = 1 };
+
 /* On a device, a `map` of at least this many rows becomes one kernel if it can. */
 enum { IR_FEWEST_LAUNCHED_ROWS = 64 };
 

@@ -101,7 +101,42 @@ class InterfaceTest(FaberTest):
                 assert(model_pick(NULL, i, &weight, &count) == 0 && weight == wanted && count == i * -15000);
             }
             """)
-        self.succeeds(execute(["cc", *STRICT, "-std=c11", "-fsyntax-only", "model.c"], self.folder))
+        with_short_wchar = ["cc", *STRICT, "-std=c11", "-fshort-wchar", "-fsyntax-only", "model.c"]
+        self.succeeds(execute(with_short_wchar, self.folder))
+
+    def test_packed_weights_are_held_once(self):
+        header = self.export("""
+            import from "std:make" make
+
+            const tf32[131, 77] shared ← comptime(make.iota<tf32[131, 77]>() % 5.0)
+
+            @ public
+            fn packed(tf32[19, 131] x) → tf32[19, 75] {
+                return x · comptime(make.iota<tf32[75, 131]>() % 7.0).transpose() + 1.0
+            }
+
+            @ public
+            fn tied(tf32[131] x, int row) → tf32[77] {
+                return x · shared + shared[row]
+            }
+            """)
+        self.assertEqual((self.folder / "model.c").read_text(encoding="utf-8").count("static const float"), 2)
+        self.assertLess(
+            int(re.findall(r"model_packed_WORKSPACE (\d+)", header)[0]), 6000
+        )  # the result, and no panel
+        self.passes_in_c("""
+            static float x[19 * 131], y[19 * 75];
+            static double workspace[750];
+            for (int i = 0; i < 19 * 131; i++)
+                x[i] = (float)(i % 11);
+            assert(model_packed(workspace, x, y) == 0);
+            for (int i = 0; i < 19 * 75; i++) {
+                float sum = 1;
+                for (int k = 0; k < 131; k++)
+                    sum += x[i / 75 * 131 + k] * (float)((i % 75 * 131 + k) % 7);
+                assert(y[i] == sum);
+            }
+            """)
 
     def test_shifts_and_products_that_overflow_give_codes(self):
         self.export("""

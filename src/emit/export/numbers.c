@@ -199,16 +199,23 @@ static void print_elements(Buffer *out, const IrOp *op, IrElement element)
 static const char words_definition[] =
     "/* Large tensors are wide strings, with the bits of one element in each character. A compiler reads\n"
     " * those far sooner than lists of numbers, in either byte order. */\n"
-    "#if (defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L) || defined(_MSC_VER)\n"
+    "#if WCHAR_MAX > 0xFFFF\n"
+    "#define WORDS(text) L##text\n"
+    "typedef wchar_t Word;\n"
+    "#elif __STDC_VERSION__ >= 201112L || defined(_MSC_VER) || (defined(__STDC_UTF_32__) && "
+    "!defined(__clang__))\n"
     "#define WORDS(text) U##text\n"
     "typedef uint_least32_t Word;\n"
     "#else\n"
-    "#define WORDS(text) L##text\n"
-    "typedef wchar_t Word;\n"
+    "#error \"wchar_t is not of 32 bits here, so compile this file as C11\"\n"
     "#endif\n"
-    "typedef char compile_as_C11_where_wchar_t_is_not_of_32_bits[sizeof(Word) == 4 ? 1 : -1];\n"
     "#if (defined(__GNUC__) && __GNUC__ >= 15) || (defined(__clang__) && __clang_major__ >= 21)\n"
     "#pragma GCC diagnostic ignored \"-Wunterminated-string-initialization\"\n"
+    "#endif\n"
+    "#if defined(__GNUC__)\n"
+    "#define ON_CACHE_LINE __attribute__((aligned(64)))\n"
+    "#else\n"
+    "#define ON_CACHE_LINE\n"
     "#endif\n\n";
 
 static void print_row_of_words(Buffer *out, const char *bytes, size_t count)
@@ -233,7 +240,7 @@ static void print_words(Unit *unit, const IrOp *op, const char *c_type, const ch
     if (!unit->library->has_words)
         buffer_append_text(out, words_definition);
     unit->library->has_words = true;
-    buffer_format(out, "static const union { Word rows[%zu][%d]; %s numbers[%zu]; } %s = {{\n",
+    buffer_format(out, "static const union { Word rows[%zu][%d]; %s numbers[%zu]; } %s ON_CACHE_LINE = {{\n",
                   (count + WORDS_IN_ROW - 1) / WORDS_IN_ROW, WORDS_IN_ROW, c_type, count, name);
     for (size_t at = 0; at < count; at += WORDS_IN_ROW)
         print_row_of_words(out, op->attributes.text + at * sizeof(uint32_t),

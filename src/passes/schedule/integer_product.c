@@ -58,18 +58,6 @@ static IrValue *element_of(const Product *product, bool is_right, IrValue *line,
     return is_right ? product_operand(product, true, k, line) : product_operand(product, false, line, k);
 }
 
-static bool is_constant_data(const Product *product, bool is_right)
-{
-    const Strided *operand = product_strides(product, is_right);
-    for (int axis = 0; axis < product->batch.rank; axis++)
-        if (!ir_is_number(operand->strides[axis], 0))
-            return false;
-    return ir_defined_by(operand->tensor, IR_DATA) && ir_is_constant(operand->offset) &&
-           ir_is_constant(product_stride(product, is_right, false)) &&
-           ir_is_constant(product_stride(product, is_right, true)) && ir_is_constant(product->k) &&
-           ir_is_constant(is_right ? product->n : product->m);
-}
-
 static IrValue *number(const Tiler *tiler, int64_t value)
 {
     return ir_index(tiler->builder, value);
@@ -198,7 +186,7 @@ static IrValue *padded_rows(const Tiler *tiler)
 static IrValue *start_of_left(const Tiler *tiler)
 {
     IrBuilder *builder = tiler->builder;
-    if (is_constant_data(&tiler->product, false))
+    if (product_is_constant(&tiler->product, false))
         return number(tiler, 0);
     return ir_multiply(builder, index_to_flat(builder, tiler->product.batch, tiler->product.at),
                        ir_multiply(builder, padded_rows(tiler), tiler->words));
@@ -208,7 +196,7 @@ static IrValue *pack_left(Tiler *tiler)
 {
     IrBuilder *builder = tiler->builder;
     Product *product = &tiler->product;
-    if (is_constant_data(product, false))
+    if (product_is_constant(product, false))
         return pack_constant(tiler, false, 1, tiler->rows);
     IrValue *size = ir_multiply(builder, padded_rows(tiler), tiler->words);
     IrValues tensors = IR_VALUES(
@@ -437,7 +425,7 @@ static bool prefers_inner_form(const Tiler *tiler)
     int64_t k = size_or_assumed(product->k);
     if (!tiler->lanes || !product->has_contiguous_sums || k < (int64_t)tiler->lanes * tiler->per_word)
         return false;
-    if (is_constant_data(product, true))
+    if (product_is_constant(product, true))
         return thinnest < TILE_ROWS;
     return thinnest < FEW_ROWS || k >= LONG_SUM;
 }
@@ -450,8 +438,8 @@ static bool should_flip(const Tiler *tiler)
     int64_t m = size_or_assumed(product->m), n = size_or_assumed(product->n);
     if (tiler->lanes)
         return n < m && n < tiler->lanes;
-    if (is_constant_data(product, false) != is_constant_data(product, true))
-        return is_constant_data(product, true);
+    if (product_is_constant(product, false) != product_is_constant(product, true))
+        return product_is_constant(product, true);
     return n < m;
 }
 
@@ -469,18 +457,18 @@ bool schedule_integer_product(const Product *given)
         tiler.product = product_create(given->scheduler, given->members, given->op, true);
     const Product *product = &tiler.product;
     bool is_inner = prefers_inner_form(&tiler), is_one_row = ir_is_number(product->m, 1);
-    if (!is_inner && is_one_row && !is_constant_data(product, true))
+    if (!is_inner && is_one_row && !product_is_constant(product, true))
         return false;
     tiler.rows = is_one_row ? 1 : is_inner || !tiler.lanes ? SCALAR_TILE_ROWS : TILE_ROWS;
     tiler.width = is_inner ? DOT_PANEL : tiler.lanes ? PANEL : SCALAR_PANEL;
     tiler.words = index_divide_up(tiler.builder, product->k, number(&tiler, tiler.per_word));
     if (!is_inner) {
         tiler.packs_rows =
-            !is_constant_data(product, false) && ir_is_number(product_stride(product, false, true), 1) &&
+            !product_is_constant(product, false) && ir_is_number(product_stride(product, false, true), 1) &&
             ir_is_constant(tiler.words) && tiler.words->integer <= LARGEST_EXPORTED_LOCAL / tiler.rows;
         tiler.left = tiler.packs_rows ? NULL : pack_left(&tiler);
         tiler.right =
-            is_constant_data(product, true) ? pack_constant(&tiler, true, tiler.width, tiler.width) : NULL;
+            product_is_constant(product, true) ? pack_constant(&tiler, true, tiler.width, tiler.width) : NULL;
     }
     build_kernel(&tiler);
     return true;

@@ -2,7 +2,8 @@
  * then make register tiles of those, so this file only chooses their order. With C = A · B, A of M × K:
  *
  * The outer form is: for i, for vector j, C[i, j] = Σ over k of A[i, k] B[k, j]. The rows of B must be
- * contiguous, so if they are not, or B would crowd the cache, a panel of its columns at a time is packed.
+ * contiguous, so if they are not, or B would crowd the cache, a panel of its columns at a time is packed:
+ * while compiling, if B is constant.
  *
  * The inner form is: for i, for j, C[i, j] = Σ over vector k. It packs nothing but has to add up its lanes,
  * so it wins where C is thin, and the rows of A and the columns of B are contiguous.
@@ -28,6 +29,9 @@ enum {
     LARGEST_NARROW_PANEL = 1 << 18, /* bytes on a thread's stack */
     MOST_STREAMING_ROWS = 11,       /* up to here the inner form is quicker than a transposed panel */
     PREFETCH_BYTES = 512,
+    USUAL_TILE_ROWS = 8,
+    PANEL_VECTORS = 4, /* With 16 registers, two tiles of 6 × 2. One of 4 × 3 leaves gcc none to spare, and it
+                          loads B for each row. */
     TILES_PER_SHARE = 4, /* of the columns that a thread takes at once */
     ASSUMED_SIZE = 256,
     MULTIPLIES_PER_ELEMENT = 16, /* that take as long as one element of a plain loop */
@@ -74,6 +78,18 @@ IrValue *product_offset(const Product *product, bool is_right, IrValue *line, Ir
     return ir_add(builder, offset, ir_multiply(builder, k, product_stride(product, is_right, true)));
 }
 
+bool product_is_constant(const Product *product, bool is_right)
+{
+    const Strided *operand = product_strides(product, is_right);
+    for (int axis = 0; axis < product->batch.rank; axis++)
+        if (!ir_is_number(operand->strides[axis], 0))
+            return false;
+    return ir_defined_by(operand->tensor, IR_DATA) && ir_is_constant(operand->offset) &&
+           ir_is_constant(product_stride(product, is_right, false)) &&
+           ir_is_constant(product_stride(product, is_right, true)) && ir_is_constant(product->k) &&
+           ir_is_constant(is_right ? product->n : product->m);
+}
+
 void product_prefetch(const Product *product, IrValue *column, IrValue *k)
 {
     IrBuilder *builder = product->builder;
@@ -100,6 +116,32 @@ typedef struct Column {
     IrValue *first, *j, *width;
 } Column;
 
+static IrValue *panel_offset(const Product *product, Column column, IrValue *k)
+{
+    IrBuilder *builder = product->builder;
+    IrValue *row = ir_multiply(builder, k, column.width);
+    if (product->has_all_panels)
+        row = ir_add(builder, ir_multiply(builder, column.first, product->k), row);
+    return ir_add(builder, row, column.j);
+}
+
+/* While it sums, each tile fetches its rows' share of the next panel. Where the weights come from memory that
+ * saves a tenth on Zen 3, and fetching a share all at once saves nothing. */
+static void prefetch_next_panel(const Product *product, IrValue *i, Column column, IrValue *k)
+{
+    IrBuilder *builder = product->builder;
+    int64_t rows = size_or_assumed(product->m), width = column.width->integer;
+    if (!lanes_of(product) || rows < FEWEST_PACKING_ROWS)
+        return;
+    IrValue *share = ir_index(builder, (product->k->integer * width + rows - 1) / rows);
+    IrValue *pace = ir_index(builder, (USUAL_TILE_ROWS * width + rows - 1) / rows);
+    IrValue *next = ir_multiply(builder, ir_add(builder, column.first, column.width), product->k);
+    IrValue *offset =
+        ir_add(builder, ir_add(builder, next, ir_multiply(builder, i, share)), ir_multiply(builder, k, pace));
+    ir_append(builder, IR_PREFETCH, IR_VALUES(product->panel, offset), (IrTypes){0},
+              &(IrAttributes){.integer = IR_PREFETCH_ONCE});
+}
+
 static IrValue *sum_run(const Product *product, IrValue *i, Column column, IrValue *begin, IrValue *end,
                         IrLoopKind kind)
 {
@@ -109,8 +151,9 @@ static IrValue *sum_run(const Product *product, IrValue *i, Column column, IrVal
     IrValue *k = parameters[0];
     if (kind == IR_LOOP_VECTOR)
         product_prefetch(product, ir_add(builder, column.first, column.j), k);
-    IrValue *b = product->panel ? ir_load(builder, product->panel,
-                                          ir_add(builder, ir_multiply(builder, k, column.width), column.j))
+    if (product->has_all_panels)
+        prefetch_next_panel(product, i, column, k);
+    IrValue *b = product->panel ? ir_load(builder, product->panel, panel_offset(product, column, k))
                                 : product_operand(product, true, k, ir_add(builder, column.first, column.j));
     IrValue *sum =
         ir_add(builder, parameters[1], ir_multiply(builder, product_operand(product, false, i, k), b));
@@ -156,7 +199,7 @@ static void outer_panel(const Product *product, IrValue *row, IrValue *first, Ir
     IrBuilder *builder = product->builder;
     IrRegion *outside = builder->region;
     IrValue *zero = ir_index(builder, 0);
-    if (product->panel) {
+    if (product->panel && !product->has_all_panels) {
         IrValue *k = loop_begin(builder, zero, product->k, IR_LOOP_PARALLEL);
         IrValue *j = loop_begin(builder, zero, width, IR_LOOP_VECTOR);
         IrValue *element = product_operand(product, true, k, ir_add(builder, first, j));
@@ -280,7 +323,7 @@ static bool prefers_inner_form(const Product *product)
     return lanes_of(product) && inner_cost(product) < outer_cost(product);
 }
 
-static bool is_cached(const Product *product)
+bool product_is_cached(const Product *product)
 {
     return ir_is_constant(product->n) && ir_is_constant(product->k) &&
            (double)product->n->integer * (double)product->k->integer * ir_element_size(product->element) <=
@@ -309,7 +352,8 @@ static bool beats_runtime(const Product *product)
         return true;
     /* Past that the gain is a few percent, which is worth the C compiler's time for one plain tile at most.
      */
-    return !product->is_flipped && product->n->integer % lanes_of(product) == 0 && is_cached(product) &&
+    return !product->is_flipped && product->n->integer % lanes_of(product) == 0 &&
+           product_is_cached(product) &&
            (product->has_contiguous_rows || (is_fixed && product->m->integer <= FEW_ROWS));
 }
 
@@ -367,11 +411,12 @@ static IrValue *share_width(const Product *product)
 static IrValue *choose_panel(const Product *product, bool is_inner, bool *packs)
 {
     IrBuilder *builder = product->builder;
-    int64_t tile = (int64_t)ir_tile_vectors(&builder->module->target) * lanes_of(product);
-    bool crowds_cache = !is_cached(product) && size_or_assumed(product->m) >= FEWEST_PACKING_ROWS &&
+    int64_t vectors = product->is_narrow ? ir_tile_vectors(&builder->module->target) : PANEL_VECTORS;
+    int64_t tile = vectors * lanes_of(product);
+    bool crowds_cache = !product_is_cached(product) && size_or_assumed(product->m) >= FEWEST_PACKING_ROWS &&
                         !(ir_is_constant(product->n) && product->n->integer <= tile);
     *packs = lanes_of(product) && !is_inner && (!product->has_contiguous_rows || crowds_cache);
-    int64_t most = is_inner ? DOT_BLOCK : *packs && !is_cached(product) ? tile : 0;
+    int64_t most = is_inner ? DOT_BLOCK : *packs && !product_is_cached(product) ? tile : 0;
     if (product->is_narrow && builder->module->target.has_threads && (is_inner || !*packs))
         most = share_width(product)->integer;
     return !most || (ir_is_constant(product->n) && product->n->integer <= most) ? product->n
@@ -412,11 +457,12 @@ bool schedule_product(Scheduler *scheduler, Members members, const IrOp *op)
     bool is_integer = !ir_element_is_float(product.element);
     if (is_integer && schedule_integer_product(&product))
         return true;
-    if (target->has_runtime && !is_integer && !product.is_narrow && !beats_runtime(&product))
+    IrValue *width = product_pack_constant(&product);
+    if (!width && target->has_runtime && !is_integer && !product.is_narrow && !beats_runtime(&product))
         return false;
-    bool is_inner = prefers_inner_form(&product);
+    bool is_inner = !width && prefers_inner_form(&product);
     bool packs = false;
-    IrValue *width = choose_panel(&product, is_inner, &packs);
+    width = width ? width : choose_panel(&product, is_inner, &packs);
     IrValue *panel_size = packs ? ir_multiply(builder, product.k, width) : NULL;
     int64_t largest_local = !target->has_runtime ? LARGEST_EXPORTED_LOCAL
                             : product.is_narrow  ? LARGEST_NARROW_PANEL
@@ -424,12 +470,12 @@ bool schedule_product(Scheduler *scheduler, Members members, const IrOp *op)
     bool packs_locally = packs && ir_is_constant(panel_size) &&
                          panel_size->integer * ir_element_size(product.element) <= largest_local;
 
-    /* Threads share the batch, and the panels of a narrow B, or else the rows unless something is packed for
-     * all of them. */
+    /* Threads share the batch, and the panels of a narrow or constant B, or else the rows unless something is
+     * packed for all of them. */
     bool shares_rows = width == product.n && !packs && !product.batch.rank;
-    bool shares_columns =
-        product.is_narrow && target->has_threads && width != product.n && (!packs || packs_locally);
-    IrValue *columns = shares_columns ? share_width(&product) : product.n;
+    bool shares_columns = (product.is_narrow || product.has_all_panels) && target->has_threads &&
+                          width != product.n && (!packs || packs_locally);
+    IrValue *columns = !shares_columns ? product.n : product.has_all_panels ? width : share_width(&product);
     IrValue *row_work = ir_multiply(builder, columns, product.k);
     IrShape shared = product.batch;
     if (shares_rows || shares_columns)

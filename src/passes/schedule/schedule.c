@@ -106,9 +106,13 @@ static bool schedule_op(IrRewriter *rewriter, const IrOp *op)
 void schedule_module(IrModule *module)
 {
     ir_mark_runs(module);
+    Map data_readers = {0};
+    for (size_t i = 0; i < module->functions.count; i++)
+        schedule_count_data_readers(&data_readers, module->arena, module->functions.items[i]->body);
     for (size_t i = 0; i < module->functions.count; i++) {
         IrFunction *function = module->functions.items[i];
-        Scheduler scheduler = {.storage = ARENA_ARRAY(module->arena, Storage, function->value_count)};
+        Scheduler scheduler = {.storage = ARENA_ARRAY(module->arena, Storage, function->value_count),
+                               .data_readers = &data_readers};
         collect_members(&scheduler, module->arena, function->body);
         ir_rewrite_function(module, function, schedule_op, &scheduler);
         prune_function(module, function);

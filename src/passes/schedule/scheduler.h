@@ -24,11 +24,12 @@ typedef VECTOR(const IrOp *) Members;
 typedef struct Scheduler {
     IrRewriter *rewriter;
     IrBuilder *builder;
-    Storage *storage; /* by old id */
-    Map elements;     /* those already computed, by old value and index */
-    Map members;      /* by kernel number */
-    IrRegion *kernel; /* the one being built, or NULL */
-    IrValue *row;     /* in a kernel that runs by rows: the number of this one */
+    Storage *storage;  /* by old id */
+    Map elements;      /* those already computed, by old value and index */
+    Map members;       /* by kernel number */
+    Map *data_readers; /* how many ops of the module read each constant tensor */
+    IrRegion *kernel;  /* the one being built, or NULL */
+    IrValue *row;      /* in a kernel that runs by rows: the number of this one */
 } Scheduler;
 
 /* elements.c: the value of one element. */
@@ -125,6 +126,10 @@ void schedule_epilogue(Scheduler *scheduler, Members members, IrValue *product, 
 void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product);
 /* As loops. False, with nothing built, where the runtime's product is the better choice. */
 bool schedule_product(Scheduler *scheduler, Members members, const IrOp *product);
+
+/* constant_panels.c */
+
+void schedule_count_data_readers(Map *readers, Arena *arena, const IrRegion *region);
 
 /* convolution.c */
 

@@ -280,14 +280,19 @@ static bool run_row_by_row(Lockstep *lockstep, const IrRegion *region)
 {
     bool only_computes = lockstep->interleave > 0;
     IR_EACH_OP (op, region)
-        only_computes &= op->code == IR_LOAD || ir_op_has(op, IR_TRAIT_ELEMENTWISE);
+        only_computes &= op->code == IR_LOAD || ir_op_has(op, IR_TRAIT_ELEMENTWISE) ||
+                         (op->code == IR_PREFETCH && op->attributes.integer == IR_PREFETCH_ONCE);
     for (int strand = 0; only_computes && strand < lockstep->count; strand++) {
         IR_EACH_OP (op, region) {
             lockstep->builder->span = op->span;
-            if (!strand && !varies(lockstep, op->results.items[0]))
+            if (op->code == IR_PREFETCH) {
+                if (!strand)
+                    memory_prefetch(lockstep, op);
+            } else if (!strand && !varies(lockstep, op->results.items[0])) {
                 ir_copy_op(lockstep->rewriter, op);
-            else if (survey_variation(lockstep->survey, op->results.items[0]) == VARYING)
+            } else if (survey_variation(lockstep->survey, op->results.items[0]) == VARYING) {
                 run_value(lockstep, op, strand);
+            }
         }
     }
     return only_computes;

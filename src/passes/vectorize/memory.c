@@ -310,7 +310,8 @@ void memory_prefetch(Lockstep *lockstep, const IrOp *op)
     IrValue *tensor = ir_mapped(lockstep->rewriter, op->operands.items[0]);
     int64_t stride = 0;
     bool is_adjacent = survey_stride(lockstep->survey, op->operands.items[1], &stride) && stride == 1;
-    for (int strand = 0, bytes = 0; strand < lockstep->count; strand++) {
+    int count = op->attributes.integer == IR_PREFETCH_ONCE ? 1 : lockstep->count;
+    for (int strand = 0, bytes = 0; strand < count; strand++) {
         if (!is_adjacent || bytes % CACHE_LINE == 0)
             ir_append(lockstep->builder, IR_PREFETCH,
                       IR_VALUES(tensor, lockstep_lane(lockstep, op->operands.items[1], strand, 0)),
