@@ -31,7 +31,7 @@ else()
     -Wl,--whole-archive "$<TARGET_FILE:faber_runtime>" -Wl,--no-whole-archive -Wl,-Bsymbolic-functions
     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map")
 endif()
-target_link_libraries(faber_native PRIVATE minizip z jansson utf8proc Threads::Threads m ${CMAKE_DL_LIBS}
+target_link_libraries(faber_native PRIVATE png jpeg minizip z jansson utf8proc Threads::Threads m ${CMAKE_DL_LIBS}
   $<$<PLATFORM_ID:Darwin>:iconv>)
 
 add_custom_target(python

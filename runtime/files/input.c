@@ -10,7 +10,6 @@
 enum {
     LARGEST_CALL = 1 << 30,
     GROWTH = 1 << 16,
-    BEST_DEFLATE_RATIO = 1032,
     GZIP_WRAPPER = 16,      /* added to zlib's window bits */
     LARGEST_PIPE_SHARE = 4, /* of the machine's memory */
 };

@@ -18,6 +18,9 @@ typedef struct {
     FaberCleanup cleanup;
 } Input;
 
+/* No deflated data unpack to more than this many times their size. */
+enum { BEST_DEFLATE_RATIO = 1032 };
+
 typedef enum { PACKING_NONE, PACKING_GZIP, PACKING_DEFLATE } Packing;
 
 typedef struct {

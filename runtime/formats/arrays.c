@@ -8,6 +8,7 @@
 #include "text/utf8.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -51,8 +52,10 @@ static void refuse_missing(DataFile *file, const FaberText *name, const char *ki
                           faber_name_list(file->names, name).text);
 }
 
-static bool read_layout(const DataFile *file, const Stored *stored, Stream *stream, Layout *layout)
+/* Close the stream even if this fails. */
+static bool open_array(const DataFile *file, const Stored *stored, Stream *stream, Layout *layout)
 {
+    faber_stream_open(stream, stored->input ? stored->input : &file->input, stored->region);
     *layout = stored->layout;
     return !file->format->read_layout || file->format->read_layout(stream, layout);
 }
@@ -124,19 +127,22 @@ static bool read_parts(Stream *stream, const Layout *layout, FaberTensor *real, 
     return is_read;
 }
 
+/* Whether the array would fit in memory as `wanted`, and the stream could hold it. */
+static bool check_size(const Stream *stream, const Layout *layout, FaberElement wanted)
+{
+    int rank = (int)layout->rank;
+    int64_t count = 0;
+    if (!faber_shape_fits(layout->element, rank, layout->shape, &count) ||
+        !faber_shape_fits(wanted, rank, layout->shape, &count))
+        return FAIL(stream->input->problem, "the shape %s is too large: the limit is 2^40 bytes",
+                    faber_shape_text(rank, layout->shape).text);
+    return faber_stream_expect(stream, count * faber_layout_element_size(layout));
+}
+
 static FaberTensor *read_array(Stream *stream, const Layout *layout, const Request *request)
 {
-    Problem *problem = stream->input->problem;
-    int64_t count = 0;
-    if (!faber_request_check_shape(request, layout->rank, layout->shape, problem))
-        return NULL;
-    if (!faber_shape_fits(layout->element, request->rank, layout->shape, &count) ||
-        !faber_shape_fits(request->element, request->rank, layout->shape, &count)) {
-        faber_problem_set(problem, "the shape %s is too large: the limit is 2^40 bytes",
-                          faber_shape_text(request->rank, layout->shape).text);
-        return NULL;
-    }
-    if (!faber_stream_expect(stream, count * faber_layout_element_size(layout)))
+    if (!faber_request_check_shape(request, layout->rank, layout->shape, stream->input->problem) ||
+        !check_size(stream, layout, request->element))
         return NULL;
     FaberTensor *tensor = faber_tensor_new(request->element, request->rank, layout->shape);
     FaberTensor *imaginary =
@@ -172,8 +178,7 @@ static FaberTensor *read_tensor(DataFile *file, const Request *request)
     Stream stream;
     Layout layout;
     FaberTensor *tensor = NULL;
-    faber_stream_open(&stream, &file->input, stored->region);
-    if (read_layout(file, stored, &stream, &layout)) {
+    if (open_array(file, stored, &stream, &layout)) {
         if (layout.holds == HOLDS_NUMBERS && (!layout.is_complex || request->imaginary))
             tensor = read_array(&stream, &layout, request);
         else
@@ -224,8 +229,7 @@ static FaberText *read_text(DataFile *file, const FaberText *name)
     Stream stream;
     Layout layout;
     FaberText *text = NULL;
-    faber_stream_open(&stream, &file->input, stored->region);
-    if (read_layout(file, stored, &stream, &layout)) {
+    if (open_array(file, stored, &stream, &layout)) {
         if (layout.holds == HOLDS_UTF32 && layout.rank == 0)
             text = read_utf32(&stream, &layout);
         else
@@ -315,4 +319,47 @@ static int64_t list_length(DataFile *file, const FaberText *name)
     return length;
 }
 
-const Reader faber_array_reader = {has, list_length, read_tensor, read_text};
+/* The Faber type of an element, or NULL if none loads it. */
+static const char *element_of(const Layout *layout)
+{
+    if (layout->holds == HOLDS_UTF32 && layout->rank == 0)
+        return "string";
+    if (layout->holds != HOLDS_NUMBERS || layout->rank > FABER_MAX_RANK)
+        return NULL;
+    if (layout->is_complex)
+        return layout->element == FABER_F32 ? "c32" : "c64";
+    return faber_element_name(layout->element);
+}
+
+static bool describe_array(const DataFile *file, const Stored *stored, FaberEntry *entry)
+{
+    Stream stream;
+    Layout layout;
+    bool is_sound = open_array(file, stored, &stream, &layout);
+    if (is_sound) {
+        entry->element = element_of(&layout);
+        entry->rank = layout.rank > FABER_MAX_RANK ? 0 : (int)layout.rank;
+        memcpy(entry->shape, layout.shape, sizeof entry->shape);
+        if (!entry->element || layout.float8)
+            snprintf(entry->stored, sizeof entry->stored, "%s", layout.type_name);
+    }
+    if (is_sound && entry->element && layout.holds == HOLDS_NUMBERS)
+        is_sound = check_size(&stream, &layout, layout.element);
+    faber_stream_close(&stream);
+    return is_sound;
+}
+
+static void describe(DataFile *file, FaberList **entries)
+{
+    for (int64_t i = 0; i < file->names->length; i++) {
+        FaberEntry entry = {.name = faber_data_file_name(file, i), .element = "string"};
+        const Stored *stored = untie(file, stored_at(file, i));
+        faber_data_file_blame(file, entry.name);
+        if (!stored->text && !describe_array(file, stored, &entry))
+            return;
+        faber_entry_add(entries, &entry);
+    }
+}
+
+const Reader faber_array_reader = {
+    .has = has, .list_length = list_length, .tensor = read_tensor, .text = read_text, .describe = describe};

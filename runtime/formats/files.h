@@ -27,10 +27,17 @@ typedef struct {
     int64_t skip, header;
 } FaberFileOptions;
 
-/* The same for a file that the compiler has read, or could not for the reason `failure`. With no `options`,
- * its one leaf is all its text. */
-FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size,
-                                 const FaberFileOptions *options, const char *failure);
+/* How the compiler reads files, which it must remember. `read` gives NULL, or why it could not. */
+typedef struct {
+    const char *(*read)(void *context, const char *path, const char **bytes, int64_t *size);
+    void *context;
+} FaberFileSource;
+
+/* The same, with the file and any shards read from `source`. With no `options`, its one leaf is all its text.
+ */
+FaberFile *faber_file_open_from(FaberFileSource source, FaberText *path, const FaberFileOptions *options);
+/* Says that the value could be a picture. Only a program that calls this links libpng and libjpeg. */
+void faber_file_expect_picture(FaberFile *file);
 
 /* What is at a path: one number or a tensor, text, or a value with parts. std/io.fab has the same numbers. */
 typedef enum { LEAF_NUMBER, LEAF_TEXT, LEAF_OTHER } LeafKind;
@@ -40,6 +47,8 @@ typedef enum { LEAF_NUMBER, LEAF_TEXT, LEAF_OTHER } LeafKind;
 void faber_file_expect_column(FaberFile *file, FaberText *name, int64_t kind);
 /* Whether there is a leaf at or below `name`. `kind` is a LeafKind, and LEAF_OTHER for a tensor. */
 bool faber_file_has(FaberFile *file, const FaberText *name, int64_t kind);
+/* Whether the field at `name` takes its default, because the file is JSON and has no such key. */
+bool faber_file_leaves_out(FaberFile *file, const FaberText *name);
 /* The length of the list at `name`, or -1. */
 int64_t faber_file_list_length(FaberFile *file, const FaberText *name);
 

@@ -73,7 +73,7 @@ static void dispose(void *context)
         faber_release(((Field *)file->fields->data)[i].name);
     faber_input_close(&file->input);
     void *held[] = {file->path,   file->field, file->names,   file->positions, file->items,
-                    file->fields, file->state, file->fetched, file->imaginary};
+                    file->fields, file->state, file->fetched, file->imaginary, file->shards};
     for (size_t i = 0; i < sizeof held / sizeof *held; i++)
         faber_release(held[i]);
     faber_pool_release(file, sizeof *file);
@@ -88,6 +88,7 @@ FaberFile *faber_data_file_new(FaberText *path, bool is_saving)
                        .positions = &faber_empty_table,
                        .items = &faber_empty_list,
                        .fields = &faber_empty_list,
+                       .shards = &faber_empty_list,
                        .input.descriptor = -1};
     return (FaberFile *)faber_foreign_new(dispose, file);
 }

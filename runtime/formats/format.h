@@ -4,8 +4,8 @@
 
 #include "files/input.h"
 #include "files/output.h"
+#include "formats/contents.h"
 #include "formats/convert.h"
-#include "formats/files.h"
 
 enum { ANY_SIZE = -1, FORMAT_HEAD_SIZE = 16 };
 
@@ -33,8 +33,9 @@ static inline int64_t faber_layout_element_size(const Layout *layout)
 /* An array or a piece of text in a file that is read. */
 typedef struct {
     Region region;
-    Layout layout;   /* unless the format has `read_layout` */
-    FaberText *text; /* or NULL */
+    Layout layout;      /* unless the format has `read_layout` */
+    FaberText *text;    /* or NULL */
+    const Input *input; /* of the shard that holds it, or NULL for the file's own */
 } Stored;
 
 /* A tensor (a scalar has rank 0) or text that is to be saved. */
@@ -81,6 +82,10 @@ typedef struct {
     int64_t (*list_length)(DataFile *file, const FaberText *name);
     FaberTensor *(*tensor)(DataFile *file, const Request *request);
     FaberText *(*text)(DataFile *file, const FaberText *name);
+    /* Whether the file leaves this field to its default. NULL if the format must hold every field. */
+    bool (*leaves_out)(DataFile *file, const FaberText *name);
+    /* Appends a FaberEntry for each thing in the file. NULL for JSON, which is a tree. */
+    void (*describe)(DataFile *file, FaberList **entries);
 } Reader;
 
 typedef struct {
@@ -108,7 +113,11 @@ struct DataFile {
     FaberList *items;      /* a Stored, or when saving a Leaf, for each name */
     FaberList *fields;     /* of Field */
     TableOptions options;
+    FaberFileSource source; /* with no `read`, the disk */
     Input input;
+    bool is_shard;
+    FaberList *shards;      /* of open files, if this is their index */
+    const Reader *pictures; /* once faber_file_expect_picture has linked the decoders */
     FaberObject *state;     /* the format's own */
     void *fetched;          /* the tensor or text that waits to be taken */
     FaberTensor *imaginary; /* and what waits behind it, if the numbers are complex */
@@ -122,6 +131,10 @@ struct DataFile {
     ROW(faber_safetensors_format) \
     ROW(faber_npz_format) \
     ROW(faber_idx_format) \
+    ROW(faber_png_format) \
+    ROW(faber_jpeg_format) \
+    ROW(faber_wav_format) \
+    ROW(faber_json_format) \
     ROW(faber_csv_format) \
     ROW(faber_tsv_format)
 
@@ -140,6 +153,10 @@ NameList faber_format_choices(bool is_saving);
 
 FaberFile *faber_data_file_new(FaberText *path, bool is_saving);
 DataFile *faber_data_file(const FaberFile *handle);
+/* Reads `path` from `source`, finds its format, and has that open it. */
+bool faber_data_file_open(DataFile *file);
+/* Makes the input UTF-8 text in memory, unless it is a stand-in for the real file. */
+bool faber_data_file_decode(DataFile *file);
 /* Borrows `name`, and copies a Stored or a Leaf, whose references pass to the file. A second use of a
  * name is a problem. */
 bool faber_data_file_add(DataFile *file, FaberText *name, const void *item);
@@ -154,6 +171,11 @@ static inline FaberText *faber_data_file_name(const DataFile *file, int64_t posi
 static inline const Leaf *faber_data_file_leaf(const DataFile *file, int64_t position)
 {
     return (const Leaf *)file->items->data + position;
+}
+
+static inline void faber_entry_add(FaberList **entries, const FaberEntry *entry)
+{
+    *entries = faber_list_append(*entries, entry, sizeof *entry, false);
 }
 
 /* The elements of a leaf's tensor as files hold them, with the parts of complex numbers side by side. */

@@ -9,6 +9,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#define LFS_MARK "version https://git-lfs"
+
 enum { SHORTEST_MARK = 8 };
 
 static int64_t read_head(const Input *input, Region region, uint8_t *head)
@@ -26,11 +28,13 @@ static const Format *recognise(DataFile *file, const uint8_t *head, int64_t size
     bool gzipped = false;
     const Format *named = faber_format_of_path(file->path, &gzipped);
     const Format *found = faber_format_of_bytes(head, size);
-    bool named_binary = named && named->reader == &faber_array_reader;
+    bool named_binary = named && named != &faber_json_format && named->recognise != faber_looks_like_text;
     if (size == 0)
         faber_problem_set(&file->problem, "it is empty");
     else if (named_binary && size < SHORTEST_MARK) /* such a stub could pass for text */
         faber_problem_set(&file->problem, "it is cut short: it has only %d bytes", (int)size);
+    else if (named == &faber_json_format && (!found || found == &faber_csv_format))
+        return named;
     else if (found)
         return found;
     else if ((named || *file->options.encoding) && !named_binary)
@@ -65,6 +69,37 @@ static bool open_format(DataFile *file)
            file->format->open(file);
 }
 
+static bool open_input(DataFile *file)
+{
+    if (!file->source.read)
+        return faber_input_open(&file->input, file->path, &file->problem);
+    const char *bytes = NULL;
+    int64_t size = 0;
+    if (!faber_path_check(file->path, &file->problem))
+        return false;
+    const char *failure = file->source.read(file->source.context, file->path->bytes, &bytes, &size);
+    if (failure)
+        return FAIL(&file->problem, "%s", failure);
+    FaberList *memory = faber_list_new(size + 1, 1, false);
+    memcpy(memory->data, bytes, (size_t)size);
+    memory->data[size] = '\0';
+    memory->length = size;
+    file->input = (Input){.problem = &file->problem, .descriptor = -1, .memory = memory, .size = size};
+    return true;
+}
+
+bool faber_data_file_open(DataFile *file)
+{
+    return open_input(file) && open_format(file);
+}
+
+bool faber_data_file_decode(DataFile *file)
+{
+    return faber_input_decode(&file->input, file->options.encoding) &&
+           (strncmp(file->input.memory->data, LFS_MARK, strlen(LFS_MARK)) != 0 ||
+            FAIL(&file->problem, "it is a Git LFS pointer, not the data; fetch that with `git lfs pull`"));
+}
+
 static bool take_options(DataFile *file, const FaberFileOptions *given)
 {
     Problem *problem = &file->problem;
@@ -86,44 +121,31 @@ static bool take_options(DataFile *file, const FaberFileOptions *given)
     return true;
 }
 
-FaberFile *faber_file_open(FaberText *path, const FaberText *separator, int64_t skip, int64_t header,
-                           const FaberText *decimal, const FaberText *encoding)
-{
-    FaberFile *file = faber_data_file_new(path, false);
-    DataFile *data = faber_data_file(file);
-    FaberFileOptions options = {separator->bytes, decimal->bytes, encoding->bytes, skip, header};
-    if (take_options(data, &options) && faber_input_open(&data->input, path, &data->problem))
-        open_format(data);
-    return file;
-}
-
 static FaberText *whole_text(DataFile *file, const FaberText *name)
 {
     (void)name;
     return faber_input_text(&file->input);
 }
 
-FaberFile *faber_file_open_bytes(FaberText *path, const char *bytes, int64_t size,
-                                 const FaberFileOptions *options, const char *failure)
+FaberFile *faber_file_open_from(FaberFileSource source, FaberText *path, const FaberFileOptions *options)
 {
     static const Reader text_reader = {.text = whole_text};
     static const Format text_format = {.name = "text", .reader = &text_reader};
     FaberFile *file = faber_data_file_new(path, false);
     DataFile *data = faber_data_file(file);
-    if (failure) {
-        faber_problem_set(&data->problem, "%s", failure);
-        return file;
-    }
-    FaberList *memory = faber_list_new(size + 1, 1, false);
-    memcpy(memory->data, bytes, (size_t)size);
-    memory->data[size] = '\0';
-    memory->length = size;
-    data->input = (Input){.problem = &data->problem, .descriptor = -1, .memory = memory, .size = size};
-    if (!options)
+    data->source = source;
+    if (!options && open_input(data))
         data->format = &text_format;
-    else if (take_options(data, options))
-        open_format(data);
+    else if (options && take_options(data, options))
+        faber_data_file_open(data);
     return file;
+}
+
+FaberFile *faber_file_open(FaberText *path, const FaberText *separator, int64_t skip, int64_t header,
+                           const FaberText *decimal, const FaberText *encoding)
+{
+    FaberFileOptions options = {separator->bytes, decimal->bytes, encoding->bytes, skip, header};
+    return faber_file_open_from((FaberFileSource){NULL, NULL}, path, &options);
 }
 
 /* NULL if the file already has a problem. */
@@ -139,6 +161,13 @@ bool faber_file_has(FaberFile *file, const FaberText *name, int64_t kind)
     /* A problem must not pass for an absent leaf: the fetch that follows reports it. */
     DataFile *data = turn_to(file, name);
     return !data || data->format->reader->has(data, name, (LeafKind)kind) || data->problem.cause[0];
+}
+
+bool faber_file_leaves_out(FaberFile *file, const FaberText *name)
+{
+    DataFile *data = turn_to(file, name);
+    return data && data->format->reader->leaves_out && data->format->reader->leaves_out(data, name) &&
+           !data->problem.cause[0];
 }
 
 int64_t faber_file_list_length(FaberFile *file, const FaberText *name)
@@ -224,6 +253,20 @@ double faber_file_take_float(FaberFile *file)
 int64_t faber_file_take_integer(FaberFile *file)
 {
     return faber_data_file(file)->number.integer;
+}
+
+const char *faber_file_format(const FaberFile *file)
+{
+    return faber_data_file(file)->format->name;
+}
+
+FaberList *faber_file_entries(FaberFile *file)
+{
+    DataFile *data = faber_data_file(file);
+    FaberList *entries = &faber_empty_list;
+    faber_data_file_blame(data, NULL);
+    data->format->reader->describe(data, &entries);
+    return entries;
 }
 
 bool faber_file_exists(const FaberText *path)

@@ -1,12 +1,10 @@
 /* safetensors.c: the length of a JSON header, that header, and the tensors' elements.
  *
  * Every tensor's offsets are checked when the file is opened, wanted or not. Text is kept as metadata. */
-#include "formats/format.h"
+#include "formats/json.h"
 #include "values/memory.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -189,18 +187,13 @@ static bool open_file(DataFile *file)
                     " bytes, and the file has %" PRId64,
                     size, file->input.size);
     char *text = faber_workspace_acquire((int64_t)size);
-    json_error_t error = {.text = ""};
     json_t *header = NULL;
-    errno = 0; /* Jansson reports a lack of memory as bad syntax */
     if (faber_input_read(&file->input, LENGTH_SIZE, text, (int64_t)size))
-        header = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-    bool lacks_memory = !header && errno == ENOMEM;
+        header = faber_json_parse(text, (int64_t)size, "it is damaged: its header is not valid JSON",
+                                  &file->problem);
     faber_workspace_release(text);
-    if (lacks_memory)
-        return FAIL(&file->problem, "out of memory");
     if (!header)
-        return FAIL(&file->problem, "it is damaged: its header is not valid JSON (%s)",
-                    faber_excerpt(error.text, (int64_t)strlen(error.text)).text);
+        return false;
     bool sound = add_entries(file, header, LENGTH_SIZE + (int64_t)size);
     json_decref(header);
     return sound;

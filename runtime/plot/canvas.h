@@ -57,6 +57,9 @@ typedef struct {
 
 void faber_chart_draw(const Chart *chart, const Painter *painter, Output *output);
 
+/* What libpng writes, and what io.load reads back. */
+enum { PNG_LONGEST_SIDE = 1000000, PNG_MOST_PIXELS = 1 << 28 };
+
 /* A list of u8: the PNG file of these rows of grey (1 channel) or RGB (3). */
 FaberList *faber_png_encode(const uint8_t *pixels, int64_t height, int64_t width, int64_t channels);
 

@@ -56,7 +56,8 @@ FaberText *faber_plot_image(const FaberText *path, const FaberTensor *pixels)
     Problem problem = {""};
     Output output;
     const Painter *painter = start(&output, path, &problem);
-    if (pixels->shape[0] > INT32_MAX || pixels->shape[1] > INT32_MAX / 4)
+    if (pixels->shape[0] > PNG_LONGEST_SIDE || pixels->shape[1] > PNG_LONGEST_SIDE ||
+        pixels->shape[0] * pixels->shape[1] > PNG_MOST_PIXELS)
         faber_problem_set(&problem, "a picture of %s is too large", faber_shape_text(2, pixels->shape).text);
     else if (painter)
         painter->picture(&output, pixels);

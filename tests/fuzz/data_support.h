@@ -35,8 +35,11 @@ static inline void fetch_tensor(FaberFile *file, const FaberText *name, const ch
 
 static inline void fetch_in_every_way(FaberFile *file, const FaberText *name)
 {
-    static const char *const elements[] = {"f32", "f64", "f16", "bf16", "i64", "u64", "i8", "u8", "bool"};
+    static const char *const elements[] = {"f32", "f64", "f16", "bf16", "i64", "u64",
+                                           "i8",  "u8",  "u16", "i16",  "i32", "bool"};
     faber_file_has(file, name, faber_data_file(file)->input.size % (LEAF_OTHER + 1));
+    faber_data_file(file)->problem.cause[0] = '\0';
+    faber_file_leaves_out(file, name);
     faber_data_file(file)->problem.cause[0] = '\0';
     expect_outcome(file, faber_file_list_length(file, name) >= 0);
     bool found = faber_file_fetch_text(file, name);
@@ -52,6 +55,40 @@ static inline void fetch_in_every_way(FaberFile *file, const FaberText *name)
                      rank);
 }
 
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Bytes;
+
+/* The input is the file, whose path is an extension. Any other file, such as a shard, has one array `x`. */
+static inline const char *read_bytes(void *context, const char *path, const char **bytes, int64_t *size)
+{
+    static const char shard[] =
+        "\x35\0\0\0\0\0\0\0{\"x\":{\"dtype\":\"U8\",\"shape\":[1],\"data_offsets\":[0,1]}}\7";
+    const Bytes *input = context;
+    *bytes = *path == '.' ? (const char *)input->data : shard;
+    *size = (int64_t)(*path == '.' ? input->size : sizeof shard - 1);
+    return NULL;
+}
+
+static inline FaberFile *open_bytes(const uint8_t *data, size_t size, FaberText *path,
+                                    const FaberFileOptions *options)
+{
+    FaberFile *file =
+        faber_file_open_from((FaberFileSource){read_bytes, &(Bytes){data, size}}, path, options);
+    faber_file_expect_picture(file);
+    return file;
+}
+
+static inline void list_entries(const uint8_t *data, size_t size, FaberText *path, const Format *format)
+{
+    FaberFile *file = open_bytes(data, size, path, &(FaberFileOptions){"", "", "", 0, -1});
+    const DataFile *opened = faber_data_file(file);
+    if (!opened->problem.cause[0] && opened->format == format && format->reader->describe)
+        faber_release(faber_file_entries(file));
+    faber_release(file);
+}
+
 static inline void fetch_named(const uint8_t *data, size_t size, FaberText *path, const Format *format,
                                const char *usual_name)
 {
@@ -60,7 +97,7 @@ static inline void fetch_named(const uint8_t *data, size_t size, FaberText *path
     static const FaberFileOptions choices[] = {
         {"", "", "", 1, 1}, {" ", ",", "", 0, 0}, {";", ".", "CP1252", 0, -1}};
     FaberFileOptions options = size % 2 ? (FaberFileOptions){"", "", "", 0, -1} : choices[size % 3];
-    FaberFile *file = faber_file_open_bytes(path, (const char *)data, (int64_t)size, &options, NULL);
+    FaberFile *file = open_bytes(data, size, path, &options);
     static FaberText columns[] = {FABER_TEXT_CONSTANT("x", 1), FABER_TEXT_CONSTANT("y", 1)};
     faber_file_expect_column(file, strcmp(usual_name, "0") == 0 ? &faber_empty_text : &columns[0],
                              LEAF_NUMBER);
@@ -69,7 +106,7 @@ static inline void fetch_named(const uint8_t *data, size_t size, FaberText *path
     const DataFile *opened = faber_data_file(file);
     if (opened->problem.cause[0]) {
         expect_outcome(file, false);
-    } else if (opened->format == format) {
+    } else if (opened->format == format || opened->shards->length > 0) {
         FaberText *name = faber_text_new(usual_name, (int64_t)strlen(usual_name));
         fetch_in_every_way(file, name);
         faber_release(name);
@@ -87,6 +124,7 @@ static inline int fuzz_data_file(const uint8_t *data, size_t size, const Format 
     FaberText *path = faber_text_new(format->extension, (int64_t)strlen(format->extension));
     for (; *names; names++)
         fetch_named(data, size, path, format, *names);
+    list_entries(data, size, path, format);
     faber_release(path);
     assert(faber_memory_stats().live_blocks == blocks);
     return 0;

@@ -155,8 +155,7 @@ TEST(what_stands_in_for_data_is_named)
 {
     FILE_OF("a.safetensors", "version https://git-lfs.github.com/spec/v1\noid sha256:12ab\nsize 548105171\n");
     ASSERT_CONTAINS(load("a.safetensors", "w", "f32", VECTOR), "Git LFS pointer");
-    ASSERT_CONTAINS(load(FILE_OF("a.npy", "[\n1,\n2\n]\n"), "", "f32", VECTOR), "it is JSON");
-    ASSERT_CONTAINS(load(FILE_OF("a", " {\"x\": [1, NaN]}"), "x", "f32", VECTOR), "it is JSON");
+    assert_string_equal(load(FILE_OF("a.npy", "[\n1,\n2\n]\n"), "", "u8", VECTOR), "[2] [1, 2]");
     assert_string_equal(load(FILE_OF("a", "[s],[V]\n1,2\n"), "", "u8", VECTOR), "[2] [1, 2]");
 }
 

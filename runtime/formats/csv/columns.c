@@ -70,7 +70,7 @@ static int64_t find_column(Csv *csv, FaberText *name)
     return ((const int64_t *)csv->named_columns->data)[position];
 }
 
-static Cell cell_at(const Csv *csv, int64_t row, int64_t column)
+Cell faber_csv_cell_at(const Csv *csv, int64_t row, int64_t column)
 {
     const char *cursor = ((const char **)csv->cells->data)[row * csv->headers->length + column];
     return faber_csv_next_cell(csv, &cursor);
@@ -117,8 +117,7 @@ static void locate_cells(Csv *csv)
     }
 }
 
-/* The file, with its cells located. */
-static Csv *table_of(DataFile *file)
+Csv *faber_csv_table(DataFile *file)
 {
     Csv *csv = faber_foreign_context(file->state);
     if (csv->cells)
@@ -168,14 +167,15 @@ static bool require_place(Csv *csv, const FaberText *path, bool is_single, Place
 }
 
 /* A lone `""` is how a row of one missing cell is kept from being a blank line. */
-static bool is_missing(const Csv *csv, Cell cell, bool is_text)
+bool faber_csv_lacks_value(const Csv *csv, Cell cell, bool is_text)
 {
     return faber_csv_is_missing(cell, is_text) || (cell.begin == cell.end && csv->headers->length == 1);
 }
 
 static bool is_filled(const Csv *csv, Place place, bool is_text)
 {
-    return place.row == WHOLE_COLUMN || !is_missing(csv, cell_at(csv, place.row, place.column), is_text);
+    return place.row == WHOLE_COLUMN ||
+           !faber_csv_lacks_value(csv, faber_csv_cell_at(csv, place.row, place.column), is_text);
 }
 
 /* A record or a list inside another has the columns whose names lie below its own. Gives whether any of them
@@ -206,7 +206,7 @@ static bool has(DataFile *file, const FaberText *name, LeafKind kind)
 {
     if (name->size == 0)
         return true;
-    Csv *csv = table_of(file);
+    Csv *csv = faber_csv_table(file);
     Place place = find_place(csv, name);
     if (csv->problem->cause[0])
         return false;
@@ -219,7 +219,7 @@ static bool has(DataFile *file, const FaberText *name, LeafKind kind)
 
 static int64_t list_length(DataFile *file, const FaberText *name)
 {
-    Csv *csv = table_of(file);
+    Csv *csv = faber_csv_table(file);
     int64_t length = 0;
     bool is_in_row = leading_index(name->bytes) >= 0;
     bool is_column = name->size == 0 || match_column(csv, name) != NO_COLUMN;
@@ -235,7 +235,7 @@ static FaberTensor *read_tensor(DataFile *file, const Request *request)
 {
     if (request->name->size == 0)
         return faber_csv_read_matrix(faber_foreign_context(file->state), request);
-    Csv *csv = table_of(file);
+    Csv *csv = faber_csv_table(file);
     Place place;
     if (!require_place(csv, request->name, request->rank == 0, &place))
         return NULL;
@@ -244,8 +244,9 @@ static FaberTensor *read_tensor(DataFile *file, const Request *request)
         return NULL;
     FaberTensor *tensor = faber_tensor_new(request->element, rank, &csv->row_count);
     for (int64_t i = 0; i < tensor->count; i++) {
-        if (!faber_csv_read_number(csv, cell_at(csv, rank ? i : place.row, place.column), place.column,
-                                   tensor->element, (char *)tensor->data + i * tensor->element_size)) {
+        if (!faber_csv_read_number(csv, faber_csv_cell_at(csv, rank ? i : place.row, place.column),
+                                   place.column, tensor->element,
+                                   (char *)tensor->data + i * tensor->element_size)) {
             faber_release(tensor);
             return NULL;
         }
@@ -255,7 +256,7 @@ static FaberTensor *read_tensor(DataFile *file, const Request *request)
 
 static FaberText *text_at(Csv *csv, Place place)
 {
-    Cell cell = cell_at(csv, place.row, place.column);
+    Cell cell = faber_csv_cell_at(csv, place.row, place.column);
     int64_t size = cell.end - cell.begin;
     int64_t valid = faber_utf8_valid_size(cell.begin, size);
     if (valid < size)
@@ -263,7 +264,7 @@ static FaberText *text_at(Csv *csv, Place place)
                          "the text is not UTF-8: it has the byte 0x%02x; name the file's `encoding` in "
                          "`io.Options`, such as \"CP1252\" for Excel in western Europe",
                          (unsigned char)cell.begin[valid]);
-    else if (is_missing(csv, cell, true))
+    else if (faber_csv_lacks_value(csv, cell, true))
         faber_csv_refuse(
             csv, cell.begin, place.column,
             "expected text, found a missing cell (`%s`); make the field nullable, or put text in quotes",
@@ -275,7 +276,7 @@ static FaberText *text_at(Csv *csv, Place place)
 
 static FaberText *read_text(DataFile *file, const FaberText *name)
 {
-    Csv *csv = table_of(file);
+    Csv *csv = faber_csv_table(file);
     Place place;
     return require_place(csv, name, true, &place) ? text_at(csv, place) : NULL;
 }
@@ -293,7 +294,7 @@ int64_t faber_file_column(FaberFile *file, FaberText *name)
     if (data->problem.cause[0] || data->format->reader != &faber_csv_reader || name->size == 0 ||
         leading_index(name->bytes) >= 0)
         return NO_COLUMN;
-    Csv *csv = table_of(data);
+    Csv *csv = faber_csv_table(data);
     if (data->problem.cause[0])
         return NO_COLUMN;
     int64_t column = match_column(csv, name);
@@ -302,17 +303,17 @@ int64_t faber_file_column(FaberFile *file, FaberText *name)
 
 bool faber_file_cell_is_missing(FaberFile *file, int64_t row, int64_t column, int64_t kind)
 {
-    return !is_filled(table_of(faber_data_file(file)), (Place){column, row}, kind != LEAF_NUMBER);
+    return !is_filled(faber_csv_table(faber_data_file(file)), (Place){column, row}, kind != LEAF_NUMBER);
 }
 
 bool faber_file_fetch_number_cell(FaberFile *file, int64_t row, int64_t column, int64_t element)
 {
     DataFile *data = faber_data_file(file);
-    Csv *csv = table_of(data);
+    Csv *csv = faber_csv_table(data);
     FaberElement own = (FaberElement)element;
     FaberElement wide = faber_element_is_float(own) ? FABER_F64 : FABER_I64;
     WideNumber narrow;
-    if (!faber_csv_read_number(csv, cell_at(csv, row, column), column, own,
+    if (!faber_csv_read_number(csv, faber_csv_cell_at(csv, row, column), column, own,
                                own == wide ? &data->number : &narrow))
         return forget_problem(data);
     return own == wide || faber_convert(&data->number, wide, &narrow, own, 1);
@@ -322,8 +323,12 @@ bool faber_file_fetch_text_cell(FaberFile *file, int64_t row, int64_t column)
 {
     DataFile *data = faber_data_file(file);
     faber_release(data->fetched);
-    data->fetched = text_at(table_of(data), (Place){column, row});
+    data->fetched = text_at(faber_csv_table(data), (Place){column, row});
     return data->fetched || forget_problem(data);
 }
 
-const Reader faber_csv_reader = {has, list_length, read_tensor, read_text};
+const Reader faber_csv_reader = {.has = has,
+                                 .list_length = list_length,
+                                 .tensor = read_tensor,
+                                 .text = read_text,
+                                 .describe = faber_csv_describe};

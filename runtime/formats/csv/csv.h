@@ -1,6 +1,6 @@
 /* csv.h: what the parts of the CSV and TSV format share.
  *
- *     open.c      decodes the file, and turns away what is no table
+ *     open.c      decodes the file, and passes on what is JSON
  *     scan.c      cuts text into cells and rows
  *     sample.c    says what kind of thing each cell of the first rows holds
  *     preamble.c  finds where a table of numbers starts
@@ -8,6 +8,7 @@
  *     header.c    finds the row that names a record's fields
  *     columns.c   reads a record's leaves from the cells below that
  *     number.c    reads a cell as a number
+ *     describe.c  says what a table holds, for `faber inspect`
  *     write.c     writes
  *
  * They keep one rule: a row that could be data is never dropped, and a cell that is not missing never becomes
@@ -139,6 +140,8 @@ FaberTensor *faber_csv_read_matrix(Csv *csv, const Request *request);
 
 /* Sets the separator, the headers and `data`, for a record with these fields. */
 bool faber_csv_find_header(Csv *csv, const FaberList *fields);
+/* With no fields to go by: the first of the widest rows, or NULL. */
+const RowSummary *faber_csv_likeliest_header(Sample sample);
 /* A name as it is compared: without case, outer spaces or a leading `#`. */
 FaberText *faber_csv_fold(const FaberText *name);
 /* The cell's text, with U+FFFD for bytes that are not UTF-8. */
@@ -148,9 +151,19 @@ FaberText *faber_csv_text(Cell cell);
 
 extern const Reader faber_csv_reader;
 
+/* The file, with its header found and its cells located. */
+Csv *faber_csv_table(DataFile *file);
+Cell faber_csv_cell_at(const Csv *csv, int64_t row, int64_t column);
+/* Whether a located cell is missing. */
+bool faber_csv_lacks_value(const Csv *csv, Cell cell, bool is_text);
+
 /* A path that names one cell: `3.price` in a list of records, or `price.3` in a record of lists. Gives the
  * column's name and the row, or NULL. */
 FaberText *faber_csv_split_path(const FaberText *path, int64_t *row);
+
+/* describe.c */
+
+void faber_csv_describe(DataFile *file, FaberList **entries);
 
 /* write.c */
 

@@ -210,16 +210,22 @@ static bool check_encoding(const Search *search, const RowSummary *header)
     return true;
 }
 
-/* No row names a field. The message lists the names of the likeliest header: the first of the widest rows. */
+const RowSummary *faber_csv_likeliest_header(Sample sample)
+{
+    const RowSummary *widest = NULL;
+    for (int64_t i = 0; (i = faber_csv_row_from(sample, i)) < sample.count; i++)
+        if (!widest || (sample.rows[i].width > widest->width && sample.rows[i].counts[CELL_NUMBER] == 0))
+            widest = &sample.rows[i];
+    return widest;
+}
+
+/* No row names a field. The message lists the names of the likeliest header. */
 static bool refuse_missing(const Search *search)
 {
     Csv *csv = search->csv;
     csv->separator = faber_csv_likeliest_separator(csv);
     Sample sample = faber_csv_sample(csv);
-    const RowSummary *widest = NULL;
-    for (int64_t i = 0; (i = faber_csv_row_from(sample, i)) < sample.count; i++)
-        if (!widest || (sample.rows[i].width > widest->width && sample.rows[i].counts[CELL_NUMBER] == 0))
-            widest = &sample.rows[i];
+    const RowSummary *widest = faber_csv_likeliest_header(sample);
     if (widest && widest->counts[CELL_NUMBER] == widest->width)
         faber_problem_set(csv->problem, "it is missing, since the file has no header; to take the columns in "
                                         "the order of the fields, give `header = false` in `io.Options`");

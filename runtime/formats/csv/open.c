@@ -1,38 +1,20 @@
 /* open.c: from a file's bytes to the text that holds its table. */
 #include "files/encoding.h"
 #include "formats/csv/csv.h"
+#include "formats/json.h"
 #include "values/pool.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
-#define LFS_MARK "version https://git-lfs"
-#define WHITE_SPACE " \t\r\n"
-
-static bool is_json(const char *text, const char *end)
-{
-    text += strspn(text, WHITE_SPACE);
-    while (end > text && strchr(WHITE_SPACE, end[-1]))
-        end--;
-    if (*text != '{' && *text != '[')
-        return false;
-    /* A header may start with a bracket too, as in `[s],[V]`. */
-    char second = text[1 + strspn(text + 1, WHITE_SPACE)];
-    return *text == '{' ? end[-1] == '}' && strchr("\"}", second)
-                        : end[-1] == ']' && strchr("[]{\"-0123456789", second);
-}
-
-static bool check_is_table(const char *text, const char *end, Problem *problem)
+static bool check_is_text(const char *text, const char *end, Problem *problem)
 {
     const char *stray = text + strlen(text);
-    if (stray < end)
-        return FAIL(problem,
-                    "it is damaged, not text, or needs its `encoding` named: line %" PRId64 " has a NUL byte",
-                    faber_line_at(text, stray));
-    if (strncmp(text, LFS_MARK, strlen(LFS_MARK)) == 0)
-        return FAIL(problem, "it is a Git LFS pointer, not the data; fetch that with `git lfs pull`");
-    return !is_json(text, end) || FAIL(problem, "it is JSON, not %s", faber_format_choices(false).text);
+    return stray == end ||
+           FAIL(problem,
+                "it is damaged, not text, or needs its `encoding` named: line %" PRId64 " has a NUL byte",
+                faber_line_at(text, stray));
 }
 
 /* Excel's way to name the separator: a first line `sep=;`. */
@@ -61,14 +43,16 @@ static void dispose(void *context)
 static bool open_file(DataFile *file)
 {
     const TableOptions *options = &file->options;
-    if (!faber_input_decode(&file->input, options->encoding))
+    if (!faber_data_file_decode(file))
         return false;
     char *text = file->input.memory->data;
     char *end = text + file->input.size;
     if (end > text && end[-1] == '\x1a') /* DOS ended text with this */
         *--end = '\0';
-    if (!check_is_table(text, end, &file->problem))
+    if (!check_is_text(text, end, &file->problem))
         return false;
+    if (faber_json_is_text(text, end))
+        return faber_json_open_text(file);
     Csv *csv = faber_pool_acquire(sizeof *csv);
     *csv = (Csv){.problem = &file->problem,
                  .options = options,

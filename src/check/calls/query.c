@@ -14,6 +14,7 @@
 #include "check/tensors/shape.h"
 #include "check/values/coerce.h"
 #include "check/values/expression.h"
+#include "check/values/record.h"
 
 /* The type that is asked about, and the arguments after it. */
 typedef struct Query {
@@ -103,6 +104,12 @@ static Expression *ask_member(Checker *checker, const Query *query, const char *
             MESSAGE(MESSAGE_NO_SUCH_FIELD, spell_type(checker, type), spell_number(checker, member)));
     if (!strcmp(name, "is_frozen"))
         return build_boolean(checker, type->members[member].is_frozen, query->span);
+    if (!strcmp(name, "has_default"))
+        return build_boolean(checker, record_has_default(type, (size_t)member), query->span);
+    if (!strcmp(name, "member_default"))
+        return record_has_default(type, (size_t)member)
+                   ? record_default(checker, type, (size_t)member)
+                   : build_zero(checker, type->members[member].type, query->span);
     if (!strcmp(name, "member_value"))
         return build_integer(
             checker, type->form == FORM_ENUM ? named_enum_values(checker, type->declaration)[member] : member,
@@ -152,7 +159,8 @@ static Expression *ask_type(Checker *checker, const Query *query, const char *na
     named_resolve_members(checker, type);
     if (!strcmp(name, "member_count"))
         return build_integer(checker, (int64_t)type->member_count, span);
-    return strstr(name, "_name") || !strcmp(name, "member_value") || !strcmp(name, "is_frozen")
+    return strstr(name, "_name") || strstr(name, "_default") || !strcmp(name, "member_value") ||
+                   !strcmp(name, "is_frozen")
                ? ask_member(checker, query, name)
                : ask_sizes(checker, query, name);
 }
@@ -258,11 +266,11 @@ static Expression *require_same_size(Checker *checker, const Call *call)
 
 Expression *query_call(Checker *checker, const Name *name, const Call *call)
 {
-    static const char *const subjects[] = {"kind",          "element_kind", "bits",        "is_signed",
-                                           "is_wrapping",   "type_name",    "same",        "rank",
-                                           "dim",           "shape",        "axis",        "count",
-                                           "member_count",  "member_name",  "stored_name", "member_value",
-                                           "holds_complex", "holds_frozen", "is_frozen"};
+    static const char *const subjects[] = {
+        "kind",         "element_kind", "bits",          "is_signed",    "is_wrapping",   "type_name",
+        "same",         "rank",         "dim",           "shape",        "axis",          "count",
+        "member_count", "member_name",  "stored_name",   "member_value", "holds_complex", "holds_frozen",
+        "is_frozen",    "has_default",  "member_default"};
     for (size_t i = 0; i < COUNT_OF(subjects); i++)
         if (name_is(name, subjects[i]))
             return ask_about_subject(checker, name->text, call);

@@ -29,6 +29,8 @@ typedef struct DataReader {
     /* Names a column that the value would have in a table, before any leaf is read. */
     void (*expect_column)(void *file, const char *name, DataKind kind);
     bool (*has)(void *file, const char *name, DataKind kind);
+    /* Whether a field that has a default takes it. */
+    bool (*leaves_out)(void *file, const char *name);
     int64_t (*list_length)(void *file, const char *name);
     /* `element` is a name such as "f32". */
     bool (*numbers)(void *file, const char *name, const char *element, size_t rank, DataLeaf *leaf);

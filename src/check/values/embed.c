@@ -12,6 +12,7 @@
 #include "check/values/coerce.h"
 #include "check/values/convert.h"
 #include "check/values/expression.h"
+#include "check/values/record.h"
 
 /* The C compiler needs many times this in memory. */
 #define MOST_MEBIBYTES 256
@@ -174,9 +175,14 @@ static Expression *embed_record(Embedding *embedding, const Type *type, const ch
 {
     Checker *checker = embedding->checker;
     Expression *record = build_node(checker, EXPRESSION_RECORD, type, embedding->span, NULL, 0);
-    for (size_t i = 0; i < type->member_count; i++)
-        if (!add_part(embedding, record, type->members[i].type, name, query_stored_name(checker, type, i)))
+    for (size_t i = 0; i < type->member_count; i++) {
+        const char *part = query_stored_name(checker, type, i);
+        if (record_has_default(type, i) &&
+            embedding->reader->leaves_out(embedding->file, below(checker->arena, name, part)))
+            VECTOR_PUSH(checker->arena, &record->operands, record_default(checker, type, i));
+        else if (!add_part(embedding, record, type->members[i].type, name, part))
             return NULL;
+    }
     return record;
 }
 

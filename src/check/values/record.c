@@ -24,6 +24,12 @@ static const TreeField *field_tree(const Type *type, size_t field)
     return declaration->fields.items[field].tree;
 }
 
+bool record_has_default(const Type *type, size_t field)
+{
+    return type->form == FORM_CLASS && !type->has_blanks && field < type->declaration->fields.count &&
+           field_tree(type, field)->value;
+}
+
 Expression *record_default(Checker *checker, const Type *type, size_t field)
 {
     const TreeField *tree = field_tree(type, field);

@@ -9,6 +9,9 @@
 Expression *record_check(Checker *checker, const TreeExpression *tree, const Type *hint);
 /* The value that a class's field has when a record leaves it out. NULL if it has none. */
 Expression *record_default(Checker *checker, const Type *type, size_t field);
+/* Whether a class's field is written with a default. In a class with a `_` size none counts, since it could
+ * depend on that size. */
+bool record_has_default(const Type *type, size_t field);
 /* The union or enum that has a variant of this name: the hint's, else the nearest one in scope. May be NULL.
  */
 Declaration *record_variant_owner(Checker *checker, const Name *name, const Type *hint);

@@ -22,6 +22,16 @@ static void refuse(void *file, const char *cause)
     faber_release(text);
 }
 
+static const char *read_input(void *inputs, const char *path, const char **bytes, int64_t *size)
+{
+    Bytes contents = {0};
+    if (!inputs_read(inputs, path, &contents))
+        return strerror(errno);
+    *bytes = contents.data;
+    *size = (int64_t)contents.size;
+    return NULL;
+}
+
 static void *open_file(void *context, const char *path, const DataOptions *given)
 {
     FaberFileOptions options = {0};
@@ -29,13 +39,11 @@ static void *open_file(void *context, const char *path, const DataOptions *given
         options =
             (FaberFileOptions){given->separator, given->decimal, given->encoding, given->skip, given->header};
     Inputs *inputs = context;
-    Bytes contents = {0};
-    int failure = inputs_read(inputs, path, &contents) ? 0 : errno;
     FaberText *name = text_of(path);
     OpenFile *file = ARENA_NEW(inputs->arena, OpenFile);
-    *file = (OpenFile){inputs->arena,
-                       faber_file_open_bytes(name, contents.data, (int64_t)contents.size,
-                                             given ? &options : NULL, failure ? strerror(failure) : NULL)};
+    *file = (OpenFile){inputs->arena, faber_file_open_from((FaberFileSource){read_input, inputs}, name,
+                                                           given ? &options : NULL)};
+    faber_file_expect_picture(file->handle);
     faber_release(name);
     return file;
 }
@@ -56,6 +64,14 @@ static bool has(void *file, const char *name, DataKind kind)
     bool found = faber_file_has(((OpenFile *)file)->handle, text, leaf_kinds[kind]);
     faber_release(text);
     return found;
+}
+
+static bool leaves_out(void *file, const char *name)
+{
+    FaberText *text = text_of(name);
+    bool is_left_out = faber_file_leaves_out(((OpenFile *)file)->handle, text);
+    faber_release(text);
+    return is_left_out;
 }
 
 static int64_t list_length(void *file, const char *name)
@@ -125,6 +141,6 @@ static const char *beside(void *context, const char *source, const char *name)
 
 DataReader data_files_reader(Inputs *inputs)
 {
-    return (DataReader){inputs,       open_file, expect_column, has,        list_length,
+    return (DataReader){inputs,       open_file, expect_column, has,        leaves_out, list_length,
                         read_numbers, read_text, refuse,        close_file, beside};
 }
