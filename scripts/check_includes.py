@@ -21,6 +21,9 @@ LAYERS: dict[str, list[str]] = {
 # The compiler reads files for `comptime`, and replaces files, as a running program does.
 BORROWED = {("driver", "formats/files.h"), ("driver", "files/draft.h"), ("driver", "files/leftovers.h")}
 
+# `faber inspect` lists what they find in a file.
+BORROWED.add(("driver", "formats/contents.h"))
+
 # It also looks for the C functions of `@ foreign` as the program will.
 BORROWED.add(("driver", "process/foreign.h"))
 

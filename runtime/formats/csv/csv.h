@@ -120,6 +120,11 @@ static inline int64_t faber_csv_text_count(const RowSummary *row)
     return row->counts[CELL_SPOILT] + row->counts[CELL_NUMBERED] + row->counts[CELL_WORDS];
 }
 
+static inline bool faber_csv_fits_under(const RowSummary *row, const RowSummary *header)
+{
+    return row->width <= header->width && row->cells >= header->width;
+}
+
 /* number.c */
 
 /* Whether a cell would read as a number under some decimal mark. */

@@ -106,14 +106,45 @@ static void describe_matrix(Csv *csv, FaberList **entries)
     faber_release(matrix);
 }
 
+/* How many rows the sample's likeliest header has that fit under it, itself included. 0 if it is one cell. */
+static int64_t count_fitting_rows(const Csv *csv)
+{
+    Sample sample = faber_csv_sample(csv);
+    const RowSummary *header = faber_csv_likeliest_header(sample);
+    int64_t count = 0;
+    for (const RowSummary *row = header; header && header->width > 1 && row < sample.rows + sample.count;
+         row++)
+        count += !row->is_comment && faber_csv_fits_under(row, header);
+    faber_release(sample.list);
+    return count;
+}
+
+/* Spaces split any prose, so they count only if nothing else does. */
+static char choose_separator(Csv *csv)
+{
+    char best = 0;
+    int64_t most = 0;
+    for (const char *each = CSV_SEPARATORS; !csv->is_separator_given && *each != ' '; each++) {
+        csv->separator = *each;
+        int64_t count = count_fitting_rows(csv);
+        if (count > most) {
+            best = *each;
+            most = count;
+        }
+    }
+    if (!best)
+        best = faber_csv_likeliest_separator(csv);
+    return best;
+}
+
 void faber_csv_describe(DataFile *file, FaberList **entries)
 {
     Csv *csv = faber_foreign_context(file->state);
     Csv trial = *csv;
-    trial.separator = faber_csv_likeliest_separator(&trial);
+    trial.separator = choose_separator(&trial);
     Sample sample = faber_csv_sample(&trial);
     const RowSummary *header = faber_csv_likeliest_header(sample);
-    if (header && faber_csv_text_count(header) > 0)
+    if (header && header->counts[CELL_WORDS] + header->counts[CELL_NUMBERED] > 0)
         expect_header(file, &trial, sample, header);
     faber_release(sample.list);
     if (file->fields->length > 0)

@@ -106,11 +106,6 @@ static int64_t count_matches(const Search *search, const RowSummary *row)
     return count;
 }
 
-static bool fits_under(const RowSummary *row, const RowSummary *header)
-{
-    return row->width <= header->width && row->cells >= header->width;
-}
-
 /* A title or a setting may name a field as well, but is narrower than the header, or has a value in it. */
 static bool replaces(const RowSummary *row, const Candidate *earlier)
 {
@@ -133,7 +128,7 @@ static Candidate best_row(const Search *search, Sample sample)
         below = below > i ? below : faber_csv_row_from(sample, i + 1);
         bool may_tie = best.matches > 0 && replaces(row, &best);
         bool is_only_numbers = row->counts[CELL_NUMBER] == row->width;
-        if ((row->is_comment && below < sample.count && !fits_under(&sample.rows[below], row)) ||
+        if ((row->is_comment && below < sample.count && !faber_csv_fits_under(&sample.rows[below], row)) ||
             (best.matches == search->owners->length && !may_tie) ||
             (is_only_numbers && i > first_row + MOST_ROWS_OF_UNITS))
             continue;
@@ -171,7 +166,7 @@ static Candidate choose_header(const Search *search)
         int64_t below = faber_csv_row_from(sample, candidate.index + 1);
         /* Spaces split any prose, so the rows must bear them out, unless every word is a field. */
         bool is_prose = *each == ' ' && !csv->is_separator_given && candidate.matches < candidate.row.width &&
-                        below < sample.count && !fits_under(&sample.rows[below], &candidate.row);
+                        below < sample.count && !faber_csv_fits_under(&sample.rows[below], &candidate.row);
         if (!is_prose && is_better(&candidate, &best))
             best = candidate;
         faber_release(sample.list);
@@ -319,7 +314,7 @@ static bool check_above(const Search *search, Sample sample, int64_t header, con
 static const RowSummary *first_row_with(Sample sample, const Candidate *header, CellKind kind)
 {
     for (int64_t i = header->index + 1; (i = faber_csv_row_from(sample, i)) < sample.count; i++)
-        if (sample.rows[i].counts[kind] > 0 && fits_under(&sample.rows[i], &header->row))
+        if (sample.rows[i].counts[kind] > 0 && faber_csv_fits_under(&sample.rows[i], &header->row))
             return &sample.rows[i];
     return NULL;
 }

@@ -32,6 +32,8 @@ static const Command command_table[] = {
     {"emit", command_emit, ONE_PROGRAM, COMPILING | WITH(PROFILE) | WITH(STAGE) | WITH(TARGET) | WITH(OUTPUT),
      "[FILE|PACKAGE]", "Print a program's IR after a stage, or its C"},
     {"init", command_init, ONE_WORD, WITH(TO_LOCALE), "[FOLDER]", "Make a new package"},
+    {"inspect", command_inspect, ONE_WORD, 0, "FILE",
+     "Show what a data file holds, and a class that loads it"},
     {"explain", command_explain, ONE_WORD, 0, "CODE", "Explain an error, with an example"},
     {"doctor", command_doctor, NO_OPERAND, 0, "", "Show the C compiler, the processor and the cache"},
     {"cache", command_cache, ONE_WORD, 0, "clean", "Empty the cache of compiled programs"},

@@ -28,6 +28,7 @@ ExitStatus command_check(const Invocation *invocation);
 ExitStatus command_test(const Invocation *invocation);
 ExitStatus command_format(const Invocation *invocation);
 ExitStatus command_init(const Invocation *invocation);
+ExitStatus command_inspect(const Invocation *invocation);
 ExitStatus command_explain(const Invocation *invocation);
 ExitStatus command_doctor(const Invocation *invocation);
 ExitStatus command_cache(const Invocation *invocation);

@@ -46,7 +46,8 @@ static const char *operand_words(Arena *arena, const Command *command)
 
 static bool takes_files(const Command *command)
 {
-    return command->operands >= ONE_PROGRAM || command->run == command_init;
+    return command->operands >= ONE_PROGRAM || command->run == command_init ||
+           command->run == command_inspect;
 }
 
 static const char *roff(Arena *arena, const char *text)
@@ -139,7 +140,9 @@ static void print_zsh(Arena *arena)
                 printf(":%s:(%s)", row->value, joined(arena, option_choices(arena, option)));
             putchar('\'');
         }
-        if (takes_files(command))
+        if (command->run == command_inspect)
+            puts(" \\\n    ':file:_files' ;;");
+        else if (takes_files(command))
             puts(" \\\n    '*:file:_files -g \"*.fab\"' ;;");
         else
             printf(" \\\n    ':word:(%s)' ;;\n", operand_words(arena, command));
