@@ -147,6 +147,42 @@ def test_a_transformer_with_its_shape_arithmetic():
     assert "nn.normalize(" in source and ".gelu_erf()" in source and source.count("tf32[20, 8]") == 1
 
 
+def test_what_pytorchs_default_exporter_notes():
+    model = model_of(
+        """(float[B, 3, 4] x, int64[B, 5, 1] at) => (float[] y, float[] z) {
+            val_1 = MatMul(x, val_0)
+            pow = Pow(val_1, two)
+            mean = ReduceMean<axes = [-1]>(pow)
+            add = Add(mean, epsilon)
+            val_2 = Sqrt(add)
+            rsqrt = Reciprocal(val_2)
+            unit = Mul(val_1, rsqrt)
+            scaled = Mul(unit, gain)
+            y = Add(scaled, cos)
+            z = GatherND<batch_dims = 1>(y, at)
+        }""",
+        val_0=normal(4, 4),
+        two=np.float32(2),
+        epsilon=np.float32(0.01),
+        gain=normal(4),
+        cos=normal(3, 4),
+    )
+    model.graph.node[0].metadata_props.add(
+        key="pkg.torch.onnx.name_scopes", value="['', 'mlp', 'mlp.up', 'linear']"
+    )
+    model.graph.value_info.append(helper.make_tensor_value_info("gain", TensorProto.FLOAT, [4]))
+    model.graph.value_info[0].metadata_props.add(
+        key="pkg.torch.export.graph_signature.InputSpec.kind", value="PARAMETER"
+    )
+    x, places = normal(2, 3, 4), RANDOM.integers(-3, 3, (2, 5, 1))
+    source = agrees(model, [x, places])
+    assert "nn.rms_normalize(mlp_up, 0.01)" in source and "tf32[4, 4] mlp_up_weight" in source
+    assert "@ frozen\n    tf32[3, 4] cos" in source and source.count("@ frozen") == 1
+    places[0, 0] = 3  # which is no row of the next item
+    with pytest.raises(faber.Error, match="index 3 is out of range"):
+        faber.onnx.load(model).run(x, places)
+
+
 def test_old_opsets():
     model = model_of(
         """(float[2, 3, 4, 5] x) => (float a, float b, float c, float d, float e, float f, float g, float h) {
@@ -164,6 +200,8 @@ def test_old_opsets():
     for output in model.graph.output:
         output.type.tensor_type.ClearField("shape")
     agrees(model, [normal(2, 3, 4, 5)])
+    shrinking = model_of("(float[4, 7] x) => (float[] y) { y = Resize(x, s) }", 10, s=np.float32([1.5, 0.6]))
+    agrees(shrinking, [normal(4, 7)])
 
 
 def test_settings_that_the_node_tests_leave_out():

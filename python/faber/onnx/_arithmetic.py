@@ -100,7 +100,8 @@ def _of_sizes(name: str, a: Any, b: Any, is_float: bool) -> Size | bool | None:
 
 def _folded(name: str, a: Value, b: Value) -> Array | None:
     if a.numbers is not None and b.numbers is not None:
-        return np.asarray(_BINARY[name][1](a.numbers, b.numbers))
+        result: Array = np.asarray(_BINARY[name][1](a.numbers, b.numbers))
+        return result
     pairs = np.broadcast(a.known, b.known)
     items = [_of_sizes(name, m, n, a.element.is_float) for m, n in pairs]
     return None if None in items else np.array(items, object).reshape(pairs.shape)

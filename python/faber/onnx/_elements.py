@@ -32,7 +32,8 @@ class Element:
 
     @property
     def onnx_dtype(self) -> np.dtype[Any]:
-        return np.dtype(helper.tensor_dtype_to_np_dtype(TensorProto.DataType.Value(self.onnx)))
+        dtype: np.dtype[Any] = helper.tensor_dtype_to_np_dtype(TensorProto.DataType.Value(self.onnx))
+        return dtype
 
     @property
     def limits(self) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Translates a model's nodes into values."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from faber.onnx._node import Node
 from faber.onnx._operators import TRANSLATIONS
 from faber.onnx._operators.constants import stored
 from faber.onnx._problems import Refusal, SameSize
+from faber.onnx._pytorch import scoped_name, untrained_initializers
 from faber.onnx._reading import check_node, needed_nodes, opset_of, quoted, without_functions
 from faber.onnx._sizes import Size, count_of, is_negative, listed, substituted, variable
 from faber.onnx._values import Value
@@ -91,9 +93,10 @@ def _outputs(
 ) -> list[Value]:
     readers = Counter([name for node in nodes for name in node.input] + [each.name for each in graph.output])
     values = {x.name: x for x in inputs}
+    untrained, output_names = untrained_initializers(graph), {each.name for each in graph.output}
     for tensor in graph.initializer:
         if readers[tensor.name]:
-            values[tensor.name] = _initializer(tensor, readers[tensor.name])
+            values[tensor.name] = _initializer(tensor, readers[tensor.name], tensor.name not in untrained)
     for node in nodes:
         try:
             results = _results(node, opset, values, readers)
@@ -107,18 +110,24 @@ def _outputs(
         for name, result in zip(node.output, results):
             values[name] = result
             if not result.name:
-                result.name = f"{node.op_type.lower()}_{name}" if name.isdigit() else str(name)
+                result.name = (name not in output_names and scoped_name(node)) or _own_name(node, str(name))
             result.is_tied |= result.is_parameter and readers[name] > 1
     return [values[output.name] for output in graph.output]
 
 
-def _initializer(tensor: onnx.TensorProto, readers: int) -> Value:
+def _own_name(node: onnx.NodeProto, output: str) -> str:
+    """A result that its exporter only numbered is called after its operator."""
+    numbered = re.fullmatch(r"(?:val_)?(\d+)", output)
+    return f"{node.op_type.lower()}_{numbered[1]}" if numbered else output
+
+
+def _initializer(tensor: onnx.TensorProto, readers: int, may_be_trained: bool) -> Value:
     try:
         value = _checked(stored(tensor))
     except Refusal as refusal:
         raise Refusal(f"the initializer {quoted(tensor.name)}: {refusal}") from None
     value.name = str(tensor.name)
-    value.is_parameter = value.element.is_float and value.rank > 0
+    value.is_parameter = may_be_trained and value.element.is_float and value.rank > 0
     value.is_tied = value.is_parameter and readers > 1
     return value
 

@@ -78,7 +78,7 @@ def transpose(x: Value) -> Value:
 def broadcast(x: Value, shape: Sequence[Size]) -> Value:
     if tuple(shape) == x.shape:
         return x
-    folded = _folded(x, shape, lambda a: np.broadcast_to(a, shape))
+    folded = _folded(x, shape, lambda a: np.broadcast_to(a, [fixed(size, "a size") for size in shape]))
     return folded or method(x, "broadcast", listed(shape), shape=shape)
 
 
@@ -91,6 +91,11 @@ def positions(shape: Sequence[Size]) -> Value:
     """0, 1, 2… in row-major order."""
     if can_fold([], shape):
         return constant(np.arange(count_of(shape)).reshape(shape), I64)
+    return counted(shape)
+
+
+def counted(shape: Sequence[Size]) -> Value:
+    """The same, left for the program to compute."""
     return call(f"make.iota<{type_text(I64, tuple(shape))}>", [], I64, shape)
 
 

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import onnx
+
 LONGEST = 64
 
 # The keywords and types that a name would hide or be taken for, and what the source itself declares.
@@ -16,6 +18,8 @@ _RESERVED = """
     Model apply run trained io make math nn from_start nearest_float power_below round_even
 """
 _TYPE = re.compile(r"[tvml]?(bf|[iufc])\d+|(lstm|gru)_[0-9a-f]{8}")
+# The step that a layer's module consists of, whose name would add nothing to the module's.
+_LAYER = re.compile(r"Conv|ConvTranspose|Gemm|MatMul|\w+Normalization|Div|LSTM|GRU")
 
 
 def _is_plain(character: str) -> bool:
@@ -24,12 +28,14 @@ def _is_plain(character: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    """PyTorch's `/layer1/layer1.0/conv1/Conv_output_0` is `layer1 0 conv1`."""
+    """PyTorch's `/layer1/layer1.0/conv1/Conv_output_0` is `layer1 0 conv1`, and its `/Concat_3` is `concat 3`."""
     parts = [part for part in re.sub(r"_output_0\b|:0$|^onnx::", "", name[-1000:]).split("/") if part]
     kept = []
     for before, part, after in zip(["", *parts], parts, [*parts[1:], ""]):
-        if not after.startswith(part + ".") and not (part[0].isupper() and part.lower() in before.lower()):
-            kept.append(part)
+        is_operator = name.startswith("/") and part.isascii() and onnx.defs.has(part.partition("_")[0])
+        is_implied = is_operator and before and (_LAYER.fullmatch(part) or part.lower() in before.lower())
+        if not after.startswith(part + ".") and not is_implied:
+            kept.append(part.lower() if is_operator else part)
     text = unicodedata.normalize("NFC", " ".join(kept))
     return "".join(c if _is_plain(c) else " " for c in text).split()
 

@@ -8,8 +8,15 @@ import onnx
 from onnx import helper
 
 from faber.onnx._problems import Refusal
+from faber.onnx._pytorch import scoped_name
 from faber.onnx._sizes import Formula, Size, fixed
-from faber.onnx._values import Value
+from faber.onnx._values import Value, live_values
+
+
+def _follows_from_sizes(x: Value) -> bool:
+    """Whether it would be known if the named dimensions were."""
+    sources = [each for each in live_values([x]) if not each.form]
+    return all(each.known is not None for each in sources) and any(each.numbers is None for each in sources)
 
 
 class Node:
@@ -22,7 +29,7 @@ class Node:
         self.opset = opset
         self.inputs = [x for x in inputs if x is not None]
         self.output_count = len(proto.output)
-        self.label: str = proto.name or proto.output[0]
+        self.label: str = scoped_name(proto) or proto.name or proto.output[0]
         self.is_only_reader = bool(proto.input) and readers[proto.input[0]] == 1  # of its first input
         schema = onnx.defs.get_schema(proto.op_type, opset)
         self._named = {formal.name: x for formal, x in zip(schema.inputs, inputs) if x is not None}
@@ -57,8 +64,9 @@ class Node:
             value = self.attribute(name)
             return None if value is None else list(np.ravel(value).tolist())
         if x.known is None:
+            advice = ": fix the named dimensions with --size" if _follows_from_sizes(x) else ""
             raise Refusal(
-                f"its input `{name}` must follow from constants and the shapes of the model's inputs"
+                f"its input `{name}` must follow from constants and the shapes of the model's inputs{advice}"
             )
         return list(x.known.ravel().tolist())
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ from faber.onnx._functions import FUNCTIONS
 from faber.onnx._graph import Graph
 from faber.onnx._names import Names
 from faber.onnx._sizes import listed
-from faber.onnx._values import Level, Operand, Value, literal
+from faber.onnx._values import Level, Operand, Value, literal, live_values
 
 WEIGHTS = "model.safetensors"
 MOST_EMBEDDED_BYTES = 256 << 20  # what `comptime` takes
@@ -32,16 +31,6 @@ class Text:
         return self.code if self.level >= level else f"({self.code})"
 
 
-def _live_values(outputs: Sequence[Value]) -> list[Value]:
-    found: set[Value] = set()
-    waiting = list(outputs)
-    while waiting:
-        if (value := waiting.pop()) not in found:
-            found.add(value)
-            waiting += value.operands()
-    return sorted(found, key=lambda value: value.serial)
-
-
 class Source:
     """`weights` is what the class stores, by its names in the file."""
 
@@ -53,7 +42,7 @@ class Source:
         self._lines: dict[Value, str] = {}
         self._texts = {x: Text(graph.names.new(x.name, "input")) for x in graph.inputs}
         self._arguments = [text.code for text in self._texts.values()]
-        self._values = _live_values(graph.outputs)
+        self._values = live_values(graph.outputs)
         self._readers = Counter([*graph.outputs, *(x for value in self._values for x in value.operands())])
         self._pending: set[Value] = set()  # computed, and not yet given a line or a place in one
         for value in self._values:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from faber.onnx._elements import Array, Element
+from faber.onnx._elements import I64, Array, Element
 from faber.onnx._sizes import Formula, Shape, Size, listed
 
 _serials = itertools.count()
@@ -98,6 +98,17 @@ class Value:
         return [part.value for part in self.form if isinstance(part, Operand)]
 
 
+def live_values(outputs: Sequence[Value]) -> list[Value]:
+    """These and all that they are computed from, in the order in which they were made."""
+    found: set[Value] = set()
+    waiting = list(outputs)
+    while waiting:
+        if (value := waiting.pop()) not in found:
+            found.add(value)
+            waiting += value.operands()
+    return sorted(found, key=lambda value: value.serial)
+
+
 def type_text(element: Element, shape: Shape) -> str:
     if not shape:
         return element.name
@@ -114,6 +125,10 @@ def constant(elements: Any, element: Element, sources: Sequence[Value] = ()) -> 
         source = max(sources, key=lambda each: np.size(each.known) if each.known is not None else 0)
         value.name, value.is_parameter = source.name, source.is_parameter and element.is_float
     return value
+
+
+def size_value(size: Size) -> Value:
+    return constant(np.array(size, object), I64)
 
 
 def table(elements: Any, element: Element, name: str) -> Value:

@@ -13,7 +13,7 @@ from faber.onnx._node import Node, translates
 from faber.onnx._operators.casts import cast
 from faber.onnx._problems import Refusal
 from faber.onnx._sizes import Formula, Size, count_of, fixed
-from faber.onnx._values import Value, constant
+from faber.onnx._values import Value, constant, size_value
 
 
 def stored(tensor: onnx.TensorProto) -> Value:
@@ -56,7 +56,7 @@ def _shape(node: Node) -> Value:
 
 @translates("Size")
 def _size(node: Node) -> Value:
-    return constant(np.array(count_of(node.x.shape), object), I64)
+    return size_value(count_of(node.x.shape))
 
 
 @translates("Range")

@@ -17,8 +17,15 @@ from faber.onnx._values import Value, call, constant, costly, literal, method, p
 # The method, and how to fold it where shapes are computed with it.
 _METHODS: dict[str, tuple[str, Callable[[Any], Any] | None]] = {
     "Abs": ("abs", np.abs),
+    "Acos": ("acos", None),
+    "Acosh": ("acosh", None),
+    "Asin": ("asin", None),
+    "Asinh": ("asinh", None),
+    "Atan": ("atan", None),
+    "Atanh": ("atanh", None),
     "Ceil": ("ceiling", np.ceil),
     "Cos": ("cos", np.cos),
+    "Cosh": ("cosh", None),
     "Erf": ("erf", None),
     "Exp": ("exp", np.exp),
     "Floor": ("floor", np.floor),
@@ -29,8 +36,10 @@ _METHODS: dict[str, tuple[str, Callable[[Any], Any] | None]] = {
     "Sigmoid": ("sigmoid", None),
     "Sign": ("sign", np.sign),
     "Sin": ("sin", np.sin),
+    "Sinh": ("sinh", None),
     "Softplus": ("softplus", None),
     "Sqrt": ("sqrt", np.sqrt),
+    "Tan": ("tan", None),
     "Tanh": ("tanh", None),
 }
 _OPERATORS = {
@@ -85,6 +94,23 @@ def _gelu_operand(gate: Value) -> Value | None:
     return None
 
 
+def _row_means(x: Value | None) -> Value | None:
+    """What `x` is the mean of, along the last axis."""
+    rows: Value | None
+    rows, axis = _parts(x, "kept mean")
+    return rows if rows and axis == rows.rank - 1 else None
+
+
+def _normalized(rows: Value | None, divisor: Value | None) -> Value | None:
+    """The quotient as one call, if the divisor is `sqrt(mean(rows²) + epsilon)`."""
+    mean_square, epsilon = _parts(_parts(divisor, "sqrt")[0], "+")
+    if not rows or _parts(_row_means(mean_square), "*") != (rows, rows) or not epsilon.is_literal:
+        return None
+    x, mean = _parts(rows, "-")
+    function, x = ("nn.normalize", x) if x and _row_means(mean) is x else ("nn.rms_normalize", rows)
+    return costly(call(function, [x, literal(epsilon.known, x.element)], x.element, x.shape))
+
+
 @translates("Mul")
 def _multiply(node: Node) -> Value:
     product = binary(node.x, "*", node.inputs[1])
@@ -92,6 +118,9 @@ def _multiply(node: Node) -> Value:
     for x, other in ((a, b), (b, a)) if a else ():
         if _parts(other, "sigmoid")[0] is x:
             return method(x, "silu")
+        one, divisor = _parts(other, "/")
+        if one and one.is_literal and one.known == 1 and (unit := _normalized(x, divisor)):
+            return unit
         factors = [x, *_parts(other, "*")]
         if x.element.name == "f32" and None not in factors and any(_is_about(each, 0.5) for each in factors):
             for operand in map(_gelu_operand, factors):
@@ -109,23 +138,10 @@ def _subtract(node: Node) -> Value:
     return binary(x, "-", other)
 
 
-def _row_means(x: Value | None) -> Value | None:
-    """What `x` is the mean of, along the last axis."""
-    rows: Value | None
-    rows, axis = _parts(x, "kept mean")
-    return rows if rows and axis == rows.rank - 1 else None
-
-
 @translates("Div")
 def _divide(node: Node) -> Value:
     quotient = binary(node.x, "/", node.inputs[1])
-    centred, deviation = _parts(quotient, "/")
-    x, mean = _parts(centred, "-")
-    variance, epsilon = _parts(_parts(deviation, "sqrt")[0], "+")
-    is_standardized = x and _row_means(mean) is x and _parts(_row_means(variance), "*") == (centred, centred)
-    if is_standardized and epsilon.is_literal:
-        return costly(call("nn.normalize", [x, literal(epsilon.known, x.element)], x.element, x.shape))
-    return quotient
+    return _normalized(*_parts(quotient, "/")) or quotient
 
 
 @translates("Mod")

@@ -3,14 +3,14 @@
 import numpy as np
 
 from faber.onnx import _layout as layout
-from faber.onnx._arithmetic import common_shape
+from faber.onnx._arithmetic import binary, common_shape
 from faber.onnx._elements import I64
 from faber.onnx._layout import axes_of, axis_of, concat, gather, reshape, reverse, sliced, with_size
 from faber.onnx._node import Node, translates
 from faber.onnx._operators.quantization import keeps_integers
 from faber.onnx._problems import Refusal
 from faber.onnx._sizes import Size, count_of, fixed, is_negative, listed, need_same
-from faber.onnx._values import Value, call, constant, converted, method, table
+from faber.onnx._values import Value, call, constant, converted, method, size_value, table
 
 # Exporters write the greatest `int32` or `int64`, or 10⁹, for "to the end".
 ENDLESS = 10**9
@@ -175,12 +175,38 @@ def _gather_elements(node: Node) -> Value:
     return method(x, "take_along", _from_start(indices, x.shape[axis]), axis, shape=indices.shape)
 
 
+def _checked_places(indices: Value, length: Size) -> Value:
+    """Counted from the start. They are looked up among the positions, so that one outside the axis is an error."""
+    places = _from_start(indices, length)
+    if places.numbers is not None and isinstance(length, int):
+        return places
+    return gather(layout.counted([length]), 0, places)
+
+
+@translates("GatherND")
+def _gather_nd(node: Node) -> Value:
+    """The batch's axes and the indexed ones become one axis of rows."""
+    (x, indices), first = node.inputs, node.attribute("batch_dims")
+    end = first + fixed(indices.shape[-1], "the last size of its indices")
+    if not 0 <= first < min(end, indices.rank) or end > x.rank:
+        raise Refusal(f"{indices.type} cannot index {x.type} from axis {first}")
+    for a, b in zip(x.shape[:first], indices.shape):
+        need_same(a, b, "the sizes of its inputs' batches")
+    rows = layout.positions([*x.shape[:first], *[1] * (indices.rank - 1 - first)]) if first else None
+    for part, length in enumerate(x.shape[first:end]):
+        places = converted(_checked_places(layout.picked(indices, indices.rank - 1, part), length), I64)
+        rows = binary(binary(rows, "*", size_value(length)), "+", places) if rows else places
+    assert rows
+    return gather(reshape(x, [count_of(x.shape[:end]), *x.shape[end:]]), 0, rows)
+
+
 def _repeat_edges(x: Value, axis: int, leading: Size, trailing: Size, mode: str) -> Value:
     length = x.shape[axis]
     if isinstance(length, int) and mode != "edge":
         widths = fixed(leading, "its padding"), fixed(trailing, "its padding")
         if max(widths) >= length:
-            return gather(x, axis, table(np.pad(np.arange(length), widths, mode), I64, "padded_positions"))
+            places = np.pad(np.arange(length), widths, "wrap" if mode == "wrap" else "reflect")
+            return gather(x, axis, table(places, I64, "padded_positions"))
 
     def edge(count: Size, is_first: bool) -> Value:
         if mode == "edge":
@@ -217,6 +243,17 @@ def _trilu(node: Node) -> Value:
     offset = node.input("k")
     offsets = [reshape(offset, [])] if offset else []
     return method(node.x, "triu" if node.attribute("upper") else "tril", *offsets)
+
+
+@translates("SpaceToDepth")
+@keeps_integers
+def _space_to_depth(node: Node) -> Value:
+    (batch, channels, height, width), side = node.x.shape, node.attribute("blocksize")
+    blocks = reshape(node.x, [batch, channels, height // side, side, width // side, side])
+    order = [0, 3, 5, 1, 2, 4] if node.choice("mode", "DCR", "CRD") == "DCR" else [0, 1, 3, 5, 2, 4]
+    return reshape(
+        layout.permute(blocks, order), [batch, channels * side * side, height // side, width // side]
+    )
 
 
 @translates("DepthToSpace")

@@ -6,7 +6,7 @@ from faber.onnx._arithmetic import binary
 from faber.onnx._elements import F32
 from faber.onnx._layout import along, axis_of, reshape
 from faber.onnx._node import Node, translates
-from faber.onnx._operators.casts import cast
+from faber.onnx._operators.casts import cast, labelled
 from faber.onnx._operators.reductions import reduced
 from faber.onnx._problems import Refusal
 from faber.onnx._sizes import count_of, need_same
@@ -61,11 +61,11 @@ def _batch_norm(node: Node) -> list[Value]:
     return [_normalized(node, mean, variance)]
 
 
-def _standardized(node: Node, axis: int) -> Value:
+def _standardized(node: Node, axis: int, function: str = "nn.normalize") -> Value:
     """Over the axes from this one on."""
     x = node.x
     rows = reshape(x, [*x.shape[:axis], count_of(x.shape[axis:])])
-    return reshape(costly(call("nn.normalize", [rows, _epsilon(node)], x.element, rows.shape)), x.shape)
+    return reshape(costly(call(function, [rows, _epsilon(node)], x.element, rows.shape)), x.shape)
 
 
 @translates("LayerNormalization")
@@ -83,9 +83,22 @@ def _layer_norm(node: Node) -> list[Value]:
     return [result, cast(mean, F32), cast(method(variance, "rsqrt"), F32)]
 
 
-@translates("InstanceNormalization")
-def _instance_norm(node: Node) -> Value:
+@translates("RMSNormalization")
+def _rms_norm(node: Node) -> Value:
+    weight = node.parameter(node.inputs[1], "weight")
+    unit = _standardized(node, axis_of(node.attribute("axis"), node.x.rank), "nn.rms_normalize")
+    return binary(labelled(unit, weight.element), "*", weight)
+
+
+@translates("InstanceNormalization", "GroupNormalization")
+def _group_norm(node: Node) -> Value:
+    x, groups = node.x, node.attribute("num_groups")
+    if groups is None:
+        unit = _standardized(node, 2)
+    else:
+        need_same(x.shape[1] // groups * groups, x.shape[1], "its whole groups and its channels")
+        unit = costly(call("nn.group_normalize", [x, groups, _epsilon(node)], x.element, x.shape))
     scale, bias = (
         along(node.parameter(v, role), 1, node.x.rank) for v, role in zip(node.inputs[1:], ("weight", "bias"))
     )
-    return binary(binary(_standardized(node, 2), "*", scale), "+", bias)
+    return binary(binary(unit, "*", scale), "+", bias)

@@ -11,7 +11,7 @@ from faber.onnx._layout import axes_of, axis_of, filled, pad, reshape, reverse, 
 from faber.onnx._node import Node, translates
 from faber.onnx._operators.layout import as_matrix
 from faber.onnx._sizes import count_of, listed
-from faber.onnx._values import Value, constant, converted, costly, method
+from faber.onnx._values import Value, constant, converted, costly, method, size_value
 
 _METHODS = {
     "ReduceMax": "max",
@@ -46,7 +46,7 @@ def reduced(x: Value, name: str, axes: Sequence[int], keeps: bool) -> Value:
     if x.element.is_integer and name not in ("max", "min"):
         total = method(x, "sum" if name == "mean" else name, *arguments, shape=shape, element=I64)
         if name == "mean":
-            total = binary(total, "/", constant(np.array(count, object), I64))
+            total = binary(total, "/", size_value(count))
         return converted(total, x.element)
     result = costly(method(x, name, *arguments, shape=shape))
     if keeps and len(axes) == 1:
@@ -82,7 +82,7 @@ def _position(node: Node) -> Value:
     shape = [*x.shape[:axis], *[1] * keeps, *x.shape[axis + 1 :]]
     searched = reverse(x, axis) if is_last else x
     found = method(searched, node.operator.lower(), axis, *["true"] * keeps, shape=shape, element=I64)
-    return binary(constant(np.array(x.shape[axis] - 1, object), I64), "-", found) if is_last else found
+    return binary(size_value(x.shape[axis] - 1), "-", found) if is_last else found
 
 
 @translates("CumSum")

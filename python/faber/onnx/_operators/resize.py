@@ -12,7 +12,7 @@ from faber.onnx._layout import along, axes_of, gather
 from faber.onnx._node import Node, translates
 from faber.onnx._operators.reductions import reduced
 from faber.onnx._problems import Refusal
-from faber.onnx._sizes import Size, fixed, listed, need_same
+from faber.onnx._sizes import Size, fixed, is_negative, listed, need_same
 from faber.onnx._values import Value, call, constant, costly, table
 
 MOST_TABULATED = 1 << 22
@@ -55,6 +55,13 @@ def _by_scale(axis: int, length: Size, scale: float) -> Axis:
     return Axis(axis, length, count, None if count * ratio.denominator == length * ratio.numerator else scale)
 
 
+def _shrinks(a: Axis) -> bool:
+    """By a factor that is not whole, so that coordinates lie between the elements."""
+    if a.scale is not None:
+        return a.scale < 1 and not (1 / a.scale).is_integer()
+    return is_negative(a.count - a.length) and a.count != 0 and a.length // a.count * a.count != a.length
+
+
 def _axes(node: Node, transform: str) -> list[Axis]:
     x = node.x
     axes = axes_of(node.integers("axes", range(x.rank)), x.rank)
@@ -82,29 +89,30 @@ def _coordinates(a: Axis, transform: str) -> Array:
     length, count = fixed(a.length, "in this mode, a resized axis"), fixed(a.count, "in this mode, its size")
     if max(length, count) > MOST_TABULATED:
         raise Refusal(f"in this mode it takes axes of up to {MOST_TABULATED} elements")
-    i = np.arange(count, dtype=np.float64)
+    i: Array = np.arange(count, dtype=np.float64)
     if transform in ("align_corners", "tf_crop_and_resize"):
         start, end = a.region
         if count == 1:
             return i + (0 if transform == "align_corners" else (start + end) * (length - 1) / 2)
-        return start * (length - 1) + i * (end - start) * (length - 1) / (count - 1)
+        inside: Array = start * (length - 1) + i * (end - start) * (length - 1) / (count - 1)
+        return inside
     if transform == "pytorch_half_pixel" and count == 1:
         return i
     centres = i if transform == "asymmetric" else i + 0.5
-    places = centres * length / count if a.scale is None else centres / a.scale
+    places: Array = centres * length / count if a.scale is None else centres / a.scale
     if transform == "half_pixel_symmetric" and a.scale is not None:
         places += length / 2 * (1 - count / (a.scale * length))
     return places if transform in ("asymmetric", "tf_half_pixel_for_nn") else places - 0.5
 
 
 def _nearest(places: Array, rounding: str) -> Array:
-    rounded = {
+    rounded: dict[str, Array] = {
         "round_prefer_floor": np.ceil(places - 0.5),
         "round_prefer_ceil": np.floor(places + 0.5),
         "floor": np.floor(places),
         "ceil": np.ceil(places),
     }
-    return np.asarray(rounded[rounding])
+    return rounded[rounding]
 
 
 def _neighbours(node: Node, a: Axis, places: Array, mode: str) -> tuple[Array, Array]:
@@ -166,13 +174,15 @@ def _resize(node: Node) -> Value:
     if node.opset < 11:
         transform, rounding = "asymmetric", "floor"
     axes = _axes(node, transform)
-    if axes and (function := _library_function(node, axes, mode, transform, rounding)):
+    # Before opset 11 the nearest element is the next one where an axis shrinks, as in ONNX's test and ONNX Runtime.
+    rounds_up = [node.opset < 11 and mode == "nearest" and _shrinks(a) for a in axes]
+    if axes and not any(rounds_up) and (function := _library_function(node, axes, mode, transform, rounding)):
         counts = {a.axis: a.count for a in axes}
         shape = [counts.get(axis, size) for axis, size in enumerate(x.shape)]
         arguments = [listed(shape[min(counts) :]), *["true"] * (transform == "align_corners")]
         return costly(call(function, [x, *arguments], x.element, shape))
-    for a in axes:
-        x = _tabulated(node, x, a, mode, transform, rounding)
+    for a, is_up in zip(axes, rounds_up):
+        x = _tabulated(node, x, a, mode, transform, "ceil" if is_up else rounding)
     for a in axes if transform == "tf_crop_and_resize" else []:
         places = _coordinates(a, transform)
         is_inside = table((places >= 0) & (places <= a.length - 1), BOOL, f"{node.label}/is_inside")
