@@ -4,7 +4,6 @@ Each network is its whole stack of convolutions, with batch norm folded in and n
 thread. Faber takes the weights as arguments, both in a program and exported at -O2 -march=native.
 """
 
-import argparse
 import ctypes
 import math
 import os
@@ -23,7 +22,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save_file
 
-from bench.tools import Failure, Tools, output_of, positive
+from bench.tools import Failure, Tools, networks_and_rounds, output_of
 
 MAIN = """
 main args argv {{
@@ -228,21 +227,16 @@ def race(net: Network, folder: Path, rounds: int) -> str:
 
 def run(arguments: Sequence[str]) -> list[str]:
     """Prints the table, and returns the failures."""
-    parser = argparse.ArgumentParser(prog="bench.convolutions", description=__doc__)
-    parser.add_argument("networks", nargs="*", metavar="NETWORK", help=", ".join(NETWORKS))
-    parser.add_argument("--rounds", type=positive, default=10, help="turns that each contender takes")
-    options = parser.parse_args(arguments)
-    if not set(options.networks) <= set(NETWORKS):
-        parser.error(f"the networks are {', '.join(NETWORKS)}")
+    names, rounds = networks_and_rounds("bench.convolutions", __doc__, NETWORKS, 10, arguments)
     print("| network | ONNX Runtime | run | exported | workspace, over the largest layer's activations |")
     print("| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory(prefix="faber-bench-") as scratch:
-        tools = Tools(Path(scratch), 1, options.rounds)
-        for name in options.networks or NETWORKS:
+        tools = Tools(Path(scratch), 1, rounds)
+        for name in names:
             net, folder = NETWORKS[name](), tools.new_folder()
             try:
                 build(tools, net, folder)
-                print(f"| {name} | {race(net, folder, options.rounds)} |")
+                print(f"| {name} | {race(net, folder, rounds)} |")
             except Failure as failure:
                 return [f"{name}: {failure}"]
     return []

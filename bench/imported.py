@@ -4,7 +4,6 @@ Each runs through `faber.onnx.load`, and exported with its weights at -O2 -march
 have random weights. MiniLM is all-MiniLM-L6-v2, from Hugging Face, on 128 tokens.
 """
 
-import argparse
 import ctypes
 import logging
 import math
@@ -26,7 +25,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from bench import convolutions
-from bench.tools import Failure, compiler, output_of, positive
+from bench.tools import Failure, compiler, networks_and_rounds, output_of
 
 sys.path.insert(0, str(compiler().parent / "python"))
 import faber.onnx
@@ -118,7 +117,8 @@ def build_library(problem: Problem, folder: Path) -> None:
 def exported(problem: Problem, folder: Path, like: Any) -> tuple[Callable[[], Any], int]:
     """A call of the library, and the bytes of its workspace."""
     room = int(re.findall(r"model_run_WORKSPACE (\d+)", (folder / "model.h").read_text())[0])
-    workspace, result = np.zeros(room + 64, np.uint8), np.zeros_like(like)
+    workspace: Any = np.zeros(room + 64, np.uint8)
+    result = np.zeros_like(like)
     arrays = [workspace[-workspace.ctypes.data % 64 :], *problem.feed.values(), result]
     function = ctypes.CDLL(str(folder / "model.so")).model_run
     pointers = [array.ctypes.data_as(ctypes.c_void_p) for array in arrays]
@@ -150,22 +150,17 @@ def race(problem: Problem, folder: Path, rounds: int) -> tuple[float, float, flo
 
 
 def run(arguments: Sequence[str]) -> list[str]:
-    parser = argparse.ArgumentParser(prog="bench.imported", description=__doc__)
-    parser.add_argument("networks", nargs="*", metavar="NETWORK", help=", ".join(PROBLEMS))
-    parser.add_argument("--rounds", type=positive, default=3, help="turns that each contender takes")
-    options = parser.parse_args(arguments)
-    if not set(options.networks) <= set(PROBLEMS):
-        parser.error(f"the networks are {', '.join(PROBLEMS)}")
+    names, rounds = networks_and_rounds("bench.imported", __doc__, PROBLEMS, 3, arguments)
     faber.set_thread_count(1)
     print("| network | ONNX Runtime | imported | exported | workspace, over the activations alive together |")
     print("| --- | --- | --- | --- | --- |")
     failures, speeds = [], []
-    for name in options.networks or PROBLEMS:
+    for name in names:
         with tempfile.TemporaryDirectory(prefix="faber-bench-") as scratch:
             try:
                 problem = PROBLEMS[name](Path(scratch))
                 build_library(problem, Path(scratch))
-                seconds, *ratios = race(problem, Path(scratch), options.rounds)
+                seconds, *ratios = race(problem, Path(scratch), rounds)
             except Failure as failure:
                 failures.append(f"{name}: {failure}")
                 continue

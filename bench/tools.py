@@ -1,12 +1,13 @@
 """The processes that a run starts: the compiler, compiled programs, and probe.c."""
 
+import argparse
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +47,19 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
+
+
+def networks_and_rounds(
+    program: str, description: str | None, networks: Collection[str], rounds: int, arguments: Sequence[str]
+) -> tuple[list[str], int]:
+    """Parses `[--rounds N] [NETWORK ...]`. With no network named, it gives them all."""
+    parser = argparse.ArgumentParser(prog=program, description=description)
+    parser.add_argument("networks", nargs="*", metavar="NETWORK", help=", ".join(networks))
+    parser.add_argument("--rounds", type=positive, default=rounds, help="turns that each contender takes")
+    options = parser.parse_args(arguments)
+    if not set(options.networks) <= set(networks):
+        parser.error(f"the networks are {', '.join(networks)}")
+    return options.networks or list(networks), options.rounds
 
 
 def compiler() -> Path:

@@ -340,6 +340,14 @@ def test_dimensions_that_must_be_equal_become_one():
         imported.run(normal(3, 2))
 
 
+def test_a_negative_size_is_not_rounded_the_wrong_way():
+    text = "(float[L] x) => (int64 y) { size = Size(x) less = Sub(size, five) y = Div(less, two) }"
+    imported = faber.onnx.load(model_of(text, five=5, two=2))
+    assert imported.run(normal(8)) == [1]
+    with pytest.raises(faber.Error, match="divides is negative"):
+        imported.run(normal(2))
+
+
 @pytest.mark.parametrize(
     "graph, words",
     [
@@ -357,6 +365,12 @@ def test_dimensions_that_must_be_equal_become_one():
         ("(float[4] x) => (float y) { y = Relu(z) z = Relu(y) }", "cycle"),
         ("(float[4] x) => (float y) { y = Relu<alpha = 1.0>(x) }", "not valid.*alpha"),
         ("(float[4] x) => (float y) { y = Softmax<axis = 3>(x) }", "no axis 3"),
+        (
+            """(float[1, 1, L] x, float[1, 1, 2] w) => (float y) {
+                y = Conv<auto_pad = "SAME_UPPER", strides = [3]>(x, w)
+            }""",
+            "a stride beyond its window.*--size",
+        ),
         ("(string[4] x) => (string y) { y = Identity(x) }", "input `x`.*STRING"),
     ],
 )

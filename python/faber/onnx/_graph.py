@@ -30,6 +30,7 @@ class Graph:
     inputs: list[Value]
     outputs: list[Value]
     names: Names
+    not_negative: list[Size]  # what the formulas of the sizes assume
 
 
 def translate(model: onnx.ModelProto, fixed_sizes: Mapping[str, int]) -> Graph:
@@ -46,7 +47,8 @@ def translate(model: onnx.ModelProto, fixed_sizes: Mapping[str, int]) -> Graph:
     while True:
         given = [_input(each, dimensions) for each in inputs]
         try:
-            return Graph(opset, sizes, given, _outputs(graph, nodes, opset, given), names)
+            outputs, not_negative = _outputs(graph, nodes, opset, given)
+            return Graph(opset, sizes, given, outputs, names, not_negative)
         except SameSize as found:
             dimensions = {
                 key: substituted(size, {found.name: found.size}) for key, size in dimensions.items()
@@ -90,7 +92,9 @@ def _input(given: onnx.ValueInfoProto, dimensions: Mapping[str, Size]) -> Value:
 
 def _outputs(
     graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto], opset: int, inputs: Sequence[Value]
-) -> list[Value]:
+) -> tuple[list[Value], list[Size]]:
+    """With the sizes that they assume are not negative."""
+    not_negative: list[Size] = []
     readers = Counter([name for node in nodes for name in node.input] + [each.name for each in graph.output])
     values = {x.name: x for x in inputs}
     untrained, output_names = untrained_initializers(graph), {each.name for each in graph.output}
@@ -99,7 +103,7 @@ def _outputs(
             values[tensor.name] = _initializer(tensor, readers[tensor.name], tensor.name not in untrained)
     for node in nodes:
         try:
-            results = _results(node, opset, values, readers)
+            results = _results(node, opset, values, readers, not_negative)
         except (Refusal, ValueError, LookupError, TypeError, ArithmeticError, MemoryError) as error:
             cause = (
                 error if isinstance(error, Refusal) else f"its inputs or attributes are not valid ({error})"
@@ -112,7 +116,7 @@ def _outputs(
             if not result.name:
                 result.name = (name not in output_names and scoped_name(node)) or _own_name(node, str(name))
             result.is_tied |= result.is_parameter and readers[name] > 1
-    return [values[output.name] for output in graph.output]
+    return [values[output.name] for output in graph.output], list(dict.fromkeys(not_negative))
 
 
 def _own_name(node: onnx.NodeProto, output: str) -> str:
@@ -133,13 +137,19 @@ def _initializer(tensor: onnx.TensorProto, readers: int, may_be_trained: bool) -
 
 
 def _results(
-    node: onnx.NodeProto, opset: int, values: Mapping[str, Value], readers: Mapping[str, int]
+    node: onnx.NodeProto,
+    opset: int,
+    values: Mapping[str, Value],
+    readers: Mapping[str, int],
+    not_negative: list[Size],
 ) -> list[Value]:
     if node.op_type != "Constant":  # whose check would look for its external data
         check_node(node, opset)
     inputs = [values[name] if name else None for name in node.input]
+    step = Node(node, opset, inputs, readers)
     with np.errstate(all="ignore"):
-        made = TRANSLATIONS[node.op_type](Node(node, opset, inputs, readers))
+        made = TRANSLATIONS[node.op_type](step)
+    not_negative += step.assumed_not_negative
     results = [made] if isinstance(made, Value) else list(made)
     for name in node.output[len(results) :]:
         if name and readers[name]:

@@ -9,7 +9,7 @@ from onnx import helper
 
 from faber.onnx._problems import Refusal
 from faber.onnx._pytorch import scoped_name
-from faber.onnx._sizes import Formula, Size, fixed
+from faber.onnx._sizes import Formula, Size, fixed, least_of
 from faber.onnx._values import Value, live_values
 
 
@@ -31,6 +31,7 @@ class Node:
         self.output_count = len(proto.output)
         self.label: str = scoped_name(proto) or proto.name or proto.output[0]
         self.is_only_reader = bool(proto.input) and readers[proto.input[0]] == 1  # of its first input
+        self.assumed_not_negative: list[Size] = []
         schema = onnx.defs.get_schema(proto.op_type, opset)
         self._named = {formal.name: x for formal, x in zip(schema.inputs, inputs) if x is not None}
         self._attributes = {
@@ -78,6 +79,13 @@ class Node:
 
     def integers(self, name: str, default: Sequence[int] = ()) -> list[int]:
         return [fixed(size, f"`{name}`") for size in self.sizes(name, default)]
+
+    def divides_sizes(self, result: Value) -> None:
+        """A formula rounds down, and ONNX towards zero, so the program must check that no operand is negative."""
+        if result.known is not None:
+            for size in (size for x in self.inputs for size in np.ravel(np.asarray(x.known)).tolist()):
+                if isinstance(size, Formula) and ((least := least_of(size)) is None or least < 0):
+                    self.assumed_not_negative.append(size)
 
     def parameter(self, x: Value, role: str) -> Value:
         """Marks a layer's constant for training, and names it after the node if its exporter only numbered it."""

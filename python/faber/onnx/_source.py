@@ -61,7 +61,11 @@ class Source:
         """`path` is that of the weights, if they do not lie beside the source."""
         outputs = [self._operand(Operand(x)) for x in self._graph.outputs]
         result = outputs[0] if len(outputs) == 1 else f"{self._result_type()}[{', '.join(outputs)}]"
-        lines = [self._lines[value] for value in self._values if value in self._lines]
+        lines = [
+            f'assert {size} ≥ 0 else "a size that the model divides is negative"'
+            for size in self._graph.not_negative
+        ]
+        lines += [self._lines[value] for value in self._values if value in self._lines]
         body = "".join(f"        {line}\n" for line in [*lines, f"return {result}"])
         fields = "".join(f"    {line}\n" for line in self._fields) + "\n" * bool(self._fields)
         model = f"@ public\nclass Model {{\n{fields}    fn apply{self._signature()} {{\n{body}    }}\n}}\n"

@@ -107,8 +107,8 @@ def _normalized(rows: Value | None, divisor: Value | None) -> Value | None:
     if not rows or _parts(_row_means(mean_square), "*") != (rows, rows) or not epsilon.is_literal:
         return None
     x, mean = _parts(rows, "-")
-    function, x = ("nn.normalize", x) if x and _row_means(mean) is x else ("nn.rms_normalize", rows)
-    return costly(call(function, [x, literal(epsilon.known, x.element)], x.element, x.shape))
+    function, operand = ("nn.normalize", x) if x and _row_means(mean) is x else ("nn.rms_normalize", rows)
+    return costly(call(function, [operand, literal(epsilon.known, rows.element)], rows.element, rows.shape))
 
 
 @translates("Mul")
@@ -141,6 +141,7 @@ def _subtract(node: Node) -> Value:
 @translates("Div")
 def _divide(node: Node) -> Value:
     quotient = binary(node.x, "/", node.inputs[1])
+    node.divides_sizes(quotient)
     return _normalized(*_parts(quotient, "/")) or quotient
 
 
@@ -149,6 +150,7 @@ def _modulo(node: Node) -> Value:
     a, b = node.inputs
     rest = binary(a, "%", b)
     if node.attribute("fmod") or a.element.name[0] == "u":
+        node.divides_sizes(rest)
         return rest
     if rest.known is not None and rest.numbers is None:
         return rest

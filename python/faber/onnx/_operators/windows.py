@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from faber.onnx._node import Node
 from faber.onnx._problems import Refusal
-from faber.onnx._sizes import Size, is_negative, listed, need_same
+from faber.onnx._sizes import Size, fixed, is_negative, listed, need_same
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,10 @@ def windows_of(node: Node, taps: Sequence[Size]) -> list[Window]:
         return windows
     for axis, (w, length) in enumerate(zip(windows, node.x.shape[2:])):
         total = ((length + w.stride - 1) // w.stride - 1) * w.stride + w.span - length
-        if not isinstance(total, int) and is_negative(w.span - w.stride):
+        if mode != "VALID" and not isinstance(total, int) and is_negative(w.span - w.stride):
+            # It is negative for some lengths, and then counts as 0. No formula says that, unless it is so for all.
+            if w.span != 1:
+                fixed(length, "with `auto_pad` and a stride beyond its window, each size")
             total = 0
         windows[axis] = padded_by(w, 0 if mode == "VALID" or is_negative(total) else total, mode)
     return windows
