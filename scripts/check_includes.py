@@ -27,6 +27,9 @@ BORROWED.add(("driver", "formats/contents.h"))
 # It also looks for the C functions of `@ foreign` as the program will.
 BORROWED.add(("driver", "process/foreign.h"))
 
+# And it runs a C compiler on each core that a program would use.
+BORROWED.add(("driver", "process/processors.h"))
+
 # The runtime's headers through which the driver lists devices and calls NVRTC.
 DEVICE_PROBES = {"devices/backend.h", "devices/nvrtc.h"}
 

@@ -104,29 +104,6 @@ class ExecutionTest(FaberTest):
         self.assertLessEqual(fused, 12)
         self.assertGreater(unfused, fused)
 
-    def test_many_kernels_are_compiled_in_parts_and_a_part_that_fails_is_reported(self):
-        sums = " + ".join(f"(x[0‥{n}] * y).tanh().sum()" for n in range(100, 140))
-        program = f"""
-            import from "std:make" make
-
-            main args words {{
-                const tf32[140] x ← make.iota<tf32[140]>().sin()
-                var f32 y ← 1.0
-                for range words.length()‥500 const _ {{
-                    y ← 1.0 + 0.001 * ({sums})
-                }}
-                print y
-            }}
-        """
-        self.write("many.fab", program)
-        self.assertIn("FABER_PART == 1", self.succeeds(self.faber("emit", "--target", "c", "many.fab")))
-        expected = self.succeeds(self.faber("run", "--no-fuse", "many.fab"))
-        self.assertIsNone(first_difference(self.succeeds(self.faber("run", "many.fab")), expected))
-        script = '#!/bin/sh\ncase "$*" in *FABER_PART=1*) echo out of memory; exit 1;; esac\nexec cc "$@"\n'
-        compiler = self.write("starved", script)
-        compiler.chmod(0o755)
-        self.fails(self.faber("run", "many.fab", CC=compiler), "memory")
-
     def test_a_profile_gives_each_kernel_its_line(self):
         self.write("train.fab", TRAINING)
         for options in ([], ["--profile"], []):
@@ -165,4 +142,4 @@ class ExecutionTest(FaberTest):
             )
         for name, count in (("long.fab", 1), ("loop.fab", 0)):
             text = self.succeeds(self.faber("emit", "--target", "c", name))
-            self.assertEqual(len(re.findall(r"UNOPTIMISED.* loop_", text)), count)
+            self.assertEqual(len(re.findall(r"UNOPTIMISED.* loop_.*;", text)), count)

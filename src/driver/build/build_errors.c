@@ -62,23 +62,27 @@ bool build_error_of_toolchain(Compilation *compilation, const Toolchain *toolcha
 }
 
 /* Gives the folder, or NULL. */
-static const char *keep_evidence(Arena *arena, const char *code, const char *log)
+static const char *keep_evidence(Arena *arena, ObjectList objects, const char *log)
 {
     Temporary draft;
     if (!temporary_open(arena, &draft))
         return NULL;
     const char *name = arena_format(arena, "faber-report-%.8s", DIGEST_TEXTS(arena, draft.folder));
     const char *folder = path_join(arena, path_folder(arena, draft.folder), name);
-    bool is_kept = file_create(path_join(arena, draft.folder, "program.c"), bytes_of_text(code), 0600) &&
-                   file_create(path_join(arena, draft.folder, "compiler.log"), bytes_of_text(log), 0600) &&
-                   !rename(draft.folder, folder);
+    bool is_kept = file_create(path_join(arena, draft.folder, "compiler.log"), bytes_of_text(log), 0600);
+    for (size_t i = 0; is_kept && i < objects.count; i++) {
+        const char *file = i ? arena_format(arena, "piece%zu.c", i) : "program.c";
+        is_kept = file_create(path_join(arena, draft.folder, file), bytes_of_text(objects.items[i].code.text),
+                              0600);
+    }
+    is_kept = is_kept && !rename(draft.folder, folder);
     temporary_close(&draft);
     return is_kept ? folder : NULL;
 }
 
 /* The fault is ours only if the same compiler, with the same flags, can build something else. */
 void build_error_of_program(Compilation *compilation, const Toolchain *toolchain, BuildResult result,
-                            const char *code)
+                            ObjectList objects)
 {
     const char *cpu = toolchain->options.cpu;
     if (result.outcome != BUILD_REFUSED) {
@@ -92,7 +96,7 @@ void build_error_of_program(Compilation *compilation, const Toolchain *toolchain
         compilation_error(compilation, MESSAGE(MESSAGE_C_COMPILER_CPU, toolchain->command.items[0], cpu));
         return;
     }
-    const char *folder = keep_evidence(compilation->arena, code, result.detail);
+    const char *folder = keep_evidence(compilation->arena, objects, result.detail);
     if (folder)
         compilation_error_with_help(compilation, MESSAGE(MESSAGE_GENERATED_C_FAILED),
                                     MESSAGE(MESSAGE_GENERATED_C_KEPT, folder));

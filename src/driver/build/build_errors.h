@@ -3,7 +3,7 @@
 #define FABER_DRIVER_BUILD_BUILD_ERRORS_H
 
 #include "driver/build/compilation.h"
-#include "driver/build/toolchain.h"
+#include "driver/build/objects.h"
 
 /* After `toolchain_find` has failed. */
 void build_error_no_compiler(Compilation *compilation, const Toolchain *toolchain);
@@ -11,6 +11,6 @@ void build_error_no_compiler(Compilation *compilation, const Toolchain *toolchai
 bool build_error_of_toolchain(Compilation *compilation, const Toolchain *toolchain, bool with_runtime);
 /* After `toolchain_build` has. If `code` itself is at fault, it is kept for a bug report. */
 void build_error_of_program(Compilation *compilation, const Toolchain *toolchain, BuildResult result,
-                            const char *code);
+                            ObjectList objects);
 
 #endif

@@ -5,7 +5,6 @@
 #include "driver/build/comptime.h"
 #include "driver/build/data_files.h"
 #include "driver/system/environment.h"
-#include "emit/c/emit.h"
 
 Compilation *compilation_create(Arena *arena, const char *locale)
 {
@@ -89,7 +88,7 @@ const char *compilation_emit(Compilation *compilation, const Program *program, L
     if (!module)
         return NULL;
     Buffer code = {.arena = compilation->arena};
-    compilation->parts = emit_c(&code, module);
+    emit_c(&code, module, compilation->pieces);
     return buffer_text(&code);
 }
 

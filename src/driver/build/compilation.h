@@ -3,6 +3,7 @@
 #define FABER_DRIVER_BUILD_COMPILATION_H
 
 #include "driver/project/modules.h"
+#include "emit/c/emit.h"
 #include "lower/lower.h"
 #include "passes/pipeline.h"
 
@@ -12,8 +13,8 @@ typedef struct Compilation {
     Inputs inputs;
     Packages packages;
     Modules modules;
-    Notes *notes; /* optional: filled by the check, for an editor */
-    int parts;    /* of the C that was last emitted, if C compilers can build several side by side */
+    Notes *notes;             /* optional: filled by the check, for an editor */
+    CPieces *pieces;          /* of the C that was last emitted; NULL unless it is being built */
     const HostedCall *hosted; /* optional, for the check */
     Constants *constants;     /* the values of `comptime` so far; with NULL, each is left to run time */
     /* Of the program that was last lowered. */

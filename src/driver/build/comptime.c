@@ -7,7 +7,6 @@
 #include "driver/build/processors.h"
 #include "driver/system/digest.h"
 #include "driver/system/environment.h"
-#include "emit/c/emit.h"
 #include "ir/foreign.h"
 
 enum {
@@ -105,11 +104,14 @@ static bool build_and_run(Run *run, IrModule *module)
     Buffer code = {.arena = compilation->arena};
     if (!compilation_run_passes(compilation, module, (PassOptions){0}))
         return false;
-    compilation->parts = emit_c(&code, module);
-    if (!executable_build(executable, buffer_text(&code)))
+    emit_c(&code, module, compilation->pieces);
+    if (!executable_plan(executable, buffer_text(&code)))
         return false;
-    const char *key = DIGEST_TEXTS(compilation->arena, "comptime", executable->key, executable->libraries);
-    const char *folder = cache_obtain(&executable->cache, key, fill_values, run);
+    const char *key = DIGEST_TEXTS(compilation->arena, "comptime", executable->behaviour);
+    const char *folder = executable->has_cache ? cache_find(&executable->cache, key) : NULL;
+    if (!folder && !executable_build_planned(executable))
+        return false;
+    folder = folder ? folder : cache_obtain(&executable->cache, key, fill_values, run);
     if (folder && take_values(run, folder) == run->constants.count)
         return true;
     if (!compilation_failed(compilation))

@@ -1,6 +1,6 @@
 /* Computes the values of `comptime(…)`, by the path of any program: one that writes all the values that are
- * missing is lowered, compiled for this processor and run. What it writes is cached, keyed by its executable.
- */
+ * missing is lowered, compiled for this processor and run. What it writes is cached, keyed by its code
+ * without the line numbers, so that an edit elsewhere neither builds nor runs it again. */
 #ifndef FABER_DRIVER_BUILD_COMPTIME_H
 #define FABER_DRIVER_BUILD_COMPTIME_H
 

@@ -63,7 +63,8 @@ static bool emit_code(Compilation *compilation, const Program *program, LowerOpt
     if (for_device)
         *emitted = emit_device_code(
             for_device, for_cpu,
-            (DeviceOptions){takes_small(program), program_has_f64_tensors(compilation->arena, program)});
+            (DeviceOptions){takes_small(program), program_has_f64_tensors(compilation->arena, program)},
+            compilation->pieces);
     return for_device != NULL;
 }
 

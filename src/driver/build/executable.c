@@ -20,6 +20,7 @@ Executable *executable_open(Compilation *compilation, const char *target, Toolch
     Arena *arena = compilation->arena;
     Executable *executable = ARENA_NEW(arena, Executable);
     executable->compilation = compilation;
+    compilation->pieces = ARENA_NEW(arena, CPieces);
     /* The name is what `top` and a profiler show. */
     const char *stem = path_stem(arena, target);
     executable->name = *stem && *stem != '.' ? stem : "program";
@@ -85,7 +86,6 @@ void executable_remember(Executable *executable, const char *command)
 
 typedef struct Build {
     Executable *executable;
-    Code code;
     const char *runtime;
     BuildResult result;
 } Build;
@@ -99,8 +99,13 @@ static bool fill_executable(void *context, const char *folder)
 {
     Build *build = context;
     Executable *executable = build->executable;
-    build->result =
-        toolchain_build(&executable->toolchain, build->code, build->runtime, folder, executable->name);
+    const Toolchain *toolchain = &executable->toolchain;
+    /* One file is compiled and linked by one command, which is quicker. */
+    build->result = executable->objects.count == 1
+                        ? toolchain_build(toolchain, executable->objects.items[0].code, (TextList){0},
+                                          build->runtime, folder, executable->name)
+                        : objects_link(toolchain, &executable->cache, executable->objects, build->runtime,
+                                       folder, executable->name);
     return build->result.outcome == BUILD_DONE;
 }
 
@@ -122,21 +127,62 @@ static void build_in_cache(Build *build)
     executable->path = folder ? path_join(arena, folder, executable->name) : NULL;
 }
 
-bool executable_build(Executable *executable, const char *code)
+static void add_object(Executable *executable, Code code, const char *data_digest, size_t cost)
+{
+    Arena *arena = executable->compilation->arena;
+    const char *key = DIGEST_TEXTS(arena, "object", executable->toolchain_identity,
+                                   digest_bytes(arena, bytes_of_text(code.text)), data_digest);
+    VECTOR_PUSH(arena, &executable->objects, (Object){code, key, .cost = cost});
+}
+
+static void plan_objects(Executable *executable, const char *code, const char *libraries)
+{
+    enum { LARGE_DATA = 1 << 20, BYTES_PER_COST = 1 << 14 };
+    Compilation *compilation = executable->compilation;
+    Arena *arena = compilation->arena;
+    const CPieces *pieces = compilation->pieces;
+    Bytes data = {compilation->data.bytes, compilation->data.length};
+    const char *data_digest = digest_bytes(arena, data);
+    bool is_data_apart = data.size >= LARGE_DATA;
+    Code main_file = {arena_format(arena, "%s%s", pieces->places, code), is_data_apart ? (Bytes){0} : data,
+                      true};
+    add_object(executable, main_file, is_data_apart ? "" : data_digest, 0);
+    if (is_data_apart)
+        add_object(executable, (Code){.text = "", .data = data}, data_digest, data.size / BYTES_PER_COST);
+    for (size_t i = 0; i < pieces->list.count; i++)
+        add_object(executable, (Code){.text = pieces->list.items[i].text}, "", pieces->list.items[i].cost);
+
+    Buffer others = {.arena = arena};
+    for (size_t i = 1; i < executable->objects.count; i++)
+        buffer_append_text(&others, executable->objects.items[i].key);
+    executable->key = DIGEST_TEXTS(arena, "executable", executable->name, executable->objects.items[0].key,
+                                   buffer_text(&others));
+    executable->behaviour = DIGEST_TEXTS(arena, executable->toolchain_identity, code, data_digest,
+                                         buffer_text(&others), libraries);
+}
+
+bool executable_plan(Executable *executable, const char *code)
 {
     Compilation *compilation = executable->compilation;
     if (!executable->toolchain_identity) {
         build_error_no_compiler(compilation, &executable->toolchain);
         return false;
     }
-    executable->libraries = libraries_find(compilation);
-    if (!executable->libraries)
-        return false;
-    Bytes data = {compilation->data.bytes, compilation->data.length};
-    executable->key =
-        DIGEST_TEXTS(compilation->arena, "executable", executable->name, executable->toolchain_identity, code,
-                     digest_bytes(compilation->arena, data));
-    Build build = {.executable = executable, .code = {code, compilation->parts, data}};
+    const char *libraries = libraries_find(compilation);
+    if (libraries)
+        plan_objects(executable, code, libraries);
+    return libraries != NULL;
+}
+
+bool executable_build(Executable *executable, const char *code)
+{
+    return executable_plan(executable, code) && executable_build_planned(executable);
+}
+
+bool executable_build_planned(Executable *executable)
+{
+    Compilation *compilation = executable->compilation;
+    Build build = {.executable = executable};
     build_in_cache(&build);
     if (build.result.outcome == BUILD_DISK_FAILED) {
         executable_close(executable);
@@ -144,7 +190,7 @@ bool executable_build(Executable *executable, const char *code)
         build_in_cache(&build);
     }
     if (!executable->path)
-        build_error_of_program(compilation, &executable->toolchain, build.result, code);
+        build_error_of_program(compilation, &executable->toolchain, build.result, executable->objects);
     return executable->path != NULL;
 }
 

@@ -3,6 +3,7 @@
  *
  *   the runtime    its headers and archives, keyed by their contents
  *   an executable  keyed by its C and the toolchain, so an edit that leaves the C alone costs no compile
+ *   an object      one piece of a large program (`objects.h`)
  *   a shortcut     keyed by the command, our build and the toolchain: the files that the program was
  *                  read from, and its executable's key. While they are unchanged no stage runs at all.
  */
@@ -11,7 +12,7 @@
 
 #include "driver/build/cache.h"
 #include "driver/build/compilation.h"
-#include "driver/build/toolchain.h"
+#include "driver/build/objects.h"
 
 typedef struct Executable {
     Compilation *compilation;
@@ -21,7 +22,12 @@ typedef struct Executable {
     Cache cache;
     bool has_cache;
     const char *key, *path; /* once it is built or found */
-    const char *libraries;  /* once it is built: a digest of the shared libraries that it calls */
+    /* Once it is planned. */
+    ObjectList objects; /* the main file's is first */
+    /* A digest of its code, its data and the shared libraries that it calls, but not of the places of its
+     * errors.
+     */
+    const char *behaviour;
 } Executable;
 
 Executable *executable_open(Compilation *compilation, const char *target, ToolchainOptions options);
@@ -32,8 +38,11 @@ void executable_close(Executable *executable);
 bool executable_recall(Executable *executable, const char *command);
 void executable_remember(Executable *executable, const char *command);
 
-/* False after reporting an error. */
+/* `code` is the main file, beside the compilation's pieces. Building is the other two in turn. Each gives
+ * false after reporting an error. */
 bool executable_build(Executable *executable, const char *code);
+bool executable_plan(Executable *executable, const char *code);
+bool executable_build_planned(Executable *executable);
 
 /* Closes it and becomes it. Returns only after reporting an error. */
 void executable_start(Executable *executable, TextList arguments);

@@ -12,6 +12,7 @@
 #include "driver/system/digest.h"
 #include "driver/system/environment.h"
 #include "driver/system/temporary.h"
+#include "process/processors.h"
 
 #define RUNTIME_PREFIX "runtime/"
 
@@ -174,18 +175,18 @@ bool toolchain_takes_data(const Toolchain *toolchain)
 
 #ifdef __APPLE__
 #define DATA_SECTION "__TEXT,__const"
+#define DATA_LINKAGE ".private_extern faber_data"
 #else
 #define DATA_SECTION ".rodata"
+#define DATA_LINKAGE ".globl faber_data\\n.hidden faber_data"
 #endif
 
 /* The assembler copies the file as it is. Its path is in octal, so that nothing in it can end the string. */
 static const char *data_definition(Arena *arena, const char *path)
 {
     Buffer out = {.arena = arena};
-    buffer_append_text(
-        &out,
-        "extern const char faber_data[] __asm__(\"faber_data\") __attribute__((visibility(\"hidden\")));\n"
-        "__asm__(\".pushsection " DATA_SECTION "\\n.p2align 6\\nfaber_data: .incbin \\\"");
+    buffer_append_text(&out, "__asm__(\".pushsection " DATA_SECTION "\\n" DATA_LINKAGE
+                             "\\n.p2align 6\\nfaber_data: .incbin \\\"");
     for (; *path; path++)
         buffer_format(&out, "\\\\%03o", (unsigned char)*path);
     buffer_append_text(&out, "\\\"\\n.popsection\");\n");
@@ -193,12 +194,26 @@ static const char *data_definition(Arena *arena, const char *path)
 }
 
 /* Not by `-include`: clang pastes that option's path into C as it is. */
-static const char *with_runtime_headers(const Toolchain *toolchain, const char *code, const char *data)
+static const char *main_preface(const Toolchain *toolchain)
 {
-    return arena_format(toolchain->arena, "#if !FABER_PART\n%s%s%s#endif\n#line 1\n%s",
+    return arena_format(toolchain->arena,
+                        "%s%sextern const char faber_data[] __asm__(\"faber_data\") "
+                        "__attribute__((visibility(\"hidden\")));\n",
                         toolchain->options.is_standalone ? "#include <process/cpu_guard.h>\n" : "",
-                        toolchain->options.uses_mpi ? "#include <dist/over_mpi.h>\n" : "",
-                        data ? data_definition(toolchain->arena, data) : "", code);
+                        toolchain->options.uses_mpi ? "#include <dist/over_mpi.h>\n" : "");
+}
+
+/* Writes `stem.c`, with its data beside it. Gives its path, or NULL. */
+static const char *write_source(const Toolchain *toolchain, Code code, const char *stem)
+{
+    Arena *arena = toolchain->arena;
+    const char *source = arena_format(arena, "%s.c", stem);
+    const char *data = code.data.size ? arena_format(arena, "%s.data", stem) : NULL;
+    const char *text = arena_format(arena, "%s%s%s", code.is_main ? main_preface(toolchain) : "",
+                                    data ? data_definition(arena, data) : "", code.text);
+    return file_create(source, bytes_of_text(text), 0600) && (!data || file_create(data, code.data, 0600))
+               ? source
+               : NULL;
 }
 
 /* The linker keeps all of the archives between the two, and so looks for every symbol that they need. */
@@ -275,45 +290,40 @@ static ProcessRequest compiler_request(Arena *arena, TextList arguments, const c
     return request;
 }
 
-/* Adds the object of each part to `objects`. */
-static ProcessResult compile_parts(const Toolchain *toolchain, const char *source, int parts,
-                                   const char *runtime, TextList *objects)
+BuildResult toolchain_compile(const Toolchain *toolchain, const Code *files, size_t count,
+                              const char *runtime, const char *folder)
 {
     Arena *arena = toolchain->arena;
-    const char *scratch = path_folder(arena, source);
-    ProcessRequest *requests = ARENA_ARRAY(arena, ProcessRequest, (size_t)parts);
-    for (int part = 0; part < parts; part++) {
-        VECTOR_PUSH(arena, objects, path_join(arena, scratch, arena_format(arena, "part%d.o", part)));
+    ProcessRequest *requests = ARENA_ARRAY(arena, ProcessRequest, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *stem = path_join(arena, folder, arena_format(arena, "%zu", i));
+        const char *source = write_source(toolchain, files[i], stem);
+        if (!source)
+            return disk_failure(errno);
         TextList arguments = command_with_flags(toolchain);
         VECTOR_PUSH(arena, &arguments, "-c");
-        VECTOR_PUSH(arena, &arguments, arena_format(arena, "-DFABER_PART=%d", part));
         VECTOR_PUSH(arena, &arguments, arena_format(arena, "-I%s", runtime));
         VECTOR_PUSH(arena, &arguments, source);
-        requests[part] = compiler_request(arena, arguments, VECTOR_LAST(objects));
+        requests[i] = compiler_request(arena, arguments, arena_format(arena, "%s.o", stem));
     }
-    return process_run_all(arena, requests, parts);
+    ProcessResult process = process_run_all(arena, requests, (int)count, faber_processor_count());
+    return process.succeeded ? (BuildResult){BUILD_DONE, ""} : diagnose(arena, process);
 }
 
 /* No name of the user's program reaches the compiler, which may be a careless script. */
-static BuildResult build_in(const Toolchain *toolchain, Code code, const char *runtime, const char *scratch,
-                            const char *destination)
+static BuildResult build_in(const Toolchain *toolchain, Code code, TextList objects, const char *runtime,
+                            const char *scratch, const char *destination)
 {
     Arena *arena = toolchain->arena;
-    const char *source = path_join(arena, scratch, "program.c");
     const char *output = path_join(arena, scratch, "program");
-    const char *data = code.data.size ? path_join(arena, scratch, "data") : NULL;
-    const char *text = runtime ? with_runtime_headers(toolchain, code.text, data) : code.text;
-    if (!file_create(source, bytes_of_text(text), 0600) || (data && !file_create(data, code.data, 0600)))
-        return disk_failure(errno);
-
     TextList arguments = command_with_flags(toolchain);
-    if (code.parts > 1) {
-        ProcessResult compiled = compile_parts(toolchain, source, code.parts, runtime, &arguments);
-        if (!compiled.succeeded)
-            return diagnose(arena, compiled);
-    } else {
-        VECTOR_PUSH(arena, &arguments, source);
+    if (code.text) {
+        VECTOR_PUSH(arena, &arguments, write_source(toolchain, code, output));
+        if (!VECTOR_LAST(&arguments))
+            return disk_failure(errno);
     }
+    for (size_t i = 0; i < objects.count; i++)
+        VECTOR_PUSH(arena, &arguments, objects.items[i]);
     if (runtime)
         add_runtime(toolchain, runtime, &arguments);
     VECTOR_PUSH(arena, &arguments, "-lm");
@@ -327,14 +337,14 @@ static BuildResult build_in(const Toolchain *toolchain, Code code, const char *r
     return rename(output, destination) ? disk_failure(errno) : (BuildResult){BUILD_DONE, ""};
 }
 
-BuildResult toolchain_build(const Toolchain *toolchain, Code code, const char *runtime, const char *folder,
-                            const char *name)
+BuildResult toolchain_build(const Toolchain *toolchain, Code code, TextList objects, const char *runtime,
+                            const char *folder, const char *name)
 {
     Arena *arena = toolchain->arena;
     const char *scratch = path_join(arena, folder, ".scratch");
     if (!folder_make(arena, scratch, 0700))
         return disk_failure(errno);
-    BuildResult result = build_in(toolchain, code, runtime, scratch, path_join(arena, folder, name));
+    BuildResult result = build_in(toolchain, code, objects, runtime, scratch, path_join(arena, folder, name));
     folder_remove(arena, scratch);
     return result;
 }
@@ -349,7 +359,7 @@ BuildResult toolchain_probe(const Toolchain *toolchain)
     BuildResult result = runtime && !toolchain_write_runtime(arena, runtime)
                              ? disk_failure(errno)
                              : toolchain_build(toolchain, (Code){.text = "int main(void) { return 0; }\n"},
-                                               runtime, temporary.folder, "probe");
+                                               (TextList){0}, runtime, temporary.folder, "probe");
     temporary_close(&temporary);
     /* That is how the system ends a stage that is too large to load under a limit on memory. */
     if (result.outcome == BUILD_REFUSED && strstr(result.detail, strsignal(SIGSEGV)))

@@ -45,19 +45,24 @@ typedef struct BuildResult {
     const char *detail; /* the disk's error, the signal's name, or else what the compiler wrote */
 } BuildResult;
 
+/* A C file. */
 typedef struct Code {
     const char *text;
-    int parts;  /* several are compiled side by side */
-    Bytes data; /* what the text knows as `faber_data`, aligned to 64 bytes */
+    Bytes data;   /* what it defines as `faber_data`, aligned to 64 bytes */
+    bool is_main; /* it has the entry, and so what the options add to a program */
 } Code;
 
 /* Can its assembler include a file, as `data` needs? */
 bool toolchain_takes_data(const Toolchain *toolchain);
 
-/* Compiles and links `code` as `folder/name`, and leaves nothing else there. With no `runtime` folder, the
- * code must stand alone. */
-BuildResult toolchain_build(const Toolchain *toolchain, Code code, const char *runtime, const char *folder,
-                            const char *name);
+/* Compiles each file as `folder/N.o`, side by side and in order of starting. */
+BuildResult toolchain_compile(const Toolchain *toolchain, const Code *files, size_t count,
+                              const char *runtime, const char *folder);
+
+/* Compiles `code`, if it has text, and links it with `objects` as `folder/name`. It leaves nothing else
+ * there. With no `runtime` folder, the code must stand alone. */
+BuildResult toolchain_build(const Toolchain *toolchain, Code code, TextList objects, const char *runtime,
+                            const char *folder, const char *name);
 
 /* Builds an empty program, with the runtime only under `keeps_whole_runtime`. Its `detail` is one line. */
 BuildResult toolchain_probe(const Toolchain *toolchain);

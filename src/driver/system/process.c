@@ -18,7 +18,13 @@
 extern char **environ;
 #endif
 
-enum { POLL_MILLISECONDS = 20, DYING_MILLISECONDS = 500, OUTPUT_LIMIT = 1 << 20, CANNOT_START = 127 };
+enum {
+    POLL_MILLISECONDS = 20,
+    QUEUE_POLL_MILLISECONDS = 2,
+    DYING_MILLISECONDS = 500,
+    OUTPUT_LIMIT = 1 << 20,
+    CANNOT_START = 127
+};
 
 static double seconds_now(void)
 {
@@ -74,9 +80,16 @@ static int start(Arena *arena, ProcessRequest request, pid_t group, int output, 
 }
 
 typedef struct Children {
-    pid_t *ids;
-    int count;
-    int pipe; /* from their stdout and stderr */
+    ProcessGroup *group;
+    const ProcessRequest *waiting; /* those not started yet */
+    int waiting_count;
+    pid_t *running;
+    int running_count, width;
+    pid_t unreaped; /* one that leads the group, whose number must stay safe to signal; or 0 */
+    int status;     /* of the first that failed, as `waitpid` gives it */
+    int cause;      /* why one could not start */
+    int pipe;       /* from their stdout and stderr */
+    int pipe_input; /* our copy of its other end, while any are waiting */
     bool is_pipe_open;
     Buffer output;
 } Children;
@@ -101,52 +114,95 @@ static bool read_output(Children *children, int milliseconds)
     return children->is_pipe_open;
 }
 
-/* They stay unreaped, so their numbers, one of which may be the group's, are still safe to signal. */
-static bool have_exited(const Children *children)
+static void reap(Children *children, pid_t child)
 {
-    for (int i = 0; i < children->count; i++) {
+    int status = 0;
+    waitpid(child, &status, 0);
+    children->status = children->status ? children->status : status;
+}
+
+static void collect_ended(Children *children)
+{
+    for (int i = children->running_count; i--;) {
+        pid_t child = children->running[i];
         siginfo_t ending = {0};
-        if (!waitid(P_PID, (id_t)children->ids[i], &ending, WEXITED | WNOHANG | WNOWAIT) && !ending.si_pid)
-            return false;
+        if (!waitid(P_PID, (id_t)child, &ending, WEXITED | WNOHANG | WNOWAIT) && !ending.si_pid)
+            continue;
+        children->running[i] = children->running[--children->running_count];
+        if (child == children->group->leader)
+            children->unreaped = child;
+        else
+            reap(children, child);
     }
-    return true;
+}
+
+static void stop_starting(Children *children)
+{
+    children->waiting_count = 0;
+    if (children->pipe_input >= 0)
+        close(children->pipe_input);
+    children->pipe_input = -1;
+}
+
+static void start_waiting(Children *children)
+{
+    ProcessGroup *group = children->group;
+    while (children->waiting_count && children->running_count < children->width && !children->status) {
+        pid_t child = 0;
+        int cause =
+            start(children->output.arena, *children->waiting, group->leader, children->pipe_input, &child);
+        if (cause) { /* under a limit on processes, fewer at a time may do */
+            children->cause = children->running_count ? 0 : cause;
+            break;
+        }
+        group->leader = group->leader ? group->leader : child;
+        children->running[children->running_count++] = child;
+        children->waiting++;
+        children->waiting_count--;
+    }
+    if (!children->waiting_count || children->status || children->cause)
+        stop_starting(children);
 }
 
 /* False if an interrupt or the deadline comes first. */
-static bool await_end(Children *children, const ProcessGroup *group, double deadline)
+static bool await_end(Children *children, double deadline)
 {
     for (unsigned microseconds = 20;;) {
-        read_output(children, POLL_MILLISECONDS);
-        if (have_exited(children))
+        collect_ended(children);
+        start_waiting(children);
+        if (!children->running_count)
             return true;
         if (interrupt_is_pending() || (deadline > 0 && seconds_now() > deadline))
             return false;
-        process_group_follow_suspension(group);
-        if (!children->is_pipe_open) { /* it is about to end, unless it only closed its output */
+        process_group_follow_suspension(children->group);
+        if (children->is_pipe_open) {
+            read_output(children, children->waiting_count ? QUEUE_POLL_MILLISECONDS : POLL_MILLISECONDS);
+        } else { /* it is about to end, unless it only closed its output */
             usleep(microseconds);
             microseconds += microseconds < POLL_MILLISECONDS * 1000 ? microseconds / 2 : 0;
         }
     }
 }
 
-static ProcessResult supervise(Children *children, const ProcessGroup *group, double time_limit)
+static ProcessResult supervise(Children *children, double time_limit)
 {
     double started = seconds_now();
-    bool has_ended = await_end(children, group, time_limit > 0 ? started + time_limit : 0);
+    bool has_ended = await_end(children, time_limit > 0 ? started + time_limit : 0);
     double ended = seconds_now();
-    process_group_kill(group);
-    int status = 0;
-    for (int i = 0, ending = 0; i < children->count; i++) {
-        if (!has_ended)
-            kill(children->ids[i], SIGKILL); /* it may have left the group */
-        waitpid(children->ids[i], &ending, 0);
-        status = status ? status : ending;
+    stop_starting(children);
+    process_group_kill(children->group);
+    for (int i = 0; i < children->running_count; i++) {
+        kill(children->running[i], SIGKILL); /* it may have left the group */
+        reap(children, children->running[i]);
     }
+    if (children->unreaped)
+        reap(children, children->unreaped);
     /* Once the pipe has closed, nothing that it started can write another file. */
     double last_chance = seconds_now() + DYING_MILLISECONDS * 1e-3;
     while (read_output(children, DYING_MILLISECONDS) && seconds_now() < last_chance)
         continue;
-    return (ProcessResult){.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0,
+    int status = children->status;
+    return (ProcessResult){.succeeded = has_ended && WIFEXITED(status) && WEXITSTATUS(status) == 0,
                            .timed_out = !has_ended && !interrupt_is_pending(),
                            .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                            .status = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
@@ -154,7 +210,7 @@ static ProcessResult supervise(Children *children, const ProcessGroup *group, do
                            .seconds = ended - started};
 }
 
-static ProcessResult run_in_group(Arena *arena, const ProcessRequest *requests, int count,
+static ProcessResult run_in_group(Arena *arena, const ProcessRequest *requests, int count, int width,
                                   ProcessGroup *group)
 {
     int ends[2];
@@ -162,33 +218,32 @@ static ProcessResult run_in_group(Arena *arena, const ProcessRequest *requests, 
         return (ProcessResult){.status = CANNOT_START, .output = strerror(errno)};
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-    Children children = {ARENA_ARRAY(arena, pid_t, (size_t)count), .pipe = ends[0], .is_pipe_open = true,
+    Children children = {.group = group,
+                         .waiting = requests,
+                         .waiting_count = count,
+                         .running = ARENA_ARRAY(arena, pid_t, (size_t)width),
+                         .width = width,
+                         .pipe = ends[0],
+                         .pipe_input = ends[1],
+                         .is_pipe_open = true,
                          .output = {.arena = arena}};
-    int cause = 0;
-    while (!cause && children.count < count) {
-        cause = start(arena, requests[children.count], group->leader, ends[1], &children.ids[children.count]);
-        if (!cause && !group->leader)
-            group->leader = children.ids[0];
-        children.count += !cause;
-    }
-    close(ends[1]);
-    ProcessResult result =
-        children.count ? supervise(&children, group, requests[0].time_limit) : (ProcessResult){0};
+    ProcessResult result = supervise(&children, requests[0].time_limit);
     close(ends[0]);
-    return cause ? (ProcessResult){.status = CANNOT_START, .output = strerror(cause)} : result;
+    return children.cause ? (ProcessResult){.status = CANNOT_START, .output = strerror(children.cause)}
+                          : result;
 }
 
-ProcessResult process_run_all(Arena *arena, const ProcessRequest *requests, int count)
+ProcessResult process_run_all(Arena *arena, const ProcessRequest *requests, int count, int width)
 {
     ProcessGroup group = process_group_open();
-    ProcessResult result = run_in_group(arena, requests, count, &group);
+    ProcessResult result = run_in_group(arena, requests, count, width, &group);
     process_group_close(&group);
     return result;
 }
 
 ProcessResult process_run(Arena *arena, ProcessRequest request)
 {
-    return process_run_all(arena, &request, 1);
+    return process_run_all(arena, &request, 1, 1);
 }
 
 static bool is_executable(const char *path)

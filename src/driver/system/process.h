@@ -21,9 +21,9 @@ typedef struct ProcessResult {
 
 /* Its input is empty. Neither it nor what it starts outlives the call, or us. */
 ProcessResult process_run(Arena *arena, ProcessRequest request);
-/* The same for several at once, with the time limit of the first. It gives the output of all, and the ending
- * of the first that fails. */
-ProcessResult process_run_all(Arena *arena, const ProcessRequest *requests, int count);
+/* The same for several, in order and up to `width` at a time, with the time limit of the first. It gives the
+ * output of all, and the ending of the first that fails, after which it starts no more. */
+ProcessResult process_run_all(Arena *arena, const ProcessRequest *requests, int count, int width);
 
 /* Searches PATH, unless `name` has a slash. NULL if there is no such executable. */
 const char *process_find(Arena *arena, const char *name);

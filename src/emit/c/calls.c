@@ -55,10 +55,9 @@ static const char *signature(Emitter *emitter, const IrFunction *function)
         else if (homes[i] < 0)
             buffer_format(&list, ", %s *result%zu", type, i);
     }
-    const char *effort = emitter->runs < IR_OFTEN || emitter->only_launches ? "FABER_UNOPTIMISED " : "";
-    return arena_format(arena, "static %s%s %s(%s)",
-                        function->is_elementary ? "inline __attribute__((always_inline)) " : effort, returned,
-                        emit_function_name(arena, function),
+    return arena_format(arena, "%s%s %s(%s)",
+                        function->is_elementary ? "static inline __attribute__((always_inline)) " : "",
+                        returned, emit_function_name(arena, function),
                         list.length ? buffer_text(&list) + strlen(", ") : "void");
 }
 
@@ -93,9 +92,12 @@ static void give_results(Emitter *emitter, const IrFunction *function)
 
 void emit_function(Emitter *emitter, const IrFunction *function)
 {
-    const char *head = signature(emitter, function);
-    buffer_format(&emitter->unit->prototypes, "%s;\n", head);
-    buffer_format(emitter->out, "\n%s\n{\n", head);
+    DefinitionKind kind = function->is_elementary        ? DEFINITION_LOCAL
+                          : emit_is_unoptimised(emitter) ? DEFINITION_UNOPTIMISED_FUNCTION
+                                                         : DEFINITION_FUNCTION;
+    emitter->out = emit_definition(emitter->unit, kind, emit_function_name(emitter->arena, function));
+    emitter->is_long = !function->is_elementary && emit_is_long(emitter, function->body, emitter->runs);
+    buffer_format(emitter->out, "%s\n{\n", signature(emitter, function));
     if (function->is_recursive)
         emit_line(emitter, "faber_enter(%s);", emit_site(emitter, &(IrOp){.span = function->span}));
     emit_ops(emitter, function->body);
@@ -131,23 +133,4 @@ void emit_call(Emitter *emitter, const IrOp *op)
         emit_define(emitter, returned, call);
     else
         emit_line(emitter, "%s;", call);
-}
-
-const Spelling *emit_respell_as_variables(Emitter *emitter, IrValues values)
-{
-    Spelling *before = ARENA_ARRAY(emitter->arena, Spelling, values.count + 1);
-    for (size_t i = 0; i < values.count; i++) {
-        Spelling *spelling = emit_spelling(emitter, values.items[i]);
-        before[i] = *spelling;
-        if (is_through_pointer(values.items[i], spelling->text))
-            spelling->text = arena_text(emitter->arena, spelling->text + strlen("(*"),
-                                        strlen(spelling->text) - strlen("(*)"));
-    }
-    return before;
-}
-
-void emit_restore_spellings(Emitter *emitter, IrValues values, const Spelling *before)
-{
-    for (size_t i = 0; i < values.count; i++)
-        *emit_spelling(emitter, values.items[i]) = before[i];
 }

@@ -129,7 +129,7 @@ static void emit_for(Emitter *emitter, const IrOp *op)
     emit_line(emitter, "}");
 }
 
-void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound)
+static void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound)
 {
     const IrRegion *body = op->regions[0];
     const char *index = emit_name(emitter, body->parameters.items[0]);
@@ -150,7 +150,7 @@ void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound)
     emit_line(emitter, "}");
 }
 
-void emit_loop_start(Emitter *emitter, const IrOp *op)
+static void emit_loop_start(Emitter *emitter, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
     for (size_t i = 1; i < op->operands.count; i++) {
@@ -165,6 +165,12 @@ void emit_loop_start(Emitter *emitter, const IrOp *op)
     }
 }
 
+void emit_plain_loop(Emitter *emitter, const IrOp *op)
+{
+    emit_loop_start(emitter, op);
+    emit_iterations(emitter, op, emit_value(emitter, op->operands.items[0]));
+}
+
 void emit_op(Emitter *emitter, const IrOp *op)
 {
     mark_line(emitter, op->span);
@@ -172,10 +178,7 @@ void emit_op(Emitter *emitter, const IrOp *op)
         return;
     switch (op->code) {
     case IR_IF: emit_if(emitter, op); break;
-    case IR_LOOP:
-        emit_loop_start(emitter, op);
-        emit_iterations(emitter, op, emit_value(emitter, op->operands.items[0]));
-        break;
+    case IR_LOOP: emit_plain_loop(emitter, op); break;
     case IR_FOR: emit_for(emitter, op); break;
     case IR_VECTOR:
     case IR_LANE:
@@ -192,6 +195,8 @@ void emit_op(Emitter *emitter, const IrOp *op)
 
 void emit_ops(Emitter *emitter, const IrRegion *region)
 {
+    if (emitter->is_long && emit_segments(emitter, region))
+        return;
     IR_EACH_OP (op, region)
         emit_op(emitter, op);
 }

@@ -1,4 +1,4 @@
-/* The C file as a whole: types, constants, kernels, functions and `main`. */
+/* A program as a whole: its definitions, its functions and `main`. */
 #include "emit/c/emit.h"
 
 #include "emit/c/emitter.h"
@@ -24,15 +24,31 @@ static void emit_main(Buffer *out, const IrModule *module)
         out, "\nint main(int argc, char **argv)\n{\n    return faber_main(argc, argv, run_entry);\n}\n");
 }
 
-Unit *emit_unit_create(const IrModule *module)
+Unit *emit_unit_create(const IrModule *module, CPieces *pieces)
 {
     Unit *unit = ARENA_NEW(module->arena, Unit);
-    *unit =
-        (Unit){.arena = module->arena, .dialect = &emit_program_dialect, .is_profiled = module->is_profiled};
-    unit->data_apart = module->data_apart;
-    unit->vectors = unit->types = unit->constants = unit->kernels = (Buffer){.arena = module->arena};
-    unit->elementary = unit->prototypes = unit->tasks = unit->functions = (Buffer){.arena = module->arena};
+    *unit = (Unit){.arena = module->arena,
+                   .dialect = &emit_program_dialect,
+                   .pieces = pieces,
+                   .data_apart = module->data_apart,
+                   .is_profiled = module->is_profiled};
     return unit;
+}
+
+Buffer *emit_definition(Unit *unit, DefinitionKind kind, const char *name)
+{
+    return definitions_add(unit->arena, &unit->definitions, kind, name);
+}
+
+Buffer *emit_new_helper(Unit *unit, const char *name)
+{
+    return map_get_text(&unit->definitions.by_name, name) ? NULL
+                                                          : emit_definition(unit, DEFINITION_HELPER, name);
+}
+
+const char *emit_numbered_name(Unit *unit, const char *stem)
+{
+    return arena_format(unit->arena, "%s_%zu", stem, ++unit->name_count);
 }
 
 void emit_functions(Unit *unit, const IrModule *module)
@@ -45,7 +61,6 @@ void emit_functions(Unit *unit, const IrModule *module)
         Emitter emitter = {.dialect = unit->dialect,
                            .unit = unit,
                            .arena = arena,
-                           .out = function->is_elementary ? &unit->elementary : &unit->functions,
                            .values = ARENA_ARRAY(arena, Spelling, function->value_count),
                            .depth = 1,
                            .runs = runs[function->id]};
@@ -54,37 +69,14 @@ void emit_functions(Unit *unit, const IrModule *module)
     }
 }
 
-static void append_all(Buffer *out, const Buffer *const *sections)
+void emit_c(Buffer *out, IrModule *module, CPieces *pieces)
 {
-    for (; *sections; sections++) {
-        buffer_append_text(out, (*sections)->length ? "\n" : "");
-        buffer_append(out, (*sections)->bytes, (*sections)->length);
-    }
-}
-
-void emit_unit(Buffer *out, Unit *unit, int parts)
-{
-    buffer_append_text(out, "#include \"faber_runtime.h\"\n");
-    buffer_append_text(out, unit->is_profiled ? "#include \"process/profile.h\"\n" : "");
-    append_all(out,
-               (const Buffer *[]){&unit->vectors, &unit->types, &unit->prototypes, &unit->elementary, NULL});
-    emit_kernel_functions(out, unit, parts);
-    if (parts > 1)
-        emit_part_begin(out, 0);
-    append_all(out,
-               (const Buffer *[]){&unit->constants, &unit->kernels, &unit->tasks, &unit->functions, NULL});
-}
-
-int emit_c(Buffer *out, IrModule *module)
-{
-    Unit *unit = emit_unit_create(module);
+    Unit *unit = emit_unit_create(module, pieces);
     emit_functions(unit, module);
-    int parts = emit_count_parts(unit);
-    emit_unit(out, unit, parts);
+    Buffer main_text = {.arena = unit->arena};
     if (module->target.is_hosted)
-        emit_hosted_entry(out, unit, module->entry, "void faber_hosted_entry");
+        emit_hosted_entry(&main_text, unit, module->entry, "void faber_hosted_entry");
     else
-        emit_main(out, module);
-    buffer_append_text(out, parts > 1 ? "#endif\n" : "");
-    return parts;
+        emit_main(&main_text, module);
+    emit_unit(out, unit, "", buffer_text(&main_text));
 }

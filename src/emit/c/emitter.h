@@ -7,6 +7,8 @@
 #ifndef FABER_EMIT_C_EMITTER_H
 #define FABER_EMIT_C_EMITTER_H
 
+#include "emit/c/definitions.h"
+#include "emit/c/emit.h"
 #include "ir/ir.h"
 #include "ir/runs.h"
 
@@ -39,17 +41,16 @@ typedef struct Dialect {
     void (*carry_on)(Emitter *emitter, const IrRegion *body);
 } Dialect;
 
-/* What a whole C file gathers, in the order in which it is printed. */
+/* What a whole program or library gathers. */
 typedef struct Unit {
     Arena *arena;
     IrTarget target;
-    const Dialect *dialect; /* of its functions */
-    Buffer vectors;         /* their types and helpers */
-    Map vector_names;
-    Buffer elementary;                 /* the functions that kernels may call */
-    VECTOR(const char *) kernel_texts; /* of a program: each function, from its result's type on */
-    Buffer types, constants, kernels, prototypes, tasks, functions;
-    Map type_names, constant_names, kernel_names, data_values;
+    const Dialect *dialect;  /* of its functions */
+    Definitions definitions; /* a library has only the helpers for vectors here, and the rest below */
+    Buffer constants, kernels, functions;
+    CPieces *pieces; /* optional: see `emit_c` */
+    Map box_names, place_names, constant_names, kernel_names, data_values;
+    Map works;          /* by function: what `segments.c` has estimated */
     Buffer *data_apart; /* the module's */
     size_t name_count;
     bool is_profiled;
@@ -86,6 +87,8 @@ struct Emitter {
     /* This is a long run of launches with little between them. It is then left unoptimised however often it
      * runs, and its loops become functions. */
     bool only_launches;
+    bool is_long;                /* the C function is worth cutting into segments */
+    double work_around;          /* in such a one: how many ops run for each time that this region does */
     int runs;                    /* how often this code can run, up to IR_OFTEN */
     const Source *marked_source; /* by the last `#line` */
     uint32_t marked_line;
@@ -93,22 +96,21 @@ struct Emitter {
 
 /* emit.c */
 
-Unit *emit_unit_create(const IrModule *module);
+Unit *emit_unit_create(const IrModule *module, CPieces *pieces);
+/* Gives the buffer for a new definition's text. */
+Buffer *emit_definition(Unit *unit, DefinitionKind kind, const char *name);
+/* The same for a helper, or NULL if it is defined already. */
+Buffer *emit_new_helper(Unit *unit, const char *name);
+/* `stem_12`. */
+const char *emit_numbered_name(Unit *unit, const char *stem);
 void emit_functions(Unit *unit, const IrModule *module);
 /* A function that runs the module's entry, or does nothing if it is NULL. */
 void emit_entry(Buffer *out, const char *name, const IrModule *module);
-/* All but `main`. */
-/* With several parts, it leaves part 0 open. */
-void emit_unit(Buffer *out, Unit *unit, int parts);
 
 /* calls.c */
 
 void emit_function(Emitter *emitter, const IrFunction *function);
 void emit_call(Emitter *emitter, const IrOp *op);
-/* For code that moves to a C function of its own: a tensor that came by pointer is a variable there. Gives
- * the spellings to restore after it. */
-const Spelling *emit_respell_as_variables(Emitter *emitter, IrValues values);
-void emit_restore_spellings(Emitter *emitter, IrValues values, const Spelling *before);
 
 /* program.c */
 
@@ -135,6 +137,8 @@ const char *emit_name(Emitter *emitter, const IrValue *value);
 const char *emit_define(Emitter *emitter, const IrValue *value, const char *initial);
 /* The value takes over the variable of one that has died. */
 const char *emit_inherit(Emitter *emitter, const IrValue *value, const IrValue *dead);
+/* A constant expression for "FILE:LINE:COLUMN". */
+const char *emit_place(Unit *unit, Span span);
 /* An expression for the place of an error in `op`. */
 const char *emit_site(Emitter *emitter, const IrOp *op);
 /* Tells the runtime the user's line, before a call that may trap. */
@@ -156,8 +160,6 @@ void emit_elementwise(Emitter *emitter, const IrOp *op);
 
 /* vectors.c */
 
-/* True the first time that it is asked of a type or a helper. */
-bool emit_is_new(Unit *unit, const char *name);
 const char *emit_vector_type(Unit *unit, IrElement element, int lanes);
 /* The C form of an elementwise op on vectors. */
 const char *emit_vector_form(Unit *unit, const IrOp *op);
@@ -198,6 +200,8 @@ typedef struct Outlined {
     const char *arguments;
 } Outlined;
 
+/* Is a program's kernel printed where it stands, in code that runs so often? */
+bool emit_is_printed_in_place(const IrOp *op, int runs);
 /* In both, the results have their spellings already. A task is a second function, for the runtime to call. */
 void emit_tiny_kernel(Emitter *emitter, const IrOp *op);
 Outlined emit_outlined_kernel(Emitter *emitter, const IrOp *op, bool with_task);
@@ -223,24 +227,56 @@ void emit_count_operations(Emitter *emitter, const IrRegion *region, const char 
 void emit_op(Emitter *emitter, const IrOp *op);
 /* Opens the block of a `for`. */
 void emit_for_head(Emitter *emitter, const IrOp *op);
-/* Gives the values that a `loop` carries their spellings. */
-void emit_loop_start(Emitter *emitter, const IrOp *op);
 void emit_ops(Emitter *emitter, const IrRegion *region);
-/* The `for` of a loop whose carried values have their variables. */
-void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound);
+void emit_plain_loop(Emitter *emitter, const IrOp *op);
 
 /* outline.c */
 
-/* As `emit_iterations`, but as a call of a new function. False, with nothing printed, if that would gain
- * nothing.
- */
-bool emit_outlined_loop(Emitter *emitter, const IrOp *op);
+/* A new function that is being printed, in which the inputs are spelt as its own variables. */
+typedef struct Outline {
+    Emitter inner;
+    IrValues inputs;
+    Spelling *outside; /* of each input */
+} Outline;
 
-/* parts.c */
+bool emit_is_unoptimised(const Emitter *emitter);
+/* The values from before these ops that they use. */
+IrValues emit_inputs_of(Arena *arena, IrOp *const *ops, size_t count);
+Outline emit_outline_begin(Emitter *emitter, IrValues inputs);
+/* Gives the inputs their old spellings. */
+void emit_outline_leave(Outline *outline);
+/* Leaves it, defines the function and prints the call, after which `outputs` have spellings outside. */
+void emit_outline_call(Emitter *emitter, Outline *outline, IrValues outputs, const char *stem,
+                       bool is_unoptimised);
+/* Does a loop in code that runs so often need a function of its own? */
+bool emit_changes_effort(const Emitter *emitter, const IrOp *loop, int runs);
+void emit_outlined_loop(Emitter *emitter, const IrOp *op);
 
-int emit_count_parts(const Unit *unit);
-/* What follows, up to an `#endif`, belongs to this part. */
-void emit_part_begin(Buffer *out, int part);
-void emit_kernel_functions(Buffer *out, const Unit *unit, int parts);
+/* segments.c */
+
+/* The cost of compiling a line of C, where one that is not optimised costs 1: 0.08 ms with gcc. */
+enum { EMIT_OPTIMISED_COST = 4 };
+
+/* The `is_long` of a function that holds this region. */
+bool emit_is_long(const Emitter *emitter, const IrRegion *region, int runs);
+/* As `emit_ops`. False, with nothing printed, if the region is short. */
+bool emit_segments(Emitter *emitter, const IrRegion *region);
+
+/* pieces.c */
+
+/* Prints the main file, which ends with `main_text`, and fills the unit's `pieces`. Each file has `includes`
+ * before the runtime's header. */
+void emit_unit(Buffer *out, Unit *unit, const char *includes, const char *main_text);
+
+/* file.c */
+
+typedef struct CFile {
+    size_t piece;
+    const char *includes;
+    Buffer *places; /* gathers their definitions. NULL: they stay in the text, and no name changes. */
+} CFile;
+
+/* `main_text` is NULL but for the main file. */
+void emit_file(Buffer *out, const CFile *file, DefinitionList members, const Definition *main_text);
 
 #endif

@@ -60,11 +60,11 @@ void emit_foreign(Emitter *emitter, const IrOp *op)
     const IrForeign *foreign = op->attributes.foreign;
     const char *name = map_get_pointer(&unit->data_values, foreign);
     if (!name) {
-        name = arena_format(arena, "foreign_%zu", ++unit->name_count);
+        name = emit_numbered_name(unit, "foreign");
         map_put_pointer(arena, &unit->data_values, foreign, name);
-        buffer_format(&unit->constants, "static FaberForeign %s = {%s, %s, %s, 0};\n", name,
-                      quoted(arena, foreign->library), quoted(arena, foreign->symbol),
-                      quoted(arena, span_describe(arena, foreign->span)));
+        buffer_format(emit_definition(unit, DEFINITION_VARIABLE, name),
+                      "FaberForeign %s = {%s, %s, %s, 0};\n", name, quoted(arena, foreign->library),
+                      quoted(arena, foreign->symbol), emit_place(unit, foreign->span));
     }
     for (size_t i = 0; i < foreign->written_count; i++)
         emit_writable(emitter, op, i);

@@ -22,6 +22,11 @@ static void mark_offsets(Emitter *emitter, const IrRegion *region)
     }
 }
 
+bool emit_is_printed_in_place(const IrOp *op, int runs)
+{
+    return op->attributes.integer == IR_KERNEL_TINY && (runs < IR_OFTEN || ir_is_straight(op));
+}
+
 void emit_tiny_kernel(Emitter *emitter, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
@@ -64,18 +69,21 @@ const char *emit_parameter(Emitter *emitter, const IrValue *value, bool is_writt
 /* `given` are the parameters that the caller of the task supplies. */
 static void print_task(Emitter *inner, const char *name, IrValues packed, size_t written, IrValues given)
 {
-    Buffer *out = &inner->unit->kernels;
+    Buffer *out =
+        emit_definition(inner->unit, DEFINITION_LOCAL, arena_format(inner->arena, "%s_context", name));
     buffer_append_text(out, "typedef struct {");
     for (size_t i = 0; i < packed.count; i++)
         buffer_format(out, " %s;", emit_parameter(inner, packed.items[i], i < written, ""));
-    buffer_format(out, " } %s_context;\n\nstatic void %s_task(void *context", name, name);
+    buffer_format(out, " } %s_context;\n", name);
+    out = emit_definition(inner->unit, DEFINITION_LOCAL, arena_format(inner->arena, "%s_task", name));
+    buffer_format(out, "static void %s_task(void *context", name);
     for (size_t i = 0; i < given.count; i++)
         buffer_format(out, ", %s%s", given.items[i]->type->rank ? "const void *" : "int64_t ",
                       emit_value(inner, given.items[i]));
     buffer_format(out, ")\n{\n    const %s_context *with = context;\n    %s(", name, name);
     for (size_t i = 0; i < packed.count; i++)
         buffer_format(out, "with->%s, ", emit_value(inner, packed.items[i]));
-    buffer_format(out, "%s);\n}\n\n", emit_values(inner, given));
+    buffer_format(out, "%s);\n}\n", emit_values(inner, given));
 }
 
 Outlined emit_outlined_kernel(Emitter *emitter, const IrOp *op, bool with_task)
@@ -152,7 +160,7 @@ static void make_tensors_writable(Emitter *emitter, const IrOp *op)
 void emit_kernel(Emitter *emitter, const IrOp *op)
 {
     make_tensors_writable(emitter, op);
-    if (op->attributes.integer == IR_KERNEL_TINY && (emitter->runs < IR_OFTEN || ir_is_straight(op))) {
+    if (emit_is_printed_in_place(op, emitter->runs)) {
         emit_tiny_kernel(emitter, op);
         return;
     }

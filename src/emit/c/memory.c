@@ -76,13 +76,13 @@ static const char *declare_data_apart(Unit *unit, const IrOp *op)
 {
     enum { ALIGNMENT = 64 };
     const IrType *type = op->results.items[0]->type;
-    const char *name = arena_format(unit->arena, "data_%zu", ++unit->name_count);
+    const char *name = emit_numbered_name(unit, "data");
     while (unit->data_apart->length % ALIGNMENT)
         buffer_append_char(unit->data_apart, 0);
     buffer_format(
-        &unit->constants,
-        "static FaberTensor %s = FABER_TENSOR_CONSTANT(%s, (const %s *)(faber_data + %zu), %lld, %d, %s);\n",
-        name, emit_element_tag(unit->arena, type->element), ir_element_c_type(type->element),
+        emit_definition(unit, DEFINITION_VARIABLE, name),
+        "FaberTensor %s = FABER_TENSOR_CONSTANT(%s, (const %s *)(faber_data + %zu), %lld, %d, %s);\n", name,
+        emit_element_tag(unit->arena, type->element), ir_element_c_type(type->element),
         unit->data_apart->length, (long long)ir_type_count(type), type->rank, fixed_sizes(unit->arena, type));
     buffer_append(unit->data_apart, op->attributes.text, op->attributes.length);
     return arena_format(unit->arena, "&%s", name);
@@ -92,20 +92,22 @@ static const char *declare_data_apart(Unit *unit, const IrOp *op)
 static const char *declare_data(Unit *unit, const IrOp *op)
 {
     const IrType *type = op->results.items[0]->type;
-    const char *name = arena_format(unit->arena, "data_%zu", ++unit->name_count);
+    const char *name = emit_numbered_name(unit, "data");
     long long count = ir_type_count(type);
-    buffer_format(&unit->constants, "static const union { char bytes[%zu]; %s at[%lld]; %s%s } %s = {%s};\n",
+    buffer_format(emit_definition(unit, DEFINITION_LOCAL, name),
+                  "static const union { char bytes[%zu]; %s at[%lld]; %s%s } %s = {%s};\n",
                   op->attributes.length + 1, ir_element_c_type(type->element), count ? count : 1,
                   ir_type_is_small(type) ? emit_type(unit, type) : "",
                   ir_type_is_small(type) ? " whole;" : "", name,
                   emit_quoted(unit->arena, op->attributes.text, op->attributes.length));
     if (ir_type_is_small(type))
         return arena_format(unit->arena, "%s.whole", name);
-    buffer_format(&unit->constants,
-                  "static FaberTensor %s_tensor = FABER_TENSOR_CONSTANT(%s, %s.at, %lld, %d, %s);\n", name,
+    const char *tensor = emit_numbered_name(unit, "tensor");
+    buffer_format(emit_definition(unit, DEFINITION_VARIABLE, tensor),
+                  "FaberTensor %s = FABER_TENSOR_CONSTANT(%s, %s.at, %lld, %d, %s);\n", tensor,
                   emit_element_tag(unit->arena, type->element), name, count, type->rank,
                   fixed_sizes(unit->arena, type));
-    return arena_format(unit->arena, "&%s_tensor", name);
+    return arena_format(unit->arena, "&%s", tensor);
 }
 
 /* Equal bytes and equal types are interned, so their addresses identify a constant. */
@@ -115,7 +117,7 @@ static void emit_data(Emitter *emitter, const IrOp *op)
     const void *key[] = {op->attributes.text, op->results.items[0]->type};
     const char *value = map_get(&unit->data_values, key, sizeof key);
     if (!value) {
-        enum { FEWEST_BYTES_APART = 1 << 16 };
+        enum { FEWEST_BYTES_APART = 1 << 12 };
         bool is_apart = unit->data_apart && op->attributes.length >= FEWEST_BYTES_APART;
         value = (is_apart ? declare_data_apart : declare_data)(unit, op);
         map_put(unit->arena, &unit->data_values, key, sizeof key, value);
@@ -140,9 +142,10 @@ static void emit_text(Emitter *emitter, const IrOp *op)
         size_t code_points = 0;
         for (size_t i = 0; i < text->length; i++)
             code_points += ((unsigned char)text->text[i] & 0xC0) != 0x80;
-        name = arena_format(unit->arena, "text_%zu", ++unit->name_count);
+        name = emit_numbered_name(unit, "text");
         map_put(unit->arena, &unit->constant_names, text->text, text->length, name);
-        buffer_format(&unit->constants, "static FaberText %s = FABER_TEXT_CONSTANT(%s, %zu);\n", name,
+        buffer_format(emit_definition(unit, DEFINITION_LOCAL, name),
+                      "static FaberText %s = FABER_TEXT_CONSTANT(%s, %zu);\n", name,
                       emit_quoted(unit->arena, text->text, text->length), code_points);
     }
     emit_define(emitter, op->results.items[0], arena_format(unit->arena, "&%s", name));
@@ -220,11 +223,11 @@ static const char *box_type(Unit *unit, IrValues leaves, size_t *counted)
             }
         }
     }
-    const char *name = map_get_text(&unit->type_names, buffer_text(&fields));
+    const char *name = map_get_text(&unit->box_names, buffer_text(&fields));
     if (!name) {
-        name = arena_format(unit->arena, "Box%zu", ++unit->name_count);
-        map_put_text(unit->arena, &unit->type_names, buffer_text(&fields), name);
-        buffer_format(&unit->types, "typedef struct {%s } %s;\n",
+        name = emit_numbered_name(unit, "Box");
+        map_put_text(unit->arena, &unit->box_names, buffer_text(&fields), name);
+        buffer_format(emit_definition(unit, DEFINITION_LOCAL, name), "typedef struct {%s } %s;\n",
                       leaves.count ? buffer_text(&fields) : " char none;", name);
     }
     return name;

@@ -23,9 +23,9 @@ static const char *widen_integers(Unit *unit, const IrType *from, const IrType *
 {
     const char *narrow = emit_type(unit, from), *wide = emit_type(unit, to);
     const char *name = arena_format(unit->arena, "%s_from_%s", wide, narrow);
-    if (!emit_is_new(unit, name))
+    Buffer *out = emit_new_helper(unit, name);
+    if (!out)
         return name;
-    Buffer *out = &unit->vectors;
     bool has_instruction = bytes_of(from) >= 8 && bytes_of(to) <= 64;
     buffer_format(out, "static inline %s %s(%s x)\n{\n", wide, name, narrow);
     if (has_instruction)
@@ -46,9 +46,9 @@ static const char *widen_f16(Unit *unit, const IrType *from, const char *to_word
     const char *words = emit_vector_type(unit, IR_U32, from->lanes),
                *integers = emit_vector_type(unit, IR_I32, from->lanes);
     const char *name = arena_format(unit->arena, "%s_from_%s", wide, narrow);
-    if (!emit_is_new(unit, name))
+    Buffer *out = emit_new_helper(unit, name);
+    if (!out)
         return name;
-    Buffer *out = &unit->vectors;
     bool has_instruction = from->lanes >= 4 && from->lanes <= 16;
     buffer_format(out, "static inline %s %s(%s x)\n{\n", wide, name, narrow);
     if (has_instruction)
@@ -97,23 +97,23 @@ typedef struct Dot {
     int bytes;
 } Dot;
 
-/* Opens the helper, unless it has been printed. */
-static bool begin_dot(Unit *unit, const Dot *dot, const char *stem, const char **name)
+/* Opens the helper, or gives NULL if it has been printed. */
+static Buffer *begin_dot(Unit *unit, const Dot *dot, const char *stem, const char **name)
 {
     *name = arena_format(unit->arena, "%s_%s", stem, dot->words);
-    if (!emit_is_new(unit, *name))
-        return false;
-    buffer_format(&unit->vectors, "static inline %s %s(%s sum, %s a, %s b)\n{\n", dot->words, *name,
-                  dot->words, dot->words, dot->words);
-    return true;
+    Buffer *out = emit_new_helper(unit, *name);
+    if (out)
+        buffer_format(out, "static inline %s %s(%s sum, %s a, %s b)\n{\n", dot->words, *name, dot->words,
+                      dot->words, dot->words);
+    return out;
 }
 
 static const char *dot_pairs(Unit *unit, const Dot *dot)
 {
     const char *name = NULL, *words = dot->words, *wrapping = dot->wrapping;
-    if (!begin_dot(unit, dot, "dot_pairs", &name))
+    Buffer *out = begin_dot(unit, dot, "dot_pairs", &name);
+    if (!out)
         return name;
-    Buffer *out = &unit->vectors;
     if (dot->bytes >= 16)
         buffer_format(out,
                       "#if defined(%s)\n    __asm__(\"vpmaddwd {%%2, %%1, %%0|%%0, %%1, %%2}\" : \"=v\"(a) : "
@@ -142,9 +142,9 @@ static const char *dot_pairs(Unit *unit, const Dot *dot)
 static const char *dot_bytes(Unit *unit, const Dot *dot, bool are_small)
 {
     const char *name = NULL, *pairs = dot_pairs(unit, dot), *words = dot->words, *halves = dot->halves;
-    if (!begin_dot(unit, dot, are_small ? "dot_small_bytes" : "dot_bytes", &name))
+    Buffer *out = begin_dot(unit, dot, are_small ? "dot_small_bytes" : "dot_bytes", &name);
+    if (!out)
         return name;
-    Buffer *out = &unit->vectors;
     bool is_on_x86 = are_small && dot->bytes >= 16;
     if (is_on_x86)
         buffer_format(out,

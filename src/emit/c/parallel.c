@@ -43,30 +43,29 @@ static bool writes_in_place(const IrRegion *body)
 static void print_task(Emitter *emitter, const IrRegion *body, const char *name, IrValues packed)
 {
     Unit *unit = emitter->unit;
-    Buffer text = {.arena = unit->arena};
-    buffer_append_text(&text, "typedef struct { const char *site;");
-    for (size_t i = 0; i < packed.count; i++)
-        buffer_format(&text, " %s %s;", emit_type(unit, packed.items[i]->type),
-                      emit_value(emitter, packed.items[i]));
-    buffer_format(&text, " } %s_context;\n\nstatic void %s(void *context, int64_t begin, int64_t end)\n{\n",
-                  name, name);
-
-    Emitter inner = *emitter;
-    inner.out = &text;
-    inner.depth = 1;
-    inner.runs = IR_OFTEN;
-    inner.only_launches = false;
-    emit_line(&inner, "const %s_context *with = context;", name);
-    emit_line(&inner, "faber_site = with->site;");
+    Outline outline = emit_outline_begin(emitter, packed);
+    Emitter *inner = &outline.inner;
+    inner->runs = IR_OFTEN;
+    inner->only_launches = false;
+    inner->is_long = emit_is_long(inner, body, IR_OFTEN);
+    Buffer *type = emit_definition(unit, DEFINITION_LOCAL, arena_format(unit->arena, "%s_context", name));
+    buffer_append_text(type, "typedef struct { const char *site;");
+    emit_line(inner, "const %s_context *with = context;", name);
+    emit_line(inner, "faber_site = with->site;");
     for (size_t i = 0; i < packed.count; i++) {
-        const char *variable = emit_value(emitter, packed.items[i]);
-        emit_line(&inner, "%s %s = with->%s;", emit_type(unit, packed.items[i]->type), variable, variable);
+        const char *variable = emit_value(inner, packed.items[i]);
+        buffer_format(type, " %s %s;", emit_type(unit, packed.items[i]->type), variable);
+        emit_line(inner, "%s %s = with->%s;", emit_type(unit, packed.items[i]->type), variable, variable);
     }
-    const char *index = emit_name(&inner, body->parameters.items[0]);
-    emit_line(&inner, "for (int64_t %s = begin; %s < end; %s++) {", index, index, index);
-    inner.depth++;
-    emit_ops(&inner, body);
-    buffer_format(&unit->tasks, "%s    }\n}\n\n", buffer_text(&text));
+    buffer_format(type, " } %s_context;\n", name);
+    const char *index = emit_name(inner, body->parameters.items[0]);
+    emit_line(inner, "for (int64_t %s = begin; %s < end; %s++) {", index, index, index);
+    inner->depth++;
+    emit_ops(inner, body);
+    emit_outline_leave(&outline);
+    buffer_format(emit_definition(unit, DEFINITION_FUNCTION, name),
+                  "void %s(void *context, int64_t begin, int64_t end)\n{\n%s    }\n}\n", name,
+                  buffer_text(inner->out));
 }
 
 bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
@@ -87,12 +86,10 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
         emit_line(emitter, "%s = FABER_MAKE_UNIQUE_AT(%s, %s);", tensor, emit_site(emitter, op), tensor);
     }
     ir_values_extend(emitter->arena, &packed, ir_captures(emitter->arena, op));
-    const char *name = arena_format(emitter->arena, "rows_%zu", ++emitter->unit->name_count);
+    const char *name = emit_numbered_name(emitter->unit, "rows");
     const char *context = emit_fresh_name(emitter, "context");
     const char *iterations = emit_value(emitter, count);
-    const Spelling *outside = emit_respell_as_variables(emitter, packed);
     print_task(emitter, body, name, packed);
-    emit_restore_spellings(emitter, packed, outside);
     emit_line(emitter, "%s_context %s = {faber_site, %s};", name, context, emit_values(emitter, packed));
     emit_launch_begin(emitter);
     emit_line(emitter, "if (%s < %lld) %s(&%s, 0, %s);", iterations, (long long)fewest, name, context,

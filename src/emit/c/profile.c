@@ -12,14 +12,12 @@ void emit_launch_begin(Emitter *emitter)
         emit_line(emitter, "faber_profile_begin();");
 }
 
-static size_t declare_row(Unit *unit, const IrOp *op, const char *description)
+static const char *declare_row(Unit *unit, const IrOp *op, const char *description)
 {
-    const char *site = span_describe(unit->arena, op->span);
-    size_t number = ++unit->name_count;
-    buffer_format(&unit->constants, "static FaberProfileRow profile_%zu = {%s, %s};\n", number,
-                  emit_quoted(unit->arena, site, strlen(site)),
-                  emit_quoted(unit->arena, description, strlen(description)));
-    return number;
+    const char *name = emit_numbered_name(unit, "profile");
+    buffer_format(emit_definition(unit, DEFINITION_VARIABLE, name), "FaberProfileRow %s = {%s, %s};\n", name,
+                  emit_place(unit, op->span), emit_quoted(unit->arena, description, strlen(description)));
+    return name;
 }
 
 void emit_launch_end(Emitter *emitter, const IrOp *op, const char *kind)
@@ -34,13 +32,13 @@ void emit_launch_end(Emitter *emitter, const IrOp *op, const char *kind)
         ir_type_print(&description, op->results.items[i]->type);
     }
     buffer_append_text(&description, unit->profile_remark ? unit->profile_remark : "");
-    emit_line(emitter, "faber_profile_end(&profile_%zu);", declare_row(unit, op, buffer_text(&description)));
+    emit_line(emitter, "faber_profile_end(&%s);", declare_row(unit, op, buffer_text(&description)));
 }
 
 void emit_profile_note(Emitter *emitter, const IrOp *op, const char *condition, const char *description)
 {
     if (emitter->unit->is_profiled)
-        emit_line(emitter, "if (%s) faber_profile_note(&profile_%zu);", condition,
+        emit_line(emitter, "if (%s) faber_profile_note(&%s);", condition,
                   declare_row(emitter->unit, op, description));
 }
 

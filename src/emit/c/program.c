@@ -16,7 +16,8 @@ static const char *type_of(Emitter *emitter, const IrValue *value)
 
 static void mark_line(Emitter *emitter, const char *path, uint32_t line)
 {
-    buffer_format(emitter->out, "#line %u %s\n", line, emit_quoted(emitter->arena, path, strlen(path)));
+    if (!emitter->unit->pieces)
+        buffer_format(emitter->out, "#line %u %s\n", line, emit_quoted(emitter->arena, path, strlen(path)));
 }
 
 static void before_for(Emitter *emitter, const IrOp *op)
@@ -37,8 +38,8 @@ static const char *define_kernel(Emitter *emitter, const IrOp *op, const char *t
 {
     (void)op;
     Unit *unit = emitter->unit;
-    const char *name = arena_format(unit->arena, "kernel_%zu", ++unit->name_count);
-    VECTOR_PUSH(unit->arena, &unit->kernel_texts, arena_format(unit->arena, "void %s%s}\n", name, text));
+    const char *name = emit_numbered_name(unit, "kernel");
+    buffer_format(emit_definition(unit, DEFINITION_NOINLINE_FUNCTION, name), "void %s%s}\n", name, text);
     return name;
 }
 
@@ -46,9 +47,10 @@ static void emit_loop(Emitter *emitter, const IrOp *op)
 {
     if (emit_parallel_loop(emitter, op))
         return;
-    emit_loop_start(emitter, op);
-    if (!emit_outlined_loop(emitter, op))
-        emit_iterations(emitter, op, emit_value(emitter, op->operands.items[0]));
+    if (emit_changes_effort(emitter, op, emitter->runs))
+        emit_outlined_loop(emitter, op);
+    else
+        emit_plain_loop(emitter, op);
 }
 
 static void append_shown(Emitter *emitter, const IrValue *value, Buffer *format, Buffer *arguments)

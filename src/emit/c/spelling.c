@@ -38,11 +38,10 @@ static const char *small_tensor_type(Unit *unit, const IrType *type)
 {
     long long count = ir_type_count(type) ? ir_type_count(type) : 1;
     const char *name = arena_format(unit->arena, "%sx%lld", ir_element_name(type->element), count);
-    if (!map_get_text(&unit->type_names, name)) {
-        map_put_text(unit->arena, &unit->type_names, name, name);
-        buffer_format(&unit->types, "typedef struct { %s at[%lld]; } %s;\n", ir_element_c_type(type->element),
-                      count, name);
-    }
+    Buffer *out = emit_new_helper(unit, name);
+    if (out)
+        buffer_format(out, "typedef struct { %s at[%lld]; } %s;\n", ir_element_c_type(type->element), count,
+                      name);
     return name;
 }
 
@@ -159,12 +158,22 @@ const char *emit_inherit(Emitter *emitter, const IrValue *value, const IrValue *
     return emit_spelling(emitter, value)->text;
 }
 
+const char *emit_place(Unit *unit, Span span)
+{
+    const char *place = span_describe(unit->arena, span);
+    const char *name = map_get_text(&unit->place_names, place);
+    if (!name) {
+        name = emit_numbered_name(unit, "place");
+        map_put_text(unit->arena, &unit->place_names, place, name);
+        buffer_append_text(emit_definition(unit, DEFINITION_PLACE, name),
+                           emit_quoted(unit->arena, place, strlen(place)));
+    }
+    return name;
+}
+
 const char *emit_site(Emitter *emitter, const IrOp *op)
 {
-    if (!span_is_user(op->span))
-        return "faber_site";
-    const char *place = span_describe(emitter->arena, op->span);
-    return emit_quoted(emitter->arena, place, strlen(place));
+    return span_is_user(op->span) ? emit_place(emitter->unit, op->span) : "faber_site";
 }
 
 void emit_set_site(Emitter *emitter, const IrOp *op)

@@ -3,21 +3,14 @@
 #include "ir/vectors.h"
 #include "emit/c/emitter.h"
 
-bool emit_is_new(Unit *unit, const char *name)
-{
-    bool is_absent = !map_get_text(&unit->vector_names, name);
-    map_put_text(unit->arena, &unit->vector_names, name, name);
-    return is_absent;
-}
-
 /* It may lie wherever its elements may. */
 const char *emit_vector_type(Unit *unit, IrElement element, int lanes)
 {
     int size = ir_element_size(element);
     const char *name = arena_format(unit->arena, "%sv%d", ir_element_name(element), lanes);
-    if (emit_is_new(unit, name))
-        buffer_format(&unit->vectors,
-                      "typedef %s %s __attribute__((vector_size(%d), aligned(%d), may_alias));\n",
+    Buffer *out = emit_new_helper(unit, name);
+    if (out)
+        buffer_format(out, "typedef %s %s __attribute__((vector_size(%d), aligned(%d), may_alias));\n",
                       ir_element_c_type(element), name, lanes * size, size);
     return name;
 }
@@ -40,7 +33,8 @@ static const char *helper(Unit *unit, IrOpcode code, const IrType *type)
 {
     const char *vector = emit_type(unit, type);
     const char *name = arena_format(unit->arena, "%s_%s", ir_op_info(code)->name, vector);
-    if (!emit_is_new(unit, name))
+    Buffer *out = emit_new_helper(unit, name);
+    if (!out)
         return name;
     bool is_single = type->element == IR_F32;
     char letter = is_single ? 's' : 'd';
@@ -53,7 +47,6 @@ static const char *helper(Unit *unit, IrOpcode code, const IrType *type)
             arena_format(unit->arena, "%s beyond = (%s)(x %c limit);\n    x = %s;",
                          integers_like(unit, type, true), integers_like(unit, type, true),
                          code == IR_MINIMUM ? '>' : '<', select_form(unit, type, "beyond", "limit", "x"));
-    Buffer *out = &unit->vectors;
     buffer_format(out, "static inline %s %s(%s x", vector, name, vector);
     buffer_format(out, code == IR_SQRT ? ")\n{\n" : ", %s limit)\n{\n", vector);
     if (bytes >= 16)
@@ -78,9 +71,10 @@ static const char *helper(Unit *unit, IrOpcode code, const IrType *type)
 
 static void define_shuffle(Unit *unit)
 {
-    if (emit_is_new(unit, "SHUFFLE"))
+    Buffer *out = emit_new_helper(unit, "SHUFFLE");
+    if (out)
         buffer_append_text(
-            &unit->vectors,
+            out,
             "#if defined(__clang__) || __GNUC__ >= 12\n"
             "#define SHUFFLE(Type, a, b, ...) ((Type)__builtin_shufflevector(a, b, __VA_ARGS__))\n"
             "#else\n"

@@ -29,7 +29,7 @@ void print_check(Printer *printer, const IrOp *op)
         printer->tensors.items[0].is_written = true;
         printer->records =
             printer_add_tensor(printer, (TensorArgument){NULL, IR_I64, true, "{FABER_ACCESS_RECORDS}"});
-        printer->report = arena_format(arena, "report_%zu", ++printer->host->unit->name_count);
+        printer->report = emit_numbered_name(printer->host->unit, "report");
         printer->ticket = printer_add_scalar(printer, IR_I64,
                                              arena_format(arena, "faber_device_ticket(%s)", printer->report));
     }
@@ -66,7 +66,7 @@ void print_check(Printer *printer, const IrOp *op)
 void print_report(Printer *printer)
 {
     if (printer->check_count)
-        buffer_format(&printer->host->unit->tasks,
-                      "static void %s(int64_t check, const int64_t *shown)\n{\n%s}\n\n", printer->report,
+        buffer_format(emit_definition(printer->host->unit, DEFINITION_FUNCTION, printer->report),
+                      "void %s(int64_t check, const int64_t *shown)\n{\n%s}\n", printer->report,
                       buffer_text(&printer->report_body));
 }

@@ -4,7 +4,7 @@
 #ifndef FABER_EMIT_DEVICE_DEVICE_H
 #define FABER_EMIT_DEVICE_DEVICE_H
 
-#include "ir/ir.h"
+#include "emit/c/emit.h"
 
 typedef struct DeviceOptions {
     bool takes_small; /* tiny kernels go to the device too, though the host would be quicker */
@@ -24,9 +24,10 @@ typedef struct DeviceProgram {
     bool names_device;
 } DeviceProgram;
 
-/* `for_cpu`, the same program scheduled for the CPU, is what runs where there is no device. It may be NULL.
- */
-DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options);
+/* `for_cpu`, the same program scheduled for the CPU, is what runs where there is no device. It may be NULL,
+ * and so may `pieces`, as for `emit_c`. */
+DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options,
+                               CPieces *pieces);
 void emit_device_program(Buffer *out, const DeviceProgram *program);
 
 #endif

@@ -187,8 +187,8 @@ static const char *kernel_name(Printer *printer, DeviceCode *code)
     if (has_plain_form)
         buffer_format(&code->kernels, "\nKERNEL void %s_plain(%s", name,
                       kernel_text(printer, code, "", &printer->plain_body));
-    buffer_format(&printer->host->unit->constants,
-                  "static FaberDeviceKernel %s = {\"%s\", %zu, %zu, %d, %d, %d, %d};\n", name, name,
+    buffer_format(emit_definition(printer->host->unit, DEFINITION_VARIABLE, name),
+                  "FaberDeviceKernel %s = {\"%s\", %zu, %zu, %d, %d, %d, %d};\n", name, name,
                   printer->tensors.count, printer->scalars.count, printer->lanes, printer->item_is_group,
                   has_plain_form, printer->is_tiny);
     return name;

@@ -3,11 +3,12 @@
 
 #include "emit/device/printer.h"
 
-DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options)
+DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options,
+                               CPieces *pieces)
 {
     Arena *arena = for_device->arena;
     DeviceCode code = {.options = options, .types = {.arena = arena}, .kernels = {.arena = arena}};
-    Unit *unit = emit_unit_create(for_device);
+    Unit *unit = emit_unit_create(for_device, pieces);
     if (for_cpu) {
         /* A function's number is what makes its name unique. */
         for (size_t i = 0; i < for_device->functions.count; i++)
@@ -22,18 +23,17 @@ DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOp
     unit->device = &code;
     emit_functions(unit, for_device);
 
-    Buffer host = {.arena = arena};
-    buffer_append_text(&host, "#include \"devices/device.h\"\n");
-    emit_unit(&host, unit, 1);
+    Buffer entries = {.arena = arena}, host = {.arena = arena};
     bool is_hosted = for_device->target.is_hosted;
     if (is_hosted) {
-        emit_hosted_entry(&host, unit, for_device->entry, "static void run_on_device");
+        emit_hosted_entry(&entries, unit, for_device->entry, "static void run_on_device");
         if (for_cpu)
-            emit_hosted_entry(&host, unit, for_cpu->entry, "static void run_on_cpu");
+            emit_hosted_entry(&entries, unit, for_cpu->entry, "static void run_on_cpu");
     } else {
-        emit_entry(&host, "run_on_cpu", for_cpu);
-        emit_entry(&host, "run_on_device", for_device);
+        emit_entry(&entries, "run_on_cpu", for_cpu);
+        emit_entry(&entries, "run_on_device", for_device);
     }
+    emit_unit(&host, unit, "#include \"devices/device.h\"\n", buffer_text(&entries));
     /* After a check has failed, only the kernel with its ticket goes on: see runtime/devices/checks.c. */
     buffer_format(&code.types, "#define GOES_ON(status, ticket) %s\n",
                   code.has_checks ? "((status) == 0 || (status) == (ticket))" : "true");

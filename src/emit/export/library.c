@@ -132,12 +132,14 @@ static const char *print_form(Unit *shared, IrModules modules)
     Library *library = shared->library;
     Unit unit = *shared;
     library->supported = (Map){0};
-    Buffer *parts[] = {&unit.vectors, &library->support, &unit.kernels, &unit.functions};
+    Buffer helpers;
+    Buffer *parts[] = {&helpers, &library->support, &unit.kernels, &unit.functions};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         *parts[i] = (Buffer){.arena = arena};
     for (size_t i = 0; i < modules.count; i++)
         print_module(&unit, modules.items[i]);
-    buffer_append_text(&unit.vectors, unit.vectors.length ? "\n" : "");
+    definitions_print_helpers(&helpers, &unit.definitions);
+    buffer_append_text(&helpers, helpers.length ? "\n" : "");
     *shared = (Unit){.arena = arena,
                      .library = library,
                      .constants = unit.constants,
