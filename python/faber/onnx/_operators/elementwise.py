@@ -107,7 +107,8 @@ def _normalized(rows: Value | None, divisor: Value | None) -> Value | None:
     if not rows or _parts(_row_means(mean_square), "*") != (rows, rows) or not epsilon.is_literal:
         return None
     x, mean = _parts(rows, "-")
-    function, operand = ("nn.normalize", x) if x and _row_means(mean) is x else ("nn.rms_normalize", rows)
+    is_centred = x is not None and _row_means(mean) is x
+    function, operand = ("nn.normalize", x) if is_centred else ("nn.rms_normalize", rows)
     return costly(call(function, [operand, literal(epsilon.known, rows.element)], rows.element, rows.shape))
 
 
