@@ -23,6 +23,7 @@
 #include "process/comptime.h"
 #include "process/console.h"
 #include "process/foreign.h"
+#include "process/host.h"
 #include "process/program.h"
 #include "process/stack.h"
 #include "process/status_line.h"

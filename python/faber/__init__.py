@@ -5,7 +5,9 @@
 5.0
 """
 
+import importlib
 import os
+from types import ModuleType
 
 from faber import _native
 from faber._compiler import Program
@@ -20,6 +22,7 @@ from faber._errors import (
 )
 from faber._function import Function
 from faber._module import Module
+from faber._notebook import load_ipython_extension
 
 __all__ = [
     "CompileError",
@@ -33,10 +36,21 @@ __all__ = [
     "TypeMismatchError",
     "compile",
     "load",
+    "load_ipython_extension",
     "set_thread_count",
     "thread_count",
 ]
 __version__: str = _native.version
+os.register_at_fork(
+    before=_native.before_fork, after_in_parent=_native.after_fork, after_in_child=_native.after_fork
+)
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`faber.torch` and `faber.onnx` are imported at their first use, since each needs a large package."""
+    if name not in ("onnx", "torch"):
+        raise AttributeError(f"module 'faber' has no attribute {name!r}")
+    return importlib.import_module(f"faber.{name}")
 
 
 def load(path: str | os.PathLike[str], *, backend: str = "cpu") -> Module:

@@ -6,13 +6,21 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from faber import _native
 from faber._errors import CompileError
 
 COMPILER = Path(__file__).resolve().parent / "bin" / "faber"
 BACKENDS = ("cpu", "cuda", "metal", "opencl", "auto")
+
+
+class Call(NamedTuple):
+    """What a module is compiled to do. Parameters are given by their positions."""
+
+    function: str | None  # None for the top level
+    omitted: tuple[int, ...] = ()  # left to their defaults
+    selected: tuple[int, ...] = ()  # whose gradients it gives, from a last argument that is the result's
 
 
 class Program:
@@ -39,12 +47,19 @@ class Program:
             raise CompileError(said or f"the compiler stopped with status {done.returncode}")
         return done.stdout
 
-    def build(self, function: str | None, sizes: Sequence[int] | None) -> int:
-        """Compiles and loads a function, or with None the top level, and gives the entry's address."""
+    def _about(self, call: Call) -> dict[str, object]:
+        return {key: self.interface[key] for key in ("sources", "inputs")} | call._asdict()
+
+    def describe(self, call: Call) -> dict[str, Any]:
+        """The signature of a call that omits arguments or asks for gradients."""
+        described: dict[str, Any] = json.loads(self._ask(self._about(call)))["call"]
+        if "refusal" in described:
+            raise CompileError(described["refusal"].rstrip())
+        return described
+
+    def build(self, call: Call, sizes: Sequence[int] | None) -> int:
+        """Compiles and loads a call, and gives the entry's address."""
         with tempfile.TemporaryDirectory(prefix="faber-") as folder:
             module = os.path.join(folder, "module.so")
-            loaded = {key: self.interface[key] for key in ("sources", "inputs")}
-            self._ask(
-                {**loaded, "function": function, "sizes": sizes, "backend": self._backend}, "-o", module
-            )
+            self._ask({**self._about(call), "sizes": sizes, "backend": self._backend}, "-o", module)
             return _native.load_entry(os.fsencode(module))

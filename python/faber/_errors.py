@@ -14,6 +14,10 @@ class CompileError(Error):
 
     __module__ = "faber"
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback through the package."""
+        return [str(self)]
+
 
 class TypeMismatchError(Error, TypeError):
     """An argument has the wrong type or dtype, or a number does not fit."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import enum
+import importlib
 import numbers
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import numpy
@@ -15,7 +16,7 @@ from faber._errors import ShapeError, TypeMismatchError
 from faber._sizes import Size
 
 # The native module knows these by their positions.
-KINDS = ("void", "scalar", "tensor", "text", "list", "tuple", "record", "nullable", "enum", "complex")
+KINDS = ("void", "scalar", "tensor", "text", "list", "tuple", "record", "nullable", "enum", "parts")
 DTYPES = {
     "bool": "bool",
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
@@ -27,6 +28,21 @@ DTYPES = {
 }
 # By the type of each part.
 COMPLEX_DTYPES = {"f32": "complex64", "f64": "complex128"}
+
+
+def _dtype(element: str) -> Any:
+    """NumPy has no `bfloat16` of its own."""
+    return numpy.dtype(
+        importlib.import_module("ml_dtypes").bfloat16 if element == "bf16" else DTYPES[element]
+    )
+
+
+def _from_dlpack(value: Any) -> Any:
+    """Nor does it take one through DLPack, so PyTorch's come as their bits."""
+    name = str(getattr(value, "dtype", ""))
+    if name == "torch.bfloat16":
+        return numpy.from_dlpack(value.view(sys.modules["torch"].int16)).view(_dtype("bf16"))
+    return numpy.asarray(value) if name == "bfloat16" else numpy.from_dlpack(value)
 
 
 @dataclass
@@ -54,10 +70,12 @@ class Type:
             cls.read(each, function, path + step(i)) for i, each in enumerate(described["members"])
         )
         element = described.get("element", "bool")
+        plain = cls(kind, described["spelling"], function, path, members, names, element, described["sizes"])
         if described.get("is_complex"):
-            parts = tuple(cls.read({**described, "is_complex": False}, function, path) for _ in range(2))
-            return cls("complex", described["spelling"], function, path, parts, (), element)
-        return cls(kind, described["spelling"], function, path, members, names, element, described["sizes"])
+            return cls("parts", plain.spelling, function, path, (plain, replace(plain)), (), element)
+        if element == "bf16" and kind == "tensor":
+            return cls("parts", plain.spelling, function, path, (plain,), (), element)
+        return plain
 
     @property
     def kind_number(self) -> int:
@@ -82,7 +100,7 @@ class Type:
     def coerce(self, value: Any) -> Any:
         """Gives `value` in the one form that the native module takes for this type."""
         if self.kind == "tensor":
-            return self._array(value, numpy.dtype(DTYPES[self.element]))
+            return self._array(value, _dtype(self.element))
         if self.kind == "scalar":
             return self._number(value)
         if self.kind == "record":
@@ -103,9 +121,11 @@ class Type:
             raise self._mismatch(f"it has {len(items)} items")
         raise self._wrong_class(value)
 
-    def split(self, value: Any) -> tuple[Any, Any]:
-        """The real and the imaginary parts of a complex number or array."""
+    def split(self, value: Any) -> tuple[Any, ...]:
+        """The real and the imaginary parts of a complex number or array, or the bits of a `bf16` array."""
         part = self.members[0]
+        if self.element == "bf16":
+            return (part._array(value, _dtype("bf16")).view(numpy.uint16),)
         if part.kind == "tensor":
             array = part._array(value, numpy.dtype(COMPLEX_DTYPES[self.element]))
             return array.real.copy(), array.imag.copy()
@@ -114,8 +134,10 @@ class Type:
             raise self._wrong_class(value)
         return number.real, number.imag
 
-    def join(self, parts: tuple[Any, Any]) -> Any:
+    def join(self, parts: tuple[Any, ...]) -> Any:
         """The reverse of `split`."""
+        if self.element == "bf16":
+            return parts[0].view(_dtype("bf16"))
         if self.members[0].kind == "scalar":
             return complex(*parts)
         array = numpy.empty(parts[0].shape, COMPLEX_DTYPES[self.element])
@@ -130,7 +152,7 @@ class Type:
 
     def _number(self, value: Any) -> bool | int | float:
         number = value.item() if getattr(value, "ndim", None) == 0 else value
-        dtype = numpy.dtype(DTYPES[self.element])
+        dtype = _dtype("f32" if self.element == "bf16" else self.element)
         wanted = {"b": bool, "f": numbers.Real}.get(dtype.kind, numbers.Integral)
         if not isinstance(number, wanted) or isinstance(number, bool) != (dtype.kind == "b"):
             raise self._wrong_class(value)
@@ -150,7 +172,7 @@ class Type:
             if isinstance(value, list | tuple):
                 array = self._array_of_numbers(value, dtype)
             elif hasattr(value, "__dlpack__") and not isinstance(value, numpy.ndarray):
-                array = numpy.from_dlpack(value)
+                array = _from_dlpack(value)
             else:
                 array = numpy.asarray(value)
         except (BufferError, OverflowError, RuntimeError, TypeError, ValueError) as error:
@@ -169,11 +191,11 @@ class Type:
     def _array_of_numbers(items: Any, dtype: Any) -> Any:
         """Python's numbers have no width, so they take the parameter's, but are never rounded to integers."""
         found = numpy.asarray(items)
-        fitting = {"b": "b", "f": "iuf", "c": "iufc"}.get(dtype.kind, "iu")
+        fitting = {"b": "b", "i": "iu", "u": "iu", "c": "iufc"}.get(dtype.kind, "iuf")
         if found.size and found.dtype.kind not in fitting:
             return found
         converted = found.astype(dtype)
-        if dtype.kind not in "fc" and (converted != found).any():
+        if dtype.kind in "biu" and (converted != found).any():
             raise OverflowError(f"a number does not fit in {dtype}")
         return converted
 

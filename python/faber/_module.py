@@ -16,7 +16,6 @@ class Module:
     def __init__(self, program: Program) -> None:
         self.__path = program.path
         self.__refusals: dict[str, str] = {}
-        self.__names: list[str] = []
         state = State(program)
         if program.interface["needs_start"]:
             start: dict[str, object] = {
@@ -31,7 +30,6 @@ class Module:
             if "refusal" in described:
                 self.__refusals[described["name"]] = described["refusal"].rstrip()
             else:
-                self.__names.append(described["name"])
                 vars(self)[described["name"]] = Function(state, described)
 
     def __getattr__(self, name: str) -> Function:
@@ -41,8 +39,18 @@ class Module:
             raise CompileError(self.__refusals[name])
         raise AttributeError(
             f"{self.__path} exports no function `{name}`: a function is exported if it is marked `@ public` "
-            f"and its parameters' types and ranks are all written. It exports {', '.join(self.__names) or 'none'}."
+            f"and its parameters' types and ranks are all written. It exports {', '.join(functions_of(self)) or 'none'}."
         )
 
     def __repr__(self) -> str:
-        return f"<faber.Module {self.__path}: {', '.join(self.__names)}>"
+        return f"<faber.Module {self.__path}: {', '.join(functions_of(self))}>"
+
+
+def functions_of(module: Module) -> dict[str, Function]:
+    """Not a method, which would take a name from the program."""
+    return {name: each for name, each in vars(module).items() if isinstance(each, Function)}
+
+
+def refusals_of(module: Module) -> dict[str, str]:
+    """The public functions that Python cannot call, each with its error."""
+    return dict(vars(module)["_Module__refusals"])

@@ -43,16 +43,16 @@ static Outcome take_scalar(FaberElement element, PyObject *value, FaberLeaf *lea
     else if (element == FABER_F32)
         leaf->integer = (FaberFloatBits){.value = (float)real}.bits;
     else
-        leaf->integer = faber_f64_to_f16(real);
+        leaf->integer = element == FABER_F16 ? faber_f64_to_f16(real) : faber_f64_to_bf16(real);
     return TAKEN;
 }
 
 static bool has_element(const Py_buffer *view, FaberElement element)
 {
-    const char *letters = element == FABER_BOOL ? "?"
-                          : element < FABER_U8  ? "bhilq"
-                          : element < FABER_F16 ? "BHILQ"
-                                                : "efd";
+    const char *letters = element == FABER_BOOL                          ? "?"
+                          : element < FABER_U8                           ? "bhilq"
+                          : element < FABER_F16 || element == FABER_BF16 ? "BHILQ"
+                                                                         : "efd";
     const char *format = view->format ? view->format + strspn(view->format, "@=<") : "B";
     return view->itemsize == faber_element_size(element) && format[0] && !format[1] &&
            strchr(letters, format[0]) && (!view->len || (uintptr_t)view->buf % (size_t)view->itemsize == 0);
@@ -154,7 +154,7 @@ static Outcome take(Arguments *arguments, const Node *node, PyObject *value)
     case TEXT: return take_text(arguments, value);
     case LIST:
     case TUPLE: return take_items(arguments, node, value);
-    case COMPLEX: return take_parts(arguments, node, value);
+    case PARTS: return take_parts(arguments, node, value);
     case RECORD: return take_fields(arguments, node, value);
     case NULLABLE:
         words_add(&arguments->words, WORD(value != Py_None));

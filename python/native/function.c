@@ -4,7 +4,6 @@
  * and gives        its results, the state that it writes, and, if it can fail, a flag and an error. */
 #include "native.h"
 
-#include <stdio.h>
 #include <string.h>
 
 typedef struct Function {
@@ -45,6 +44,7 @@ static void store_state(State *state, const Words *positions, const FaberLeaf *l
         if (state->is_counted[position])
             faber_release(state->leaves[position].object);
         state->leaves[position] = leaves[i];
+        state->write_counts[position]++;
     }
 }
 
@@ -73,7 +73,6 @@ static void run(void *context)
     values_release(&function->results, function->outputs);
     values_release(&function->failure, outcome + 1);
     values_separate(&call->results);
-    faber_flush();
     store_state(function->state, &function->writes, written); /* last, since nothing may trap after it */
 }
 
@@ -90,7 +89,6 @@ static void run_caught(void *context)
     state_restore_counts(function->state, &function->reads);
     state_restore_counts(function->state, &function->writes);
     call->results.values.count = 0; /* they went with the rest */
-    fflush(stdout);
 }
 
 static PyObject *raise_with(PyObject *self, const char *method, PyObject *cause)
@@ -113,12 +111,19 @@ static PyObject *raise_failure(PyObject *self, FaberFailure *failure)
 
 static PyObject *run_without_gil(PyObject *self, Call *call)
 {
-    PyThreadState *thread = PyEval_SaveThread();
-    lock_enter();
+    PyThreadState *thread = lock_enter();
+    if (!thread)
+        return NULL;
+    callbacks_begin();
     faber_stack_call(run_caught, call);
-    lock_leave();
-    PyEval_RestoreThread(thread);
+    Raised raised = callbacks_end();
+    lock_leave(thread);
     release_kept_values();
+    if (raised.type) {
+        faber_failure_clear(&call->failure);
+        PyErr_Restore(raised.type, raised.value, raised.traceback);
+        return NULL;
+    }
     if (!call->has_returned)
         return raise_failure(self, &call->failure);
     if (call->has_thrown)
@@ -142,13 +147,10 @@ static PyObject *find_entry(PyObject *self, const Words *words)
 static PyObject *function_call(PyObject *self, PyObject *given, PyObject *keywords)
 {
     const Function *function = (Function *)self;
-    bool is_in_order =
-        PyTuple_Size(given) == function->parameters.member_count && !(keywords && PyDict_Size(keywords));
-    PyObject *values = is_in_order
-                           ? Py_NewRef(given)
-                           : PyObject_CallMethod(self, "_bind", "OO", given, keywords ? keywords : Py_None);
+    if (PyTuple_Size(given) != function->parameters.member_count || (keywords && PyDict_Size(keywords)))
+        return PyObject_CallMethod(self, "_call_by_name", "OO", given, keywords ? keywords : Py_None);
     Call call = {.function = function};
-    PyObject *entry = values && arguments_add(&call.arguments, &function->parameters, values)
+    PyObject *entry = arguments_add(&call.arguments, &function->parameters, given)
                           ? find_entry(self, &call.arguments.key)
                           : NULL;
     call.entry = entry ? PyBytes_AsString(entry) : NULL;
@@ -156,7 +158,6 @@ static PyObject *function_call(PyObject *self, PyObject *given, PyObject *keywor
     results_clear(&call.results);
     arguments_clear(&call.arguments);
     Py_XDECREF(entry);
-    Py_XDECREF(values);
     return result;
 }
 

@@ -24,11 +24,11 @@ static PyObject *set_thread_count(PyObject *Py_UNUSED(module), PyObject *argumen
     int count;
     if (!PyArg_ParseTuple(arguments, "i", &count))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    lock_enter();
+    PyThreadState *thread = lock_enter();
+    if (!thread)
+        return NULL;
     faber_set_thread_count(count);
-    lock_leave();
-    PyEval_RestoreThread(thread);
+    lock_leave(thread);
     return Py_NewRef(Py_None);
 }
 
@@ -62,11 +62,13 @@ PyMODINIT_FUNC PyInit__native(void)
         {"thread_count", thread_count, METH_NOARGS, "How many threads a call may use."},
         {"set_thread_count", set_thread_count, METH_VARARGS, "0 goes back to the default."},
         {"live_blocks", live_blocks, METH_NOARGS, "How many blocks of the runtime's memory are in use."},
+        {"before_fork", lock_before_fork, METH_NOARGS,
+         "Waits for the call under way, and holds others back."},
+        {"after_fork", lock_after_fork, METH_NOARGS, "Lets calls run again."},
         {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "faber._native", .m_size = -1,
                                      .m_methods = methods};
-    faber_is_hosted = true;
-    lock_prepare();
+    callbacks_prepare();
     PyObject *module = publish_runtime() && results_prepare() ? PyModule_Create(&definition) : NULL;
     if (module && !(add_type(module, &state_specification) && add_type(module, &function_specification) &&
                     !PyModule_AddStringConstant(module, "version", FABER_VERSION)))

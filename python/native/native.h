@@ -1,8 +1,9 @@
 /* faber._native: calls compiled modules, and holds the runtime that they all share.
  *
- * Python's objects need the GIL and the runtime's values need its lock, and a call never holds both. So its
- * arguments are first flattened to words (arguments.c), then made into values, used and flattened again
- * (values.c), and only then become objects (results.c). What is wrong with an argument is worded in Python.
+ * Python's objects need the GIL and the runtime's values need its lock, and nobody waits for the lock with
+ * the GIL. So a call's arguments are first flattened to words (arguments.c), then made into values, used and
+ * flattened again (values.c), and only then become objects (results.c). What is wrong with an argument is
+ * worded in Python.
  */
 #ifndef FABER_NATIVE_H
 #define FABER_NATIVE_H
@@ -12,6 +13,7 @@
 
 #include "faber_runtime.h"
 #include "hosted.h"
+#include "process/thread_start.h"
 
 /* One build serves every Python from 3.11 on, whichever's headers it had. From 3.12 on these macros take no
  * reference, which 3.11 needs. From 3.13 on a `#` in a format, as of PyArg_ParseTuple, fails in older ones.
@@ -25,9 +27,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow scalar is th
 
 /* node.c */
 
-/* In the order of KINDS in _interface.py. A COMPLEX number or array is a tuple of its two parts, which the
- * description splits and joins. */
-typedef enum Kind { VOID, SCALAR, TENSOR, TEXT, LIST, TUPLE, RECORD, NULLABLE, ENUM, COMPLEX } Kind;
+/* In the order of KINDS in _interface.py. PARTS is a tuple that the description splits a value into, and
+ * joins again: the two parts of complex numbers, or the bits of a `bf16` array. */
+typedef enum Kind { VOID, SCALAR, TENSOR, TEXT, LIST, TUPLE, RECORD, NULLABLE, ENUM, PARTS } Kind;
 
 enum { COUNTED = 0 };
 
@@ -63,13 +65,28 @@ void words_add(Words *words, FaberLeaf word);
 
 /* lock.c */
 
-void lock_prepare(void);
-/* Without the GIL. */
-void lock_enter(void);
-void lock_leave(void);
+/* Gives up the GIL for the lock. NULL, with an exception set and the GIL kept, if this thread holds the lock
+ * already. */
+PyThreadState *lock_enter(void);
+void lock_leave(PyThreadState *thread);
+/* For os.register_at_fork. */
+PyObject *lock_before_fork(PyObject *module, PyObject *nothing);
+PyObject *lock_after_fork(PyObject *module, PyObject *nothing);
 /* With the GIL. It never waits: while a call is under way, the value is kept for later. */
 void release_when_possible(void *value);
 void release_kept_values(void);
+
+/* callbacks.c */
+
+/* An exception, as PyErr_Fetch gives it; all NULL for none. */
+typedef struct Raised {
+    PyObject *type, *value, *traceback;
+} Raised;
+
+void callbacks_prepare(void);
+/* Under the lock, around a call. */
+void callbacks_begin(void);
+Raised callbacks_end(void);
 
 /* arguments.c */
 
@@ -113,6 +130,7 @@ typedef struct State {
     FaberLeaf *leaves;
     bool *is_counted;
     int64_t *noted_counts;
+    int64_t *write_counts; /* how many calls have stored each leaf */
 } State;
 
 extern PyType_Spec state_specification;

@@ -139,7 +139,7 @@ PyObject *results_take(Results *results, const Node *node)
     }
     case LIST:
     case TUPLE: return take_items(results, node);
-    case COMPLEX: return take_parts(results, node);
+    case PARTS: return take_parts(results, node);
     case RECORD: return take_fields(results, node);
     case NULLABLE: return results_take(results, &node->members[next_word(results).integer]);
     case ENUM: return Py_XNewRef(PyTuple_GetItem(node->names, next_word(results).integer));

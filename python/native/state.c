@@ -14,7 +14,8 @@ static PyObject *state_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
     state->leaves = PyMem_Calloc((size_t)count, sizeof(FaberLeaf));
     state->is_counted = PyMem_Calloc((size_t)count, sizeof(bool));
     state->noted_counts = PyMem_Calloc((size_t)count, sizeof(int64_t));
-    if (!state->leaves || !state->is_counted || !state->noted_counts) {
+    state->write_counts = PyMem_Calloc((size_t)count, sizeof(int64_t));
+    if (!state->leaves || !state->is_counted || !state->noted_counts || !state->write_counts) {
         Py_DECREF(state);
         return PyErr_NoMemory();
     }
@@ -32,6 +33,7 @@ static void state_free(PyObject *self)
     PyMem_Free(state->leaves);
     PyMem_Free(state->is_counted);
     PyMem_Free(state->noted_counts);
+    PyMem_Free(state->write_counts);
     instance_free(self);
 }
 
@@ -60,17 +62,30 @@ void state_restore_counts(State *state, const Words *positions)
     }
 }
 
+static bool read_position(const State *state, PyObject *position, size_t *index)
+{
+    *index = PyLong_AsSize_t(position);
+    return *index < (size_t)state->count || PyErr_Format(PyExc_IndexError, "there is no such leaf");
+}
+
 static PyObject *state_integer(PyObject *self, PyObject *position)
 {
     const State *state = (State *)self;
-    size_t index = PyLong_AsSize_t(position);
-    if (index >= (size_t)state->count)
-        return PyErr_Format(PyExc_IndexError, "there is no such leaf");
-    return PyLong_FromLongLong(state->leaves[index].integer);
+    size_t index;
+    return read_position(state, position, &index) ? PyLong_FromLongLong(state->leaves[index].integer) : NULL;
 }
 
-static PyMethodDef methods[] = {{"integer", state_integer, METH_O, "The value of a leaf that holds a size."},
-                                {0}};
+static PyObject *state_write_count(PyObject *self, PyObject *position)
+{
+    const State *state = (State *)self;
+    size_t index;
+    return read_position(state, position, &index) ? PyLong_FromLongLong(state->write_counts[index]) : NULL;
+}
+
+static PyMethodDef methods[] = {
+    {"integer", state_integer, METH_O, "The value of a leaf that holds a size."},
+    {"write_count", state_write_count, METH_O, "How many calls have stored a leaf."},
+    {0}};
 static PyType_Slot slots[] = {
     {Py_tp_new, state_new}, {Py_tp_dealloc, state_free}, {Py_tp_methods, methods}, {0}};
 PyType_Spec state_specification = {"faber._native.State", sizeof(State), 0, Py_TPFLAGS_DEFAULT, slots};

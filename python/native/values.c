@@ -64,7 +64,7 @@ const FaberLeaf *values_build(const Node *node, const FaberLeaf *words, bool cop
         return words + 1;
     case VOID:
     case TUPLE:
-    case COMPLEX:
+    case PARTS:
     case RECORD: break;
     }
     for (Py_ssize_t i = 0; i < node->member_count; i++) {
@@ -103,7 +103,7 @@ void values_flatten(const Node *node, const FaberLeaf *leaves, Results *results)
         return;
     case VOID:
     case TUPLE:
-    case COMPLEX:
+    case PARTS:
     case RECORD: break;
     }
     for (Py_ssize_t i = 0; i < node->member_count; i++) {

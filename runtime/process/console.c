@@ -1,5 +1,6 @@
 #include "process/console.h"
 
+#include "process/host.h"
 #include "process/status_line.h"
 #include "process/trap.h"
 #include "text/utf8.h"
@@ -22,33 +23,42 @@ void faber_flush(void)
         fail_to_write();
 }
 
-void faber_print(const FaberText *text)
+/* One write for a line of stderr, so that processes do not interleave. */
+static void write_text(const FILE *stream, const FaberText *text, bool ends_line)
 {
     faber_status_line_erase();
-    if (fwrite(text->bytes, 1, (size_t)text->size, stdout) != (size_t)text->size)
+    if (faber_host) {
+        faber_host->write(stream == stderr, text, ends_line);
+    } else if (stream == stderr) {
+        faber_flush();
+        static const FaberText newline = FABER_TEXT_CONSTANT("\n", 1);
+        FaberText *line = faber_text_concat(text, ends_line ? &newline : &faber_empty_text);
+        fwrite(line->bytes, 1, (size_t)line->size, stderr);
+        faber_release(line);
+    } else if (fwrite(text->bytes, 1, (size_t)text->size, stdout) != (size_t)text->size ||
+               (ends_line && putchar('\n') == EOF)) {
         fail_to_write();
+    }
+}
+
+void faber_print(const FaberText *text)
+{
+    write_text(stdout, text, false);
 }
 
 void faber_print_line(const FaberText *text)
 {
-    faber_print(text);
-    if (putchar('\n') == EOF)
-        fail_to_write();
+    write_text(stdout, text, true);
 }
 
 void faber_warn(const FaberText *text)
 {
-    faber_status_line_erase();
-    faber_flush();
-    fwrite(text->bytes, 1, (size_t)text->size, stderr);
+    write_text(stderr, text, false);
 }
 
 void faber_warn_line(const FaberText *text)
 {
-    static const FaberText newline = FABER_TEXT_CONSTANT("\n", 1);
-    FaberText *line = faber_text_concat(text, &newline); /* one write, so that processes do not interleave */
-    faber_warn(line);
-    faber_release(line);
+    write_text(stderr, text, true);
 }
 
 int64_t faber_terminal_columns(bool of_stderr)
@@ -56,7 +66,7 @@ int64_t faber_terminal_columns(bool of_stderr)
     enum { USUAL_COLUMNS = 80 };
     int descriptor = of_stderr ? STDERR_FILENO : STDOUT_FILENO;
     /* A host may send the text anywhere. So may Open MPI, which gives each rank a pseudo-terminal. */
-    if (faber_is_hosted || !isatty(descriptor) || getenv("OMPI_COMM_WORLD_SIZE"))
+    if (faber_host || !isatty(descriptor) || getenv("OMPI_COMM_WORLD_SIZE"))
         return 0;
     struct winsize size = {0};
     return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;

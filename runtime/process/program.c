@@ -1,6 +1,7 @@
 #include "process/program.h"
 
 #include "process/console.h"
+#include "process/host.h"
 #include "process/interrupts.h"
 #include "process/stack.h"
 #include "process/status_line.h"
@@ -105,7 +106,7 @@ void faber_set_exit_status(int64_t status)
 
 _Noreturn void faber_exit(int64_t status)
 {
-    if (faber_is_hosted)
+    if (faber_host)
         faber_trap(faber_site, "the program asked to exit with status %" PRId64, status);
     faber_set_exit_status(status);
     finish_output();

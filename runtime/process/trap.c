@@ -18,7 +18,6 @@ typedef struct Catcher {
 } Catcher;
 
 _Thread_local const char *faber_site;
-bool faber_is_hosted;
 void (*faber_before_exit)(int status);
 
 static _Thread_local Catcher *catcher;

@@ -34,9 +34,6 @@ void faber_cleanup_cancel(FaberCleanup *cleanup);
 /* Optional: called as the program ends, by a trap or otherwise, once its output is written. */
 extern void (*faber_before_exit)(int status);
 
-/* Set by a host, whose process must outlive the program: whatever would end it traps instead. */
-extern bool faber_is_hosted;
-
 typedef struct {
     bool is_out_of_memory;
     char *long_report; /* from malloc, if the report does not fit below and there was memory for it */

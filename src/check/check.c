@@ -6,6 +6,7 @@
 #include "check/calls/rule.h"
 #include "check/entry/entry.h"
 #include "check/entry/finish.h"
+#include "check/entry/hosted_call.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
 #include "check/names/annotations.h"
@@ -61,7 +62,6 @@ static void check_annotations(Checker *checker, Module *module)
 static bool check_with_constant_sizes(Checker *checker)
 {
     bool has_made = false;
-    resize_note_hosted_call(checker);
     for (; resize_make_instances(checker); has_made = true)
         check_pending(checker);
     if (has_made)
@@ -102,6 +102,10 @@ static Program *check_once(Arena *arena, LoadedFile root, const CheckOptions *op
         launch_check(checker, options->device);
         check_pending(checker);
     }
+    if (options->hosted && !diagnostics->errors.count) {
+        hosted_call_check(checker, options->hosted, *may_resize);
+        check_pending(checker);
+    }
     bool has_resized = *may_resize && !diagnostics->errors.count && check_with_constant_sizes(checker);
     for (size_t i = 0; i < checker->module_list.count; i++)
         check_annotations(checker, checker->module_list.items[i]);
@@ -109,7 +113,7 @@ static Program *check_once(Arena *arena, LoadedFile root, const CheckOptions *op
     finish_program(checker);
     notes_finish(checker);
     frame_leave(checker);
-    if (!has_resized || !checker->error_count)
+    if ((!has_resized && !program->hosted_sized) || !checker->error_count)
         return program;
     diagnostics->errors.count = 0;
     *may_resize = false;

@@ -21,11 +21,15 @@ typedef struct Loader {
     LoadedFile (*load)(void *context, const TreeFile *importer, const char *path, Span span);
 } Loader;
 
-/* A public function that the host is about to call, with the values of its size parameters. */
+typedef VECTOR(int64_t) Integers;
+
+/* A host's call of a public function. Parameters are given by their positions. */
 typedef struct HostedCall {
     const char *name;
-    const int64_t *sizes;
-    size_t size_count;
+    Integers omitted; /* those that are left to their defaults */
+    Integers
+        selected;   /* in rising order; if there are any, it asks for their gradients, from an upstream one */
+    Integers sizes; /* optional: the value of each size parameter that the given arguments decide */
 } HostedCall;
 
 typedef struct CheckOptions {

@@ -69,7 +69,6 @@ struct Checker {
     size_t default_depth, default_count; /* of defaults that are being checked inside one another */
     size_t nested_instance_count;        /* under the present outermost call */
     VECTOR(SizedCall *) sized_calls;     /* see calls/resize.h */
-    SizedCall *hosted_call;
     VECTOR(LateWrite) late_writes;
     VECTOR(LaneLoop *) lane_loops; /* see lanes/lane_loop.h */
     VECTOR(Sharing *) sharings;    /* see upstream/sharing.h */

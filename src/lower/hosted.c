@@ -100,9 +100,9 @@ IrFunction *hosted_entry_lower(Lowering *lowering, const HostedEntry *hosted)
     IrValues actuals = leaves_copy(body, entry->body->parameters);
     for (size_t i = 0; hosted->sizes && i < function->size_parameters.count; i++)
         actuals.items[i] = ir_index(body->builder, hosted->sizes[i]);
-    if (takes_the_same(function, lowering->program->hosted)) {
+    if (takes_the_same(function, lowering->program->hosted_sized)) {
         actuals = ir_values_from(actuals, function->size_parameters.count);
-        function = lowering->program->hosted;
+        function = lowering->program->hosted_sized;
     }
     Invocation invocation = instance_invoke(body, function, actuals);
     ir_function_end(body->builder, ir_call(body->builder, invocation.instance->code, invocation.arguments));

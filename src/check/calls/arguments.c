@@ -195,7 +195,7 @@ static Expression *find_argument(Checker *checker, Matching *matching, size_t in
         hint = type_tensor(checker, FORM_PLAIN, checker->common.inferred, &(Shape){.rank = RANK_UNKNOWN});
     if (formal->tree && formal->tree->is_rest)
         return rest_argument(checker, call, index, hint);
-    if (index >= call_argument_count(call))
+    if (index >= call_argument_count(call) || (index < call->values.count && !call->values.items[index]))
         return default_argument(checker, matching, index, hint);
     if (formal->passing == PASSING_SHAPE)
         return shape_value(checker, call, index);

@@ -4,7 +4,8 @@
 
 #include "check/names/scope.h"
 
-/* The arguments are `values`, then `trees`. A method's receiver is the first of the values. */
+/* The arguments are `values`, then `trees`. A method's receiver is the first of the values. A NULL value asks
+ * for the default. */
 typedef struct Call {
     Span span; /* of the whole call, from its receiver or name */
     Span name; /* optional: of the function's name, as written */

@@ -1,7 +1,5 @@
 #include "check/calls/resize.h"
 
-#include <string.h>
-
 #include "check/model/type_table.h"
 #include "check/model/walk.h"
 #include "check/names/scope.h"
@@ -62,35 +60,6 @@ void resize_note_call(Checker *checker, Instance *callee, const Use *use, const 
     SizedCall *call = ARENA_NEW(checker->arena, SizedCall);
     *call = (SizedCall){callee, *use, sizes, checker->frame->module, .context = checker->frame->context};
     VECTOR_PUSH(checker->arena, &checker->sized_calls, call);
-}
-
-static Instance *public_function(const Checker *checker, const char *name)
-{
-    for (size_t i = 0; i < checker->program->functions.count; i++) {
-        Function *function = checker->program->functions.items[i];
-        if (function->is_public && !strcmp(function->name, name))
-            return instance_of(function);
-    }
-    return NULL;
-}
-
-void resize_note_hosted_call(Checker *checker)
-{
-    const HostedCall *hosted = checker->options->hosted;
-    Instance *callee = hosted ? public_function(checker, hosted->name) : NULL;
-    if (!callee || !hosted->size_count || hosted->size_count != callee->symbols.count)
-        return;
-    const Size **sizes = ARENA_ARRAY(checker->arena, const Size *, hosted->size_count);
-    TypeArgument *arguments = ARENA_ARRAY(checker->arena, TypeArgument, hosted->size_count);
-    for (size_t i = 0; i < hosted->size_count; i++)
-        sizes[i] = arguments[i].size = size_constant(checker->sizes, hosted->sizes[i]);
-    Substitution substitution = {checker->sizes, hosted->size_count, callee->symbols.items, sizes};
-    size_t count = callee->declaration->formals.count;
-    Specialization *parameters = ARENA_ARRAY(checker->arena, Specialization, count);
-    for (size_t i = 0; i < count; i++)
-        parameters[i].type = type_substitute(checker, callee->specializations[i].type, &substitution);
-    resize_note_call(checker, callee, &(Use){arguments, parameters, callee->function.span}, sizes);
-    checker->hosted_call = VECTOR_LAST(&checker->sized_calls);
 }
 
 /* Recursion could go on to new sizes for ever. */
@@ -165,6 +134,4 @@ void resize_redirect_calls(Checker *checker)
     for (size_t i = 0; i < program->functions.count; i++)
         walk_block(&walker, &program->functions.items[i]->body);
     walk_block(&walker, &program->globals);
-    if (checker->hosted_call && checker->hosted_call->replacement)
-        program->hosted = &checker->hosted_call->replacement->function;
 }

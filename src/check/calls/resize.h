@@ -13,8 +13,6 @@
 void resize_note_question(Checker *checker, const Size *size);
 /* `sizes` is the array that the call's node will hold. */
 void resize_note_call(Checker *checker, Instance *callee, const Use *use, const Size *const *sizes);
-/* Notes the call of CheckOptions.hosted, if there is one. */
-void resize_note_hosted_call(Checker *checker);
 /* Makes the instances that the calls noted so far ask for; false if there are none. It may report errors that
  * the program does not have, such as x[3] under `if N > 3` for N = 2. */
 bool resize_make_instances(Checker *checker);

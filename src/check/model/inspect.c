@@ -13,3 +13,11 @@ const Variable *parameter_gives_size(const Variable *parameter)
     const Symbol *symbol = size ? size_as_symbol(size) : NULL;
     return symbol && symbol->variable != parameter ? symbol->variable : NULL;
 }
+
+const Span *parameter_default(const Function *function, size_t position)
+{
+    static const Span none = {0};
+    const Declaration *declaration = instance_of(function)->declaration;
+    const TreeParameter *tree = declaration ? declaration->formals.items[position].tree : NULL;
+    return tree && tree->fallback ? &tree->fallback->span : tree && tree->is_optional ? &none : NULL;
+}

@@ -12,5 +12,8 @@ const char *type_spelling(Arena *arena, const Locale *locale, const Type *type);
 bool variable_is_global(const Variable *variable);
 /* The size parameter whose value an `int` parameter gives, or NULL. */
 const Variable *parameter_gives_size(const Variable *parameter);
+/* What a call that leaves out this parameter of a declared function gets: the default as it is written, an
+ * empty span for null, or NULL if it may not be left out. */
+const Span *parameter_default(const Function *function, size_t position);
 
 #endif

@@ -221,8 +221,9 @@ typedef struct Test {
 typedef struct Program {
     VECTOR(Function *) functions; /* all that was checked, used or not; closures too */
     Function *entry;              /* never NULL: the top-level statements, then `main` if there is one */
-    Function
-        *hosted; /* may be NULL: the function of CheckOptions.hosted, checked with its sizes as constants */
+    /* For CheckOptions.hosted: a function with the call's signature, and optionally one with its sizes as
+     * constants. */
+    Function *hosted, *hosted_sized;
     bool has_entry; /* the root file has a `main` or a top-level statement that acts */
     bool has_gradients;
     size_t main_statement_count; /* those at the end of the entry that run `main` */

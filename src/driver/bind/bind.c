@@ -4,11 +4,14 @@
  *   sources   {path: text, or null for absent}: what to read in place of the disk
  *   inputs    a digest of all the files as they were loaded, embedded data included
  *   function  the public function to compile; without it, the start (lower/hosted.h)
- *   backend   where the module is to run; without it, on the CPU
- *   sizes     a constant for each of its size parameters; without it, they are left to run time
+ *   omitted   the positions of its parameters that are left to their defaults
+ *   selected  those whose gradients are wanted, in place of its result, from a last argument that is the
+ * result's backend   where the module is to run; without it, on the CPU sizes     a constant for each of its
+ * size parameters; without it, they are left to run time
  *
- * With `-o` the module is written there. Without, the program's interface goes to stdout, with the `sources`
- * that it was read from: passing them back keeps later modules true to it, whatever is edited meanwhile. */
+ * With `-o` the module is written there. Without, the program's interface goes to stdout, with the signature
+ * of that `call`, and the `sources` that it was read from: passing them back keeps later modules true to it,
+ * whatever is edited meanwhile. */
 #include <string.h>
 
 #include "driver/bind/interface.h"
@@ -57,31 +60,25 @@ static void print_interface(Compilation *compilation, const char *root, json_t *
     json_dumpf(description, stdout, JSON_COMPACT);
 }
 
-/* NULL if the request names no function. Without `sizes`, they are left to run time. */
+static Integers integers_in(Arena *arena, json_t *request, const char *key)
+{
+    const json_t *array = json_object_get(request, key);
+    Integers integers = {0};
+    for (size_t i = 0; i < json_array_size(array); i++)
+        VECTOR_PUSH(arena, &integers, json_integer_value(json_array_get(array, i)));
+    return integers;
+}
+
+/* NULL if the request names no function. */
 static const HostedCall *requested_call(Arena *arena, json_t *request)
 {
     const char *name = json_string_value(json_object_get(request, "function"));
-    const json_t *sizes = json_object_get(request, "sizes");
     if (!name)
         return NULL;
-    int64_t *values = json_is_array(sizes) ? ARENA_ARRAY(arena, int64_t, json_array_size(sizes) + 1) : NULL;
-    for (size_t i = 0; values && i < json_array_size(sizes); i++)
-        values[i] = json_integer_value(json_array_get(sizes, i));
     HostedCall *call = ARENA_NEW(arena, HostedCall);
-    *call = (HostedCall){name, values, json_array_size(sizes)};
+    *call = (HostedCall){name, integers_in(arena, request, "omitted"),
+                         integers_in(arena, request, "selected"), integers_in(arena, request, "sizes")};
     return call;
-}
-
-static bool choose_entry(const Interface *interface, const HostedCall *call, HostedEntry *hosted)
-{
-    *hosted = (HostedEntry){.state = interface->state};
-    if (!call)
-        return true;
-    for (size_t i = 0; i < interface->callable.count; i++)
-        if (!strcmp(call->name, interface->callable.items[i]->name))
-            hosted->function = interface->callable.items[i];
-    hosted->sizes = call->sizes;
-    return hosted->function && (!call->sizes || call->size_count == hosted->function->size_parameters.count);
 }
 
 static void write_module(Compilation *compilation, const Program *program, const HostedEntry *hosted,
@@ -106,18 +103,18 @@ static void serve(const Invocation *invocation, Compilation *compilation, json_t
         return;
     const Locale *locale = modules_load_root(&compilation->modules, path).file->locale;
     Interface interface = interface_describe(invocation->arena, locale, program);
-    HostedEntry hosted;
+    const HostedCall *call = compilation->hosted;
     const char *loaded = json_string_value(json_object_get(request, "inputs"));
-    if (!invocation->options[OPTION_OUTPUT]) {
-        if (compilation_find_late_errors(compilation, program))
-            print_interface(compilation, path, interface.description);
-    } else if (loaded && strcmp(loaded, inputs_digest(compilation))) {
+    if (loaded && strcmp(loaded, inputs_digest(compilation))) {
         compilation_error(compilation, MESSAGE(MESSAGE_BIND_STALE, target));
-    } else if (choose_entry(&interface, compilation->hosted, &hosted)) {
+    } else if (call && (!program->hosted || (invocation->options[OPTION_OUTPUT] && !interface.can_call))) {
+        compilation_error(compilation, MESSAGE(MESSAGE_BIND_REQUEST));
+    } else if (invocation->options[OPTION_OUTPUT]) {
+        HostedEntry hosted = {program->hosted, call ? call->sizes.items : NULL, interface.state};
         write_module(compilation, program, &hosted, json_string_value(json_object_get(request, "backend")),
                      invocation->options[OPTION_OUTPUT]);
-    } else {
-        compilation_error(compilation, MESSAGE(MESSAGE_BIND_REQUEST));
+    } else if (call || compilation_find_late_errors(compilation, program)) {
+        print_interface(compilation, path, interface.description);
     }
     json_decref(interface.description);
 }

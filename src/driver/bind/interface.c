@@ -10,6 +10,7 @@ typedef struct Describer {
     const Locale *locale;
     Interface interface;
     Map in_state;
+    bool has_defaults;
     Diagnostics refusals; /* of the function at hand */
 } Describer;
 
@@ -40,7 +41,7 @@ static json_t *describe_size(const Size *size)
 /* NULL if Python has nothing to stand for it. */
 static const char *kind_of(const Type *type)
 {
-    if (type->is_recursive || type_element(type)->form == FORM_BRAIN)
+    if (type->is_recursive)
         return NULL;
     switch (type->kind) {
     case TYPE_VOID: return "void";
@@ -130,6 +131,15 @@ static json_t *describe_global(Describer *describer, const Function *function, V
     return json_integer(variable->id);
 }
 
+static json_t *describe_default(const Span *written)
+{
+    if (!written)
+        return NULL;
+    return written->source
+               ? json_stringn(written->source->text + written->start, written->end - written->start)
+               : json_string("None");
+}
+
 static json_t *describe_signature(Describer *describer, const Function *function, Variables *used)
 {
     json_t *sizes = json_array();
@@ -149,11 +159,14 @@ static json_t *describe_signature(Describer *describer, const Function *function
             continue;
         }
         const Variable *size = parameter_gives_size(variable);
+        const Span *fallback = parameter_default(function, i);
+        describer->has_defaults |= fallback && fallback->source;
         json_array_append_new(
-            parameters, json_pack("{ss so sb so*}", "name", variable->name, "type",
-                                  describe_or_refuse(describer, function, variable->type, variable->span),
-                                  "is_written", function->parameters.items[i].is_written, "gives",
-                                  size ? json_integer(size->id) : NULL));
+            parameters,
+            json_pack("{ss so sb so* so*}", "name", variable->name, "type",
+                      describe_or_refuse(describer, function, variable->type, variable->span), "is_written",
+                      function->parameters.items[i].is_written, "gives", size ? json_integer(size->id) : NULL,
+                      "default", describe_default(fallback)));
     }
     json_t *result = describe_or_refuse(describer, function, function->result, function->span);
     return json_pack("{ss so so so so so so*}", "name", function->name, "sizes", sizes, "reads", reads,
@@ -161,6 +174,24 @@ static json_t *describe_signature(Describer *describer, const Function *function
                      function->failure
                          ? describe_or_refuse(describer, function, function->failure, function->span)
                          : NULL);
+}
+
+static void add_to_state(Describer *describer, Variable *variable)
+{
+    if (!map_get_pointer(&describer->in_state, variable))
+        VECTOR_PUSH(describer->arena, &describer->interface.state, variable);
+    map_put_pointer(describer->arena, &describer->in_state, variable, variable);
+}
+
+/* A default may use any of them, and is checked only when a call needs it. */
+static void add_all_to_state(Describer *describer, const Program *program)
+{
+    for (size_t i = 0; i < program->globals.count; i++) {
+        Variable *variable = program->globals.items[i]->variable;
+        if (program->globals.items[i]->kind == STATEMENT_DECLARE && variable_is_global(variable) &&
+            !holds_function(describer->arena, &(Map){0}, variable->type))
+            add_to_state(describer, variable);
+    }
 }
 
 static json_t *describe_function(Describer *describer, const Function *function)
@@ -177,12 +208,8 @@ static json_t *describe_function(Describer *describer, const Function *function)
         render_text(&text, &describer->refusals, false);
         return json_pack("{ss ss}", "name", function->name, "refusal", buffer_text(&text));
     }
-    VECTOR_PUSH(arena, &describer->interface.callable, function);
-    for (size_t i = 0; i < used.count; i++) {
-        if (!map_get_pointer(&describer->in_state, used.items[i]))
-            VECTOR_PUSH(arena, &describer->interface.state, used.items[i]);
-        map_put_pointer(arena, &describer->in_state, used.items[i], used.items[i]);
-    }
+    for (size_t i = 0; i < used.count; i++)
+        add_to_state(describer, used.items[i]);
     return signature;
 }
 
@@ -217,9 +244,13 @@ Interface interface_describe(Arena *arena, const Locale *locale, const Program *
     for (size_t i = 0; i < program->functions.count; i++)
         if (program->functions.items[i]->is_public)
             json_array_append_new(functions, describe_function(&describer, program->functions.items[i]));
+    if (describer.has_defaults)
+        add_all_to_state(&describer, program);
+    json_t *call = program->hosted ? describe_function(&describer, program->hosted) : NULL;
+    describer.interface.can_call = call && !json_object_get(call, "refusal");
     Variables state = describer.interface.state;
     describer.interface.description =
-        json_pack("{so so sb}", "functions", functions, "state", describe_state(arena, state), "needs_start",
-                  state.count || top_level_acts(program));
+        json_pack("{so so sb so*}", "functions", functions, "state", describe_state(arena, state),
+                  "needs_start", state.count || top_level_acts(program), "call", call);
     return describer.interface;
 }

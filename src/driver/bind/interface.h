@@ -10,7 +10,7 @@
 typedef struct Interface {
     json_t *description; /* the caller releases it */
     Variables state;     /* the top-level variables that the callable functions use */
-    VECTOR(const Function *) callable;
+    bool can_call;       /* whether Program.hosted is callable */
 } Interface;
 
 Interface interface_describe(Arena *arena, const Locale *locale, const Program *program);

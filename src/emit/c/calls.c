@@ -100,6 +100,8 @@ void emit_function(Emitter *emitter, const IrFunction *function)
     buffer_format(emitter->out, "%s\n{\n", signature(emitter, function));
     if (function->is_recursive)
         emit_line(emitter, "faber_enter(%s);", emit_site(emitter, &(IrOp){.span = function->span}));
+    if (function->is_recursive && emitter->unit->target.is_hosted)
+        emit_line(emitter, "faber_poll();");
     emit_ops(emitter, function->body);
     if (function->is_recursive)
         emit_line(emitter, "faber_leave();");

@@ -123,6 +123,8 @@ static void emit_for(Emitter *emitter, const IrOp *op)
         emit_inherit(emitter, op->results.items[i], body->parameters.items[i + 1]);
     }
     emit_for_head(emitter, op);
+    if (emitter->dialect->start_iteration)
+        emitter->dialect->start_iteration(emitter, op);
     emit_ops(emitter, body);
     emit_next_iteration(emitter, op);
     emitter->depth--;
@@ -143,6 +145,8 @@ static void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound)
     emitter->depth++;
     if (is_unbounded)
         emit_line(emitter, "(void)%s;", index);
+    if (emitter->dialect->start_iteration)
+        emitter->dialect->start_iteration(emitter, op);
     emit_ops(emitter, body);
     emit_next_iteration(emitter, op);
     emitter->depth--;

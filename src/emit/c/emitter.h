@@ -29,6 +29,8 @@ typedef struct Dialect {
     void (*mark_line)(Emitter *emitter, const char *path, uint32_t line);
     /* Prints what stands before a `for`, such as a pragma. NULL: nothing. */
     void (*before_for)(Emitter *emitter, const IrOp *op);
+    /* Prints what opens each iteration of a `loop` or a `for`. NULL: nothing. */
+    void (*start_iteration)(Emitter *emitter, const IrOp *loop);
     /* Prints a kernel's function and gives its name. `text` runs from the parameters to the last statement.
      * NULL: no kernel is outlined. */
     const char *(*define_kernel)(Emitter *emitter, const IrOp *op, const char *text);
@@ -81,8 +83,9 @@ struct Emitter {
     Map spellings;    /* by value, in that case */
     int depth;
     unsigned name_count;
-    bool is_kernel; /* names depend on order alone and no place is marked, so that equal kernels have equal
-                       text */
+    bool is_kernel;   /* names depend on order alone and no place is marked, so that equal kernels have equal
+                         text */
+    bool is_threaded; /* of a kernel */
     bool is_in_tiny_kernel;
     /* This is a long run of launches with little between them. It is then left unoptimised however often it
      * runs, and its loops become functions. */

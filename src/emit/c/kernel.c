@@ -113,7 +113,8 @@ Outlined emit_outlined_kernel(Emitter *emitter, const IrOp *op, bool with_task)
                      .out = &text,
                      .values = emitter->values,
                      .depth = 1,
-                     .is_kernel = true};
+                     .is_kernel = true,
+                     .is_threaded = with_task};
     /* The program's own index arithmetic comes before its checks, and may overflow. */
     if (!ir_holds(body, IR_CHECK))
         mark_offsets(&inner, body);

@@ -34,6 +34,23 @@ static void before_for(Emitter *emitter, const IrOp *op)
         emit_line(emitter, "#pragma omp simd");
 }
 
+/* A host may interrupt a loop that could be long. In a kernel that is a `loop`, or an outermost `for`, which
+ * leaves the registers of a tile alone. The threads of a kernel have nobody to catch the trap. */
+static void start_iteration(Emitter *emitter, const IrOp *loop)
+{
+    enum { SHORT_LOOP = 16, SHORT_INNERMOST_LOOP = 1 << 16 };
+    const IrRegion *body = loop->regions[0];
+    bool is_for = loop->code == IR_FOR;
+    if (!emitter->unit->target.is_hosted || emitter->is_threaded ||
+        (is_for && (emitter->depth > 2 || loop->attributes.integer == IR_LOOP_VECTOR)))
+        return;
+    bool is_innermost = !ir_holds(body, IR_FOR) && !ir_holds(body, IR_LOOP) && !ir_holds(body, IR_CALL) &&
+                        !ir_holds(body, IR_KERNEL);
+    int64_t count = ir_iterations(loop);
+    if (count == IR_DYNAMIC || count > (is_innermost ? SHORT_INNERMOST_LOOP : SHORT_LOOP))
+        emit_line(emitter, "faber_poll();");
+}
+
 static const char *define_kernel(Emitter *emitter, const IrOp *op, const char *text)
 {
     (void)op;
@@ -106,4 +123,5 @@ const Dialect emit_program_dialect = {.constant = constant,
                                       .op = print_op,
                                       .mark_line = mark_line,
                                       .before_for = before_for,
+                                      .start_iteration = start_iteration,
                                       .define_kernel = define_kernel};
