@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/toml.h"
 #include "syntax/parsing.h"
 #include "syntax/upstream/sugar.h"
 
@@ -18,40 +19,25 @@ typedef struct Candidate {
     int preference;
 } Candidate;
 
-/* The value of a top-level `locale = "…"`, where it lies in the front matter. `bytes` is NULL if there is
- * none. */
-static TreeText declared_code(const char *front_matter)
-{
-    for (const char *line = front_matter; line; line = strchr(line, '\n')) {
-        line += strspn(line, " \t\r\n");
-        if (*line == '[')
-            break;
-        if (strncmp(line, "locale", strlen("locale")) != 0)
-            continue;
-        const char *value = line + strlen("locale");
-        value += strspn(value, " \t=");
-        if (*value == '"' || *value == '\'')
-            return (TreeText){value + 1, (uint32_t)strcspn(value + 1, "\"'\r\n")};
-    }
-    return (TreeText){0};
-}
-
+/* By a top-level `locale = "…"`. Nothing else in the front matter is read, so without that word it is not
+ * parsed. */
 static const Locale *declared_locale(Arena *arena, const Vocabulary *vocabulary, const Source *source,
-                                     const char *front_matter, Diagnostics *diagnostics)
+                                     TreeText front_matter, Diagnostics *diagnostics)
 {
-    TreeText code = declared_code(front_matter);
-    if (!code.bytes)
+    if (!front_matter.bytes || !strstr(front_matter.bytes, "locale"))
         return NULL;
-    const char *name = arena_text(arena, code.bytes, code.length);
-    const Locale *locale = vocabulary_locale(vocabulary, name);
+    Span span = {source, source->line_starts[1], source->line_starts[1] + (uint32_t)front_matter.length};
+    const TomlValue *code = toml_get(toml_parse(arena, span, diagnostics), "locale");
+    if (!code || code->kind != TOML_TEXT)
+        return NULL;
+    const Locale *locale = vocabulary_locale(vocabulary, code->text);
     if (locale)
         return locale;
     Buffer choices = {.arena = arena};
     for (size_t i = 0; i < vocabulary_locale_count(vocabulary); i++)
         buffer_format(&choices, "%s`%s`", i ? ", " : "", locale_code(vocabulary_locale_at(vocabulary, i)));
-    uint32_t start = source->line_starts[1] + (uint32_t)(code.bytes - front_matter);
-    diagnostic_error(diagnostics, (Span){source, start, start + (uint32_t)code.length},
-                     MESSAGE(MESSAGE_SYNTAX_UNKNOWN_LOCALE, name, buffer_text(&choices)));
+    diagnostic_error(diagnostics, code->span,
+                     MESSAGE(MESSAGE_SYNTAX_UNKNOWN_LOCALE, code->text, buffer_text(&choices)));
     return NULL;
 }
 
@@ -212,7 +198,7 @@ ParsedFile parse_with_tokens(Arena *arena, Vocabulary *vocabulary, const Source 
                      .unclosed_braces = tokens.unclosed_braces,
                      .has_extra_brace = tokens.has_extra_brace};
 
-    const Locale *declared = declared_locale(arena, vocabulary, source, tokens.front_matter.bytes, &lexical);
+    const Locale *declared = declared_locale(arena, vocabulary, source, tokens.front_matter, &lexical);
     const Candidate *ranked = rank_locales(arena, vocabulary, &tokens, declared, preferred);
     Attempt attempt = parse_in(parser, &tokens, ranked[0].locale);
     bool has_other_notes = false;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "driver/project/toml.h"
+#include "base/toml.h"
 
 #include <cmocka.h>
 
@@ -44,8 +44,8 @@ static void describe(Buffer *out, const TomlValue *value)
 static const char *read_text(Arena *arena, const char *text)
 {
     Diagnostics diagnostics = {.arena = arena};
-    const TomlValue *root =
-        toml_parse(arena, source_create(arena, "t", text, strlen(text), false), &diagnostics);
+    const Source *source = source_create(arena, "t", text, strlen(text), false);
+    const TomlValue *root = toml_parse(arena, (Span){source, 0, source->length}, &diagnostics);
     assert_int_equal(diagnostics.errors.count, root ? 0 : 1);
     if (!root)
         return span_describe(arena, diagnostics.errors.items[0]->span);

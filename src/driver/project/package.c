@@ -162,7 +162,8 @@ const Package *package_at(Packages *packages, const char *folder)
     Package *package = map_get_text(&packages->by_folder, real ? real : folder);
     if (!package) {
         const Source *source = source_create(arena, path, text.data, text.size, false);
-        package = interpret(packages, folder, toml_parse(arena, source, packages->diagnostics));
+        package = interpret(packages, folder,
+                            toml_parse(arena, (Span){source, 0, source->length}, packages->diagnostics));
         map_put_text(arena, &packages->by_folder, real ? real : folder, package);
     }
     return package;

@@ -2,9 +2,9 @@
 #ifndef FABER_DRIVER_PROJECT_PACKAGE_H
 #define FABER_DRIVER_PROJECT_PACKAGE_H
 
+#include "base/toml.h"
 #include "check/model/device_section.h"
 #include "driver/project/inputs.h"
-#include "driver/project/toml.h"
 #include "syntax/locale.h"
 
 #define MANIFEST_NAME "faber.toml"

@@ -1,5 +1,5 @@
 /* Recursive descent over the text. Each function gives NULL or false once an error has been reported. */
-#include "driver/project/toml.h"
+#include "base/toml.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,16 +15,17 @@ enum { NESTING_LIMIT = 256 };
 
 typedef struct Reader {
     Arena *arena;
-    const Source *source;
+    Span whole;
     Diagnostics *diagnostics;
-    const char *at;
+    const char *text, *at; /* in a copy of `whole`, which ends in a NUL */
     int depth;
 } Reader;
 
 static Span span_from(const Reader *reader, const char *start)
 {
-    const char *text = reader->source->text;
-    return (Span){reader->source, (uint32_t)(start - text), (uint32_t)(reader->at - text)};
+    Span whole = reader->whole;
+    return (Span){whole.source, whole.start + (uint32_t)(start - reader->text),
+                  whole.start + (uint32_t)(reader->at - reader->text)};
 }
 
 static void *fail(Reader *reader, const char *start, Message message)
@@ -336,7 +337,7 @@ static TomlValue *read_header(Reader *reader, TomlValue *table)
 
 static bool check_encoding(Reader *reader)
 {
-    const char *end = reader->source->text + reader->source->length;
+    const char *end = reader->text + (reader->whole.end - reader->whole.start);
     for (const char *at = reader->at; at < end;) {
         int32_t code;
         utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)at, end - at, &code);
@@ -349,9 +350,10 @@ static bool check_encoding(Reader *reader)
     return true;
 }
 
-const TomlValue *toml_parse(Arena *arena, const Source *source, Diagnostics *diagnostics)
+const TomlValue *toml_parse(Arena *arena, Span whole, Diagnostics *diagnostics)
 {
-    Reader reader = {arena, source, diagnostics, source->text, 0};
+    const char *text = arena_text(arena, whole.source->text + whole.start, whole.end - whole.start);
+    Reader reader = {arena, whole, diagnostics, text, text, 0};
     if (!check_encoding(&reader))
         return NULL;
     TomlValue *root = new_value(&reader, TOML_TABLE, TOML_HEADER, reader.at);

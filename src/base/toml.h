@@ -1,6 +1,6 @@
 /* A reader for TOML 1.0. Dates and times are kept as the text that spells them. */
-#ifndef FABER_DRIVER_PROJECT_TOML_H
-#define FABER_DRIVER_PROJECT_TOML_H
+#ifndef FABER_BASE_TOML_H
+#define FABER_BASE_TOML_H
 
 #include "base/diagnostics.h"
 #include "base/map.h"
@@ -34,8 +34,8 @@ struct TomlValue {
     Map by_key;
 };
 
-/* The root table, or NULL after reporting the first error. */
-const TomlValue *toml_parse(Arena *arena, const Source *source, Diagnostics *diagnostics);
+/* The root table of a manifest or of a file's front matter, or NULL after reporting the first error. */
+const TomlValue *toml_parse(Arena *arena, Span whole, Diagnostics *diagnostics);
 
 /* NULL if `table` is NULL or no table, or lacks the key. */
 const TomlValue *toml_get(const TomlValue *table, const char *key);
