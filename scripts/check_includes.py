@@ -24,6 +24,9 @@ BORROWED = {("driver", "formats/files.h"), ("driver", "files/draft.h"), ("driver
 # `faber inspect` lists what they find in a file.
 BORROWED.add(("driver", "formats/contents.h"))
 
+# A constant rounds to 16 bits as a value does at run time.
+BORROWED.add(("ir", "values/element.h"))
+
 # It also looks for the C functions of `@ foreign` as the program will.
 BORROWED.add(("driver", "process/foreign.h"))
 

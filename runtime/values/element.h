@@ -34,43 +34,14 @@ typedef union {
     uint32_t bits;
 } FaberFloatBits;
 
-static inline float faber_bf16_to_f32(uint16_t half)
-{
-    return (FaberFloatBits){.bits = (uint32_t)half << 16}.value;
-}
-
-/* Narrowing rounds to nearest, ties to even, and keeps a NaN a NaN. */
-static inline uint16_t faber_f32_to_bf16(float value)
-{
-    uint32_t bits = (FaberFloatBits){.value = value}.bits;
-    uint32_t rounded = (bits + 0x7fffU + ((bits >> 16) & 1)) >> 16;
-    return (uint16_t)((bits & 0x7fffffffU) > 0x7f800000U ? (bits >> 16) | 0x40U : rounded);
-}
-
-static inline float faber_f16_to_f32(uint16_t half)
-{
-    uint32_t magnitude = half & 0x7fffU;
-    uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00U ? 224U << 23 : 112U << 23);
-    uint32_t subnormal = (FaberFloatBits){.value = (float)(int32_t)magnitude * 0x1p-24F}.bits;
-    uint32_t sign = (uint32_t)(half & 0x8000U) << 16;
-    return (FaberFloatBits){.bits = sign | (magnitude < 0x400U ? subnormal : normal)}.value;
-}
-
-static inline uint16_t faber_f32_to_f16(float value)
-{
-    uint32_t bits = (FaberFloatBits){.value = value}.bits;
-    uint32_t magnitude = bits & 0x7fffffffU;
-    uint32_t normal = (magnitude - (112U << 23) + 0xfffU + ((magnitude >> 13) & 1)) >> 13;
-    /* The last place of 0.5 is 2^-24, that of an f16 subnormal, so the addition does the rounding. */
-    float shifted = (FaberFloatBits){.bits = magnitude}.value + 0.5F;
-    uint32_t subnormal = (FaberFloatBits){.value = shifted}.bits - 0x3f000000U;
-    uint32_t finite = magnitude < 113U << 23 ? subnormal : normal;
-    uint32_t beyond = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;
-    return (uint16_t)(((bits >> 16) & 0x8000U) | (magnitude >= 143U << 23 ? beyond : finite));
-}
-
-/* These round once; going through f32 would round twice. */
-uint16_t faber_f64_to_f16(double value);
-uint16_t faber_f64_to_bf16(double value);
+#define FUNCTION static inline
+#define F32_OF_BITS(x) ((FaberFloatBits){.bits = (x)}.value)
+#define BITS_OF_F32(x) ((FaberFloatBits){.value = (x)}.bits)
+#define HAS_F64
+#include "values/halves.h"
+#undef FUNCTION
+#undef F32_OF_BITS
+#undef BITS_OF_F32
+#undef HAS_F64
 
 #endif

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "values/element.h"
+
 enum {
     ELEMENTWISE = IR_TRAIT_ELEMENTWISE,
     COMMUTES = IR_TRAIT_COMMUTES,
@@ -90,18 +92,6 @@ IrValue *ir_constant_integer(IrModule *module, IrElement element, int64_t value)
     return intern_constant(module, element, value, 0);
 }
 
-/* To the nearest float with `digits` significant bits and exponents up to `top`, as `frexp` counts them. */
-static double round_to_format(double value, int digits, int top)
-{
-    if (!isfinite(value))
-        return value;
-    int exponent = 0;
-    (void)frexp(value, &exponent);
-    int last_place = (exponent < 3 - top ? 3 - top : exponent) - digits;
-    double rounded = ldexp(nearbyint(ldexp(value, -last_place)), last_place);
-    return fabs(rounded) >= ldexp(1, top) ? copysign(INFINITY, value) : rounded;
-}
-
 IrValue *ir_constant_real(IrModule *module, IrElement element, double value)
 {
     if (element == IR_BOOL)
@@ -113,11 +103,11 @@ IrValue *ir_constant_real(IrModule *module, IrElement element, double value)
         return ir_constant_integer(module, element, whole);
     }
     if (element == IR_F32)
-        value = round_to_format(value, 24, 128);
+        value = (float)value;
     else if (element == IR_BF16)
-        value = round_to_format(value, 8, 128);
+        value = faber_bf16_to_f32(faber_f64_to_bf16(value));
     else if (element == IR_F16)
-        value = round_to_format(value, 11, 16);
+        value = faber_f16_to_f32(faber_f64_to_f16(value));
     return intern_constant(module, element, 0, value);
 }
 

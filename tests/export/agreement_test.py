@@ -22,9 +22,7 @@ LEVELS = [["-Os"], ["-O2"], ["-O3", "-march=native"]]
 BUILDS = [CHECKED, *([compiler, *level] for compiler in ("gcc", "clang") for level in LEVELS), ["tcc"]]
 AVX2 = [[compiler, "-O2", "-march=x86-64-v3"] for compiler in ("gcc", "clang") if "avx2" in processor_flags()]
 NEON = ["aarch64-linux-gnu-gcc", "-O2", "-static"]
-MATHS = (
-    "acos asin atan atan2 ceil cos cosh erf exp expm1 fabs floor fmod frexp ldexp log log10 log1p lrint pow"
-)
+MATHS = "acos asin atan atan2 ceil cos cosh erf exp expm1 fabs floor fmod log log10 log1p pow"
 MATHS += " round sin sincos sinh sqrt tan tanh trunc"
 MATHS += " acosh asinh atanh cbrt copysign erfc exp2 hypot lgamma log2"
 ALLOWED = {name + width for name in MATHS.split() for width in ("", "f")}

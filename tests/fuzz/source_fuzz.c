@@ -3,6 +3,7 @@
  * The bytes after a form feed are a second file, which the first can import as "./other". */
 #include "compiler_support.h"
 #include "driver/build/devices.h"
+#include "driver/build/embedded.h"
 #include "driver/commands/library.h"
 
 static void export_public_functions(Compilation *compilation, const Program *program)
@@ -11,7 +12,8 @@ static void export_public_functions(Compilation *compilation, const Program *pro
     Buffer header = {.arena = compilation->arena};
     Buffer source = {.arena = compilation->arena};
     if (VECTOR_LAST(&forms).count && !compilation_failed(compilation))
-        emit_library(&header, &source, "library", forms, &compilation->diagnostics);
+        emit_library(&header, &source, "library", forms, embedded_find(EMBEDDED_HALVES)->bytes,
+                     &compilation->diagnostics);
 }
 
 /* One of the ways out, since all of them would take three times as long. */

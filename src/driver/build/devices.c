@@ -40,7 +40,8 @@ static const char *dialect_source(Arena *arena, const char *name)
     const EmbeddedFile *own = embedded_find(arena_format(arena, "runtime/devices/dialects/%s.h", name));
     const EmbeddedFile *common = embedded_find("runtime/devices/dialects/common.h");
     const EmbeddedFile *products = embedded_find("runtime/devices/dialects/products.h");
-    return arena_format(arena, "%s\n%s\n%s\n", own->bytes, common->bytes, products->bytes);
+    const EmbeddedFile *halves = embedded_find(EMBEDDED_HALVES);
+    return arena_format(arena, "%s\n%s\n%s\n%s\n", own->bytes, halves->bytes, common->bytes, products->bytes);
 }
 
 /* A program that declares kernels means them for the device, however small they are. */

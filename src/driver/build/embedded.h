@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The conversions of `f16` and `bf16`, which kernels and exports carry as text. */
+#define EMBEDDED_HALVES "runtime/values/halves.h"
+
 typedef struct EmbeddedFile {
     const char *name;
     const char *bytes; /* followed by a NUL */

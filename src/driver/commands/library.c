@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "driver/build/embedded.h"
 #include "driver/build/outputs.h"
 #include "driver/build/processors.h"
 #include "driver/commands/compile.h"
@@ -97,7 +98,8 @@ void build_library(const Invocation *invocation, Compilation *compilation, const
     Buffer header = {.arena = arena};
     Buffer source = {.arena = arena};
     if (compilation_failed(compilation) ||
-        !emit_library(&header, &source, name, forms, &compilation->diagnostics))
+        !emit_library(&header, &source, name, forms, embedded_find(EMBEDDED_HALVES)->bytes,
+                      &compilation->diagnostics))
         return;
     const char *stem = arena_format(arena, "%s/%s", folder, name);
     OutputFile files[] = {

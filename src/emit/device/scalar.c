@@ -20,7 +20,7 @@ const char *device_constant(Emitter *lane, const IrValue *constant)
     Printer *printer = printer_of(lane);
     IrElement element = constant->type->element;
     if (ir_element_is_half(element))
-        return arena_format(printer->arena, "f32_to_%s(%s)", ir_element_name(element),
+        return arena_format(printer->arena, "faber_f32_to_%s(%s)", ir_element_name(element),
                             real_constant(printer, constant->real, IR_F32));
     if (ir_element_is_float(element))
         return real_constant(printer, constant->real, element);
@@ -33,11 +33,8 @@ const char *device_constant(Emitter *lane, const IrValue *constant)
 static const char *conversion_form(Printer *printer, IrElement from, IrElement to)
 {
     Arena *arena = printer->arena;
-    if (ir_element_is_half(to))
-        return arena_format(arena, "f32_to_%s(%s)", ir_element_name(to),
-                            from == IR_F64 ? "f64_to_odd_f32($0)" : "$0");
-    if (ir_element_is_half(from))
-        return arena_format(arena, "%s_to_f32($0)", ir_element_name(from));
+    if (ir_element_is_half(from) || ir_element_is_half(to))
+        return arena_format(arena, "faber_%s_to_%s($0)", ir_element_name(from), ir_element_name(to));
     return to == IR_BOOL ? "$0 != 0" : arena_format(arena, "(%s)$0", printer_element_type(printer, to));
 }
 

@@ -14,8 +14,9 @@ typedef VECTOR(IrModule *) IrModules;
 /* The same functions, made for several targets: the widest vectors first, and plain C last. */
 typedef VECTOR(IrModules) LibraryForms;
 
-/* `name` is that of both files, without `.h` or `.c`. False if C cannot have these names. */
-bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms forms,
+/* `name` is that of both files, without `.h` or `.c`, and `halves` the text of values/halves.h. False if C
+ * cannot have these names. */
+bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms forms, const char *halves,
                   Diagnostics *diagnostics);
 
 #endif

@@ -208,12 +208,13 @@ static const char compiler_settings[] =
     "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
     "#endif\n\n";
 
-bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms forms,
+bool emit_library(Buffer *header, Buffer *source, const char *name, LibraryForms forms, const char *halves,
                   Diagnostics *diagnostics)
 {
     Arena *arena = source->arena;
     Library library = {.name = name,
                        .prefix = export_identifier(arena, name),
+                       .halves = halves,
                        .declarations.arena = arena,
                        .linked.arena = arena};
     if (!accept_names(arena, &library, VECTOR_LAST(&forms), diagnostics))

@@ -14,6 +14,7 @@ typedef struct Callee {
 typedef struct Library {
     const char *name;   /* of its files */
     const char *prefix; /* of its symbols; a private one has two underscores after it */
+    const char *halves; /* the text of values/halves.h */
     Buffer support;
     Map supported;               /* name → itself */
     VECTOR(const char *) errors; /* the text of each code, from 1 */
@@ -56,6 +57,8 @@ void export_print_layout(Unit *unit, const char *name);
 
 /* support.c: prints a helper function once, and gives its name. */
 const char *export_support(Unit *unit, const char *name);
+/* The same for a conversion to or from a 16-bit float, such as `f32_to_bf16`. */
+const char *export_half_conversion(Unit *unit, const char *name);
 
 /* numbers.c */
 

@@ -39,11 +39,11 @@ static void spell_integer(char *out, int64_t value, IrElement element)
         snprintf(out, NUMBER_ROOM, "%lld", (long long)value);
 }
 
-static const char *narrowed(Unit *unit, IrElement from, IrElement half, const char *value)
+/* One of the two types is a 16-bit float. */
+static const char *converted(Unit *unit, IrElement from, IrElement to, const char *value)
 {
-    return arena_format(unit->arena, "%s(%s, %d)",
-                        export_support(unit, from == IR_F64 ? "half_from_f64" : "half_from_f32"), value,
-                        half == IR_F16 ? 10 : 7);
+    const char *name = arena_format(unit->arena, "%s_to_%s", ir_element_name(from), ir_element_name(to));
+    return arena_format(unit->arena, "%s(%s)", export_half_conversion(unit, name), value);
 }
 
 const char *export_constant(Emitter *emitter, const IrValue *constant)
@@ -58,7 +58,7 @@ const char *export_constant(Emitter *emitter, const IrValue *constant)
     else
         spell_integer(text, constant->integer, element);
     if (ir_element_is_half(element))
-        return narrowed(unit, IR_F32, element, text);
+        return converted(unit, IR_F32, element, text);
     return arena_format(unit->arena, text[0] == '-' ? "(%s)" : "%s", text);
 }
 
@@ -143,11 +143,8 @@ const char *export_form(Emitter *emitter, const IrOp *op)
     if (op->code == IR_ADD_OVERFLOWS || op->code == IR_SUBTRACT_OVERFLOWS ||
         op->code == IR_MULTIPLY_OVERFLOWS)
         return overflow_form(unit, op->code, from);
-    if (op->code == IR_CONVERT && ir_element_is_half(to))
-        return narrowed(unit, from, to, "$0");
-    if (op->code == IR_CONVERT && ir_element_is_half(from))
-        return arena_format(arena, "%s($0)",
-                            export_support(unit, from == IR_F16 ? "f16_to_f32" : "bf16_to_f32"));
+    if (op->code == IR_CONVERT && (ir_element_is_half(from) || ir_element_is_half(to)))
+        return converted(unit, from, to, "$0");
     if ((op->code == IR_MINIMUM || op->code == IR_MAXIMUM) && ir_element_is_float(from))
         return op->code == IR_MINIMUM ? "$0 < $1 || $0 != $0 ? $0 : $1" : "$0 > $1 || $0 != $0 ? $0 : $1";
     if (op->code == IR_DOT_PAIRS || op->code == IR_DOT_BYTES)

@@ -34,8 +34,6 @@ static void print_support(Unit *unit, const Support *support, const char *elemen
             buffer_format(&library->support, "%s__", library->prefix);
         else if (*element && (*at == '#' || *at == '@'))
             buffer_append_text(&library->support, *at == '#' ? element : c_type_named(element));
-        else if (*at == '~')
-            buffer_append_text(&library->support, strcmp(element, "f32") ? "" : "f");
         else
             buffer_append_char(&library->support, *at);
     }
@@ -54,4 +52,33 @@ const char *export_support(Unit *unit, const char *name)
     }
     assert(map_get_text(&library->supported, name));
     return arena_format(unit->arena, "%s__%s", library->prefix, name);
+}
+
+/* The paragraph of values/halves.h that defines `faber_NAME`, with the library's names for what it calls. */
+const char *export_half_conversion(Unit *unit, const char *name)
+{
+    Arena *arena = unit->arena;
+    Library *library = unit->library;
+    const char *own_name = arena_format(arena, "%s__%s", library->prefix, name);
+    if (map_get_text(&library->supported, name))
+        return own_name;
+    map_put_text(arena, &library->supported, name, "");
+    const char *at = strstr(library->halves, arena_format(arena, " faber_%s(", name));
+    assert(at);
+    const char *end = strstr(at, "\n\n");
+    while (at[-1] != '\n' || at[-2] != '\n')
+        at--;
+    Buffer text = {.arena = arena};
+    while (at < end) {
+        size_t length = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+        const char *word = arena_text(arena, at, length ? length : 1);
+        at += strlen(word);
+        if (!strncmp(word, "faber_", strlen("faber_")))
+            word = export_half_conversion(unit, word + strlen("faber_"));
+        else if (strstr(word, "_OF_"))
+            word = export_support(unit, word);
+        buffer_append_text(&text, strcmp(word, "FUNCTION") ? word : "static");
+    }
+    buffer_format(&library->support, "%s\n\n", buffer_text(&text));
+    return own_name;
 }
