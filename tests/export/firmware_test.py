@@ -3,6 +3,7 @@
 import re
 import shutil
 import unittest
+import wave
 from pathlib import Path
 
 from harness import FABER, ROOT, SANITIZED, FaberTest, execute, first_difference
@@ -25,6 +26,12 @@ class FirmwareTest(FaberTest):
         board = printed[printed.index("image 0 ") : printed.index("nanoseconds")]
         host = self.succeeds(self.faber("run", EXAMPLE / "on_host.fab", cwd="build"))
         self.assertIsNone(first_difference(board, host))
+
+        with wave.open(str(self.folder / "build/a.wav"), "wb") as sound:
+            sound.setparams((1, 2, 16000, 0, "NONE", ""))
+            sound.writeframes(bytes(range(200)) * 100)
+        heard = self.succeeds(self.faber("run", EXAMPLE / "listen.fab", "--", "a.wav", cwd="build"))
+        self.assertRegex(heard, r"^a.wav: word \d+, with probability [01]\.\d\d\n$")
 
         headers = "".join(path.read_text() for path in self.folder.glob("build/*.faber/*.h"))
         used = int(printed.partition("stack bytes")[2].split()[0])

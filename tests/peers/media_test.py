@@ -12,9 +12,10 @@ import safetensors.numpy
 import torch
 from huggingface_hub import save_torch_state_dict
 from PIL import Image, ImageOps
+from scipy.fft import dct
 from scipy.io import wavfile
 
-from harness import FABER, FaberTest, execute
+from harness import FABER, ROOT, FaberTest, execute
 
 KINDS = [
     *("tu8[_, _, _]", "tu8[_, _, 1]", "tu8[_, _, 2]", "tu8[_, _, 3]", "tu8[_, _, 4]", "tu8[_, _]"),
@@ -265,3 +266,20 @@ class MediaTest(FaberTest):
         last = {"blocks.4.weight": np.ones((40, 10), np.float32)}
         safetensors.numpy.save_file(last, self.folder / "model-00003-of-00003.safetensors")
         self.assertIn("1200.0 400.0\n", self.succeeds(self.faber("run", source)))
+
+    def test_the_keyword_spotter_hears_mfccs(self):
+        samples = RANDOM.integers(-9000, 9000, 12000, np.int16)
+        wavfile.write(self.folder / "a.wav", 16000, samples)
+        self.write("a.csv", "path,word\n" + "".join(f"a.wav,{word}\n" for word in range(12)))
+        command = ["run", ROOT / "examples/firmware/read_recordings.fab", "--", "a.csv", "a.npz"]
+        self.succeeds(self.faber(*command))
+        frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (0, 4000)), 640)[::320]
+        power = np.abs(np.fft.rfft(frames * np.hanning(640))) ** 2
+        mels = np.log1p(np.fft.rfftfreq(640, 1 / 16000) / 700) / np.log1p(4000 / 700) * 41
+        bands = power @ np.array([np.interp(mels, [i, i + 1, i + 2], [0, 1, 0]) for i in range(40)]).T
+        with np.load(self.folder / "a.npz") as found:
+            np.testing.assert_allclose(
+                found["11"][0], dct(np.log1p(1e4 * bands / bands.max()))[:, :10] / 80, atol=2e-3
+            )
+        wavfile.write(self.folder / "a.wav", 44100, samples)
+        self.fails(self.faber(*command), "at 44100 Hz")

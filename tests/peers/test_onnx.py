@@ -4,6 +4,7 @@ import ctypes
 import io
 import os
 import random
+import shutil
 import subprocess
 import sys
 import warnings
@@ -16,9 +17,10 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper, parser
 from onnxruntime import quantization
+from PIL import Image
 from safetensors.numpy import load_file
 
-from harness import FABER, execute
+from harness import FABER, ROOT, execute
 
 if not list(FABER.parent.glob("python/faber/_native*.so")):
     pytest.skip("run `make python` first", allow_module_level=True)
@@ -419,3 +421,23 @@ def test_a_damaged_file_is_an_error(tmp_path):
         except faber.Error:
             refused += 1
     assert refused > 3
+
+
+def test_the_example_classifies_the_middle_of_a_jpeg(tmp_path):
+    """In place of ResNet-18, a network whose scores are the means of the three channels."""
+    model = parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        net (float[1, 3, 224, 224] x) => (float[1, 3] scores) <float[3, 3] weight = {1, 0, 0, 0, 1, 0, 0, 0, 1}> {
+            means = ReduceMean<axes = [2, 3], keepdims = 0>(x)
+            scores = MatMul(means, weight)
+        }""")
+    faber.onnx.convert(model, tmp_path)
+    shutil.copy(ROOT / "examples/resnet/main.fab", tmp_path)
+    (tmp_path / "labels.json").write_text('{"id2label": {"0": "red", "1": "green", "2": "blue"}}')
+    picture = Image.new("RGB", (192, 64), "red")
+    picture.paste((40, 180, 120), (64, 0, 128, 64))
+    picture.save(tmp_path / "a.jpg", quality=95, subsampling=0)
+    result = execute([FABER, "run", "main.fab", "--", "labels.json", "a.jpg"], tmp_path)
+    assert result.stdout.split()[1::2] == ["green", "blue", "red"], result.stderr
+    scores = np.exp((np.array([180, 120, 40]) / 255 - [0.456, 0.406, 0.485]) / [0.224, 0.225, 0.229])
+    assert_allclose(np.array(result.stdout.split()[::2], float), scores / scores.sum(), atol=0.01)

@@ -62,7 +62,8 @@ Outline *outline_of_entries(Arena *arena, const FaberEntry *entries, int64_t cou
     root->kind = OUTLINE_RECORD;
     for (int64_t i = 0; i < count; i++)
         add_entry(arena, root, &entries[i]);
-    if (!count || !entries->is_column)
+    root->may_be_list = !count || !entries->is_column;
+    if (root->may_be_list)
         return root;
     Outline *rows = ARENA_NEW(arena, Outline);
     *rows = (Outline){.kind = OUTLINE_LIST, .item = root, .length = entries->shape[0]};
