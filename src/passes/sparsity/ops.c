@@ -329,25 +329,34 @@ IrValues pattern_of_op(Patterner *patterner, const IrOp *op)
     return results;
 }
 
+/* The union of the sets of all that an op reads. */
+static IrValue *all_read_by(Patterner *patterner, const IrOp *op)
+{
+    IrBuilder *builder = patterner->builder;
+    IrValues read = ir_captures(builder->arena, op);
+    ir_values_extend(builder->arena, &read, op->operands);
+    IrValue *all = ir_index(builder, 0);
+    for (size_t i = 0; i < read.count; i++)
+        if (ir_type_is_differentiable(read.items[i]->type))
+            all = sets_union(builder, all, pattern_value(patterner, read.items[i], KNOWS_NOTHING));
+    return all;
+}
+
 IrValues pattern_of_opaque(Patterner *patterner, const IrOp *op)
 {
     IrBuilder *builder = patterner->builder;
-    IrValues read = ir_captures(builder->arena, op), results = {0};
-    ir_values_extend(builder->arena, &read, op->operands);
+    IrValues results = {0};
     IrValue *all = NULL, *empty = ir_index(builder, 0);
     for (size_t i = 0; i < op->results.count; i++) {
         const IrValue *result = op->results.items[i];
         bool carries = ir_type_is_differentiable(result->type);
-        for (size_t j = 0; carries && j < read.count; j++)
-            if (ir_type_is_differentiable(read.items[j]->type))
-                all = sets_union(builder, all ? all : empty,
-                                 pattern_value(patterner, read.items[j], KNOWS_NOTHING));
-        read.count = carries ? 0 : read.count;
+        if (carries && !all)
+            all = all_read_by(patterner, op);
         IrShape shape = {.rank =
                              knowledge_of(patterner->study, result) == KNOWS_SHAPE ? result->type->rank : 0};
         for (int axis = 0; axis < shape.rank; axis++)
             shape.sizes[axis] = ir_index(builder, result->type->dims[axis]);
-        VECTOR_PUSH(builder->arena, &results, ir_broadcast(builder, carries && all ? all : empty, shape));
+        VECTOR_PUSH(builder->arena, &results, ir_broadcast(builder, carries ? all : empty, shape));
     }
     return results;
 }
