@@ -1,7 +1,7 @@
 """python -m bench.imported [--rounds N] [NETWORK ...]: ONNX models, imported, beside ONNX Runtime on one thread.
 
 Each runs through `faber.onnx.load`, and exported with its weights at -O2 -march=native. The convolutional networks
-have random weights. MiniLM is all-MiniLM-L6-v2, from Hugging Face, on 128 tokens.
+have random weights. MiniLM is all-MiniLM-L6-v2, from Hugging Face, with its sizes fixed at 128 tokens.
 """
 
 import ctypes
@@ -135,7 +135,10 @@ def race(problem: Problem, folder: Path, rounds: int) -> tuple[float, float, flo
     """ONNX Runtime's seconds, the speeds of the imported and the exported network over its own, and the workspace."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session, model = onnxruntime.InferenceSession(problem.path, options), faber.onnx.load(problem.path)
+    session, model = (
+        onnxruntime.InferenceSession(problem.path, options),
+        faber.onnx.load(problem.path, problem.sizes),
+    )
     inputs, [expected] = problem.feed.values(), session.run(None, problem.feed)
     library, room = exported(problem, folder, expected)
     calls = [lambda: session.run(None, problem.feed)[0], lambda: model.run(*inputs)[0], library]

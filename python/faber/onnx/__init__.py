@@ -26,14 +26,14 @@ from faber.onnx._folder import SOURCE, save_weights, write_folder
 from faber.onnx._graph import Graph, translate
 from faber.onnx._problems import Refusal
 from faber.onnx._reading import read_model
-from faber.onnx._source import WEIGHTS, Source
+from faber.onnx._source import MOST_EMBEDDED_BYTES, WEIGHTS, Source
 
 __all__ = ["Model", "convert", "load"]
 
 PathOrModel: TypeAlias = str | os.PathLike[str] | onnx.ModelProto
 
 # Constant weights are packed while compiling, which made small networks a fifth faster. But each set of sizes gets a
-# copy of them.
+# copy of them, so a model with named dimensions has this lower limit.
 MOST_COMPILED_IN = 64 << 20
 
 
@@ -77,7 +77,8 @@ class Model:
         folder = tempfile.mkdtemp(prefix="faber-")
         weakref.finalize(self, _remove_own, folder, os.getpid())
         save_weights(Path(folder, WEIGHTS), source.weights, {})
-        self.source = source.text(os.path.join(folder, WEIGHTS), MOST_COMPILED_IN)
+        most = MOST_COMPILED_IN if graph.sizes else MOST_EMBEDDED_BYTES
+        self.source = source.text(os.path.join(folder, WEIGHTS), most)
         self._run = faber.compile(self.source, "<imported model>").run
 
     def run(self, *inputs: Any) -> list[Array]:

@@ -10,6 +10,10 @@
 enum {
     PANEL_BYTES = 128,     /* of a row: two vectors of AVX-512, or two tiles of AVX2 or NEON */
     FEWEST_TILED_ROWS = 4, /* with fewer, half a panel has too few sums to keep the multipliers busy */
+    /* Up to here, dot products with the weights as they lie are quicker on Zen 3: the runtime's, or an
+       export's. */
+    MOST_DOT_ROWS = 11,
+    MOST_EXPORTED_DOT_ROWS = 3,
     MOST_ROWS = 256, /* with more, the runtime's packing costs little, and its blocks keep A in the cache */
 };
 
@@ -58,9 +62,12 @@ static bool is_worth_packing(const Product *product, int64_t width)
     /* A broadcast would be written out. */
     if (product->n->integer * product->k->integer > ir_type_count(data->results.items[0]->type))
         return false;
-    return !product->builder->module->target.has_runtime ||
-           (product->op->results.items[0]->region->runs_often && ir_is_constant(product->m) &&
-            product->m->integer <= MOST_ROWS);
+    bool has_runtime = product->builder->module->target.has_runtime;
+    if (product->has_contiguous_sums && ir_is_constant(product->m) &&
+        product->m->integer <= (has_runtime ? MOST_DOT_ROWS : MOST_EXPORTED_DOT_ROWS))
+        return false;
+    return !has_runtime || (product->op->results.items[0]->region->runs_often && ir_is_constant(product->m) &&
+                            product->m->integer <= MOST_ROWS);
 }
 
 /* A program has one form, so its panels may be as narrow as one tile of AVX2, which is 3% quicker on Zen 3.
