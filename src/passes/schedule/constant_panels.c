@@ -10,8 +10,7 @@
 enum {
     PANEL_BYTES = 128,     /* of a row: two vectors of AVX-512, or two tiles of AVX2 or NEON */
     FEWEST_TILED_ROWS = 4, /* with fewer, half a panel has too few sums to keep the multipliers busy */
-    /* Up to here, dot products with the weights as they lie are quicker on Zen 3: the runtime's, or an
-       export's. */
+    /* Up to these, dot products of the weights as they lie are quicker on Zen 3. */
     MOST_DOT_ROWS = 11,
     MOST_EXPORTED_DOT_ROWS = 3,
     MOST_ROWS = 256, /* with more, the runtime's packing costs little, and its blocks keep A in the cache */
@@ -66,8 +65,11 @@ static bool is_worth_packing(const Product *product, int64_t width)
     if (product->has_contiguous_sums && ir_is_constant(product->m) &&
         product->m->integer <= (has_runtime ? MOST_DOT_ROWS : MOST_EXPORTED_DOT_ROWS))
         return false;
-    return !has_runtime || (product->op->results.items[0]->region->runs_often && ir_is_constant(product->m) &&
-                            product->m->integer <= MOST_ROWS);
+    /* Whether a thin product is flipped depends on the vectors, unless it has one column. */
+    if (!has_runtime)
+        return !product->is_flipped || ir_is_number(product->m, 1);
+    return product->op->results.items[0]->region->runs_often && ir_is_constant(product->m) &&
+           product->m->integer <= MOST_ROWS;
 }
 
 /* A program has one form, so its panels may be as narrow as one tile of AVX2, which is 3% quicker on Zen 3.
