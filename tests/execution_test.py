@@ -111,6 +111,40 @@ class ExecutionTest(FaberTest):
             self.assertEqual(self.succeeds(result), "true\n")
             self.assertEqual("train.fab:12" in result.stderr, bool(options), result.stderr)
 
+    def test_a_profile_tells_equal_layers_apart(self):
+        source = """
+            import from "std:make" make
+
+            fn layer(tf32[64, 64] w, tf32[64, 64] x, int depth) → tf32[64, 64] {
+                return (w · (depth > 0 ? layer(w, x, depth - 1) : x)).tanh()
+            }
+            fn inlined(tf32[64, 64] w, tf32[64, 64] x) → tf32[64, 64] {
+                return x · w
+            }
+            fn loss(tf32[64, 64] w) → f32 {
+                const _ first ← layer(w, w, 2)
+                const _ second ← layer(w, first, 2)
+                return inlined(w, inlined(w, second)).sum()
+            }
+            const _ w ← make.iota<tf32[64, 64]>().sin() * 0.01
+            for range 0‥200 const i {
+                const _ moved ← w + (i ↦ f32) * 1e-5
+                const [value, gradient] ← loss(moved)∇[moved]
+                assert (value + gradient.sum()).is_finite()
+            }
+        """
+        result = self.faber("run", "--profile", self.write("a.fab", source))
+        self.succeeds(result)
+        rows = re.findall(r"% +(\S+) +(\S+)  ( *)\S+  (.*)", result.stderr.partition("by call site")[2])
+        both_ways = {(len(indent) // 2, text) for *times, indent, text in rows if all(map(float, times))}
+        calls = [
+            "layer(w, w, 2)",
+            "layer(w, first, 2)",
+            "inlined(w, second)",
+            "inlined(w, inlined(w, second))",
+        ]
+        self.assertLessEqual({(0, "loss(moved)"), *((1, call) for call in calls)}, both_ways, result.stderr)
+
     def test_a_long_run_of_launches_is_left_unoptimised_and_agrees_with_a_loop(self):
         layer = """
             y ← (y · w + bias).tanh()

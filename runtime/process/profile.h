@@ -1,12 +1,14 @@
-/* The time and arithmetic of each kernel, for `faber run --profile`. The table goes to stderr at exit. */
+/* The time and arithmetic of each kernel, for `faber run --profile`. At exit a table of them goes to stderr,
+ * and then their totals by the user's call sites. */
 #ifndef FABER_PROCESS_PROFILE_H
 #define FABER_PROCESS_PROFILE_H
 
-#include <stdint.h>
+#include "process/call_tree.h"
 
-/* One for each place that runs a kernel; the program sets the first two fields. */
+/* One for each place that runs a kernel; the program sets the first three fields. */
 typedef struct FaberProfileRow {
     const char *site, *description;
+    FaberCallSite call_site;
     int64_t calls, operations;
     double seconds;
     struct FaberProfileRow *next;

@@ -80,3 +80,22 @@ const char *span_describe(Arena *arena, Span span)
     Position position = source_position(span.source, span.start);
     return arena_format(arena, "%s:%u:%u", span.source->path, position.line, position.column);
 }
+
+const char *span_excerpt(Arena *arena, Span span)
+{
+    enum { LONGEST = 60 };
+    const char *text = span.source->text + span.start;
+    /* The span of `(a + b).f()` starts at `a`. */
+    int depth = 0, least = 0;
+    for (uint32_t i = 0; i < span.end - span.start; i++) {
+        depth += (text[i] == '(') - (text[i] == ')');
+        least = depth < least ? depth : least;
+    }
+    for (; least < 0 && span.start > 0 && text[-1] == '('; least++, text--)
+        span.start--;
+    uint32_t whole = span.end - span.start, length = 0;
+    while (length < whole && !strchr("\r\n{", text[length]) &&
+           (length < LONGEST || ((unsigned char)text[length] & 0xC0) == 0x80))
+        length++;
+    return arena_format(arena, "%.*s%s", (int)length, text, length < whole ? "…" : "");
+}

@@ -16,6 +16,7 @@ typedef struct Source {
         *character_counts; /* before every 64th byte, so that a column in a long line is quick to find */
     const uint32_t *line_starts;
     uint32_t line_count;
+    const struct Origin *origin; /* NULL, but in the copies that `ir/callers.h` makes */
 } Source;
 
 /* Byte offsets, the end excluded. A zeroed span is no place. */
@@ -38,5 +39,7 @@ Span span_join(Span first, Span last);
 bool span_is_user(Span span);
 /* `FILE:LINE:COLUMN`, or "" for no place. */
 const char *span_describe(Arena *arena, Span span);
+/* How its text starts, to quote in a line: up to a line break or a brace, and with "…" if there is more. */
+const char *span_excerpt(Arena *arena, Span span);
 
 #endif

@@ -182,7 +182,13 @@ IrValue *ir_placeholder(IrBuilder *builder, const IrType *type)
         return ir_text(builder, "", 0);
     if (type->kind == IR_TYPE_LIST)
         return ir_list_new(builder, type->item);
-    return ir_append_one(builder, IR_UNDEFINED, IR_NO_VALUES, type, NULL);
+    if (type->kind != IR_TYPE_TENSOR || !builder->module->checks_nan)
+        return ir_append_one(builder, IR_UNDEFINED, IR_NO_VALUES, type, NULL);
+    /* The search for NaN looks at every tensor. */
+    IrShape shape = {.rank = type->rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.sizes[axis] = ir_index(builder, type->dims[axis] == IR_DYNAMIC ? 0 : type->dims[axis]);
+    return ir_cast(builder, ir_zeros(builder, type->element, shape), type);
 }
 
 IrValue *ir_list_new(IrBuilder *builder, const IrType *item)

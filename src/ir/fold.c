@@ -232,7 +232,8 @@ IrValue *ir_fold_elementwise(IrBuilder *builder, IrOpcode code, IrValues operand
         IrValue *folded = is_float ? fold_reals(builder->module, code, result, a->real, b->real)
                                    : fold_integers(builder->module, code, a->type->element, result,
                                                    wide_value(a), wide_value(b));
-        if (folded)
+        /* An op that makes a NaN stays, for `--check-nan` to find. */
+        if (folded && !(builder->module->checks_nan && isnan(folded->real) && !isunordered(a->real, b->real)))
             return folded;
     }
     return is_float ? simplify_reals(builder, code, a, b) : simplify_integers(builder, code, a, b);

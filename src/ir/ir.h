@@ -157,7 +157,8 @@ struct IrFunction {
     IrFunction *tangent_rule;
     const bool *covered; /* by the rule: each parameter, then each result. The body accounts for the rest. */
     bool recompute;      /* its derivative runs it again, and stores nothing but its arguments */
-    bool is_recursive;   /* set by `own`, for the emitter to bound the depth of calls */
+    bool may_raise;    /* its last two results are a flag and the text of a failure, which voids the others */
+    bool is_recursive; /* set by `own`, for the emitter to bound the depth of calls */
     /* Set by `own`, for each parameter: an IrPassing, or the result that takes its place in the caller. */
     const int *passing;
     bool keep_call;     /* never inlined */
@@ -170,10 +171,15 @@ struct IrModule {
     uint32_t function_count;
     IrFunction *entry;      /* no parameters; gives nothing, or the `i64` exit status */
     bool is_profiled;       /* the program is to time its kernels */
+    bool checks_nan;        /* it is to stop where a NaN is made (`passes/nan_checks.h`) */
+    bool traces_calls;      /* it is to know the user's calls that are under way (`callers.h`) */
     bool is_differentiated; /* no derivative is left to take, so only values need be kept */
     bool is_specialized;    /* it has a Jacobian in straight-line code */
     IrTarget target;
-    Map types, constants, data, lasting_data;
+    Map types, constants, data, lasting_data, origins;
+    /* For `checks_nan`: the places of the checked ops, and how many functions there were at that time. */
+    Map watched_places;
+    uint32_t watched_function_count;
     VECTOR(const IrForeign *) foreigns;
     Buffer *data_apart; /* optional: large constants are appended here, and not printed in the C */
     IrExport *exported; /* if not NULL, the entry is a function of a C library (`export.h`) */

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "ir/builder_private.h"
+#include "ir/callers.h"
 #include "ir/convolution.h"
 #include "ir/foreign.h"
 #include "ir/kernel.h"
@@ -295,8 +296,7 @@ static IrValues copy_kernel(IrRewriter *rewriter, const IrOp *op)
 
 static void take_span(IrRewriter *rewriter, const IrOp *op)
 {
-    bool borrows = !span_is_user(op->span) && span_is_user(rewriter->call_site);
-    rewriter->builder->span = borrows ? rewriter->call_site : op->span;
+    rewriter->builder->span = ir_span_inlined(rewriter->builder->module, op->span, rewriter->call_site);
 }
 
 void ir_copy_op(IrRewriter *rewriter, const IrOp *op)

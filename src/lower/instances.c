@@ -173,6 +173,7 @@ static Instance *add_instance(Lowering *lowering, const Function *function, cons
     instance->facts = packing->facts;
     instance->code =
         ir_function_create(lowering->module, function->name, function->span, packing->types, results);
+    instance->code->may_raise = packing->is_rescued;
     instance->code->recompute = function->is_recomputed;
     Buffer key = instance_key(arena, function, packing);
     map_put(arena, &lowering->instances_by_key, key.bytes, key.length, instance);

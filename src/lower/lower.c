@@ -95,6 +95,7 @@ IrModule *lower_program(Arena *arena, const Program *program, const LowerOptions
         (options->hosted && options->hosted->function && !options->hosted->sizes) || options->computed.count;
     lowering.module = ir_module_create(arena);
     lowering.module->target = options->target;
+    lowering.module->checks_nan = options->checks_nan;
     if (!survey_program(&lowering))
         return NULL;
     if (options->exported) {

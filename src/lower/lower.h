@@ -20,6 +20,8 @@ typedef struct LowerOptions {
     bool tests;
     /* Also lowers each function of the user's that nothing calls, so that its errors are found. */
     bool everything;
+    /* The module `checks_nan`. */
+    bool checks_nan;
     /* If not NULL, the entry is this, for a host to call. */
     const struct HostedEntry *hosted;
     /* The values of `comptime`, and where those that are missing are noted. With NULL, each stays a call. */

@@ -4,6 +4,7 @@
 #include "ir/runs.h"
 #include "passes/call_graph.h"
 #include "passes/cleanup.h"
+#include "passes/nan_checks.h"
 
 enum {
     TINY_FUNCTION = 8,
@@ -90,7 +91,8 @@ static bool inline_call(IrRewriter *rewriter, const IrOp *op)
 {
     Inliner *inliner = rewriter->context;
     const IrFunction *callee = op->attributes.callee;
-    if (op->code != IR_CALL || !should_inline(inliner, op))
+    if (op->code != IR_CALL || !should_inline(inliner, op) ||
+        (inliner->keep_rules && nan_checks_watch(rewriter->builder->module, op)))
         return false;
     const Measure *measure = &inliner->measures[callee->id];
     inliner->growth += measure->size;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ir/callers.h"
 #include "ir/runs.h"
 #include "ir/verify.h"
 #include "passes/call_graph.h"
@@ -13,6 +14,7 @@
 #include "passes/expand.h"
 #include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
+#include "passes/nan_checks.h"
 #include "passes/own.h"
 #include "passes/prove/prove.h"
 #include "passes/recycle.h"
@@ -31,6 +33,8 @@ typedef struct Run {
 
 static bool run_differentiate(const Run *run)
 {
+    if (run->module->checks_nan)
+        nan_checks_insert(run->module);
     order_resolve(run->module);
     /* A call hides from the derivative which values are cheap to recompute, so small ones go first. */
     inline_module(run->module, true);
@@ -188,6 +192,8 @@ static bool run_stage(const Stage *stage, const Run *run)
 bool passes_run(IrModule *module, const PassOptions *options, Diagnostics *diagnostics)
 {
     module->is_profiled = options->profile;
+    if (module->is_profiled || module->checks_nan)
+        ir_trace_calls(module);
     for (const Stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
         if (!run_stage(stage, &(Run){module, options, diagnostics}))
             return false;

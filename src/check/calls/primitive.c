@@ -282,6 +282,22 @@ static Expression *check_list(Checker *checker, Primitive *primitive)
     return build_intrinsic(checker, primitive->id, list->type, primitive->span, values, primitive->count);
 }
 
+/* Only a known message has holes. A computed one is shown as it is. */
+static Expression *check_requirement(Checker *checker, Primitive *primitive)
+{
+    Expression **values = primitive->values;
+    Expression *message = primitive->count > 1 ? known_value(checker, values[1]) : NULL;
+    if (primitive->count < 2 || values[1]->type->kind != TYPE_TEXT)
+        return refuse(checker, primitive, primitive->count > 1);
+    if (!message && primitive->count > 2)
+        return report_error(checker, values[1]->span, MESSAGE(MESSAGE_NEEDS_CONSTANT));
+    if (!message)
+        values[primitive->count++] = values[1];
+    values[1] = message ? message : build_text(checker, "{0}", primitive->span);
+    return build_intrinsic(checker, primitive->id, checker->common.void_type, primitive->span, values,
+                           primitive->count);
+}
+
 static Expression *check_layout(Checker *checker, Primitive *primitive, Rule rule)
 {
     Expression *value = primitive->values[0] = tensor_unwrap(checker, primitive->values[0]);
@@ -340,9 +356,7 @@ static Expression *check_intrinsic(Checker *checker, Primitive *primitive)
     switch (rule) {
     case RULE_SAME:
         return build_intrinsic(checker, primitive->id, values[0]->type, primitive->span, values, 1);
-    case RULE_CHECK:
-        return build_intrinsic(checker, primitive->id, checker->common.void_type, primitive->span, values,
-                               primitive->count);
+    case RULE_CHECK: return check_requirement(checker, primitive);
     case RULE_COUNT:
         return build_intrinsic(checker, primitive->id,
                                primitive->id == INTRINSIC_DERIVATIVE_ORDER ? checker->common.integer

@@ -22,7 +22,7 @@ struct Instance {
     bool is_closure;
     bool infers_failure;   /* a closure whose `⇥` is neither written nor expected */
     bool returns_tensors;  /* a closure whose result, if it is a list literal, is a tensor */
-    bool passes_failure;   /* in `std/`: its failure is that of a function that it was given */
+    bool passes_failure;   /* its failure is that of a function that it calls */
     Block returns;         /* while the result is being inferred */
     uint32_t first_symbol; /* symbols from this id on belong to its body */
     /* Of a template's instance: the first call that asked for it. */

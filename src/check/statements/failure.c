@@ -53,16 +53,25 @@ static void redirect(Checker *checker, Expression *call, const Type *failure, co
     *call = *build_sequence(checker, &prefix, result);
 }
 
-/* A generic function of the library, or a closure in one, fails as the function that it was given does. */
+/* A generic function of the library, or a closure in one, fails as the function that it was given does. So
+ * does a user's closure that infers its `⇥`, unless the failure is text, which reaches a `catch` as it is. */
 static void pass_through(Checker *checker, const Type *failure)
 {
     const Frame *frame = checker->frame;
     Instance *own = instance_of(frame->function);
-    if (in_library(checker) && !frame->handler && !own->function.failure &&
-        (frame->context == own || own->infers_failure)) {
+    bool passes = in_library(checker) ? frame->context == own || own->infers_failure
+                                      : own->infers_failure && failure->kind != TYPE_TEXT;
+    if (passes && !frame->handler && !own->function.failure) {
         own->function.failure = failure;
         own->passes_failure = true;
     }
+}
+
+/* A user's closure that took its `⇥` from one call raises the failures of other types as text. */
+static bool has_chosen_failure(const Checker *checker)
+{
+    const Function *function = checker->frame->function;
+    return function->failure && (in_library(checker) || !instance_of(function)->passes_failure);
 }
 
 Expression *failure_route(Checker *checker, Expression *value, const Type *failure)
@@ -80,7 +89,7 @@ Expression *failure_route(Checker *checker, Expression *value, const Type *failu
         pass_through(checker, failure);
     if (frame->handler)
         VECTOR_PUSH(checker->arena, &frame->handler->sites, (FailureSite){.type = failure, .call = value});
-    else if (is_users && frame->function->failure && !frame->global && !failure_is_taken(checker, failure))
+    else if (is_users && has_chosen_failure(checker) && !frame->global && !failure_is_taken(checker, failure))
         return report_error(checker, value->span,
                             MESSAGE(MESSAGE_FAILURES_DIFFER, spell_type(checker, failure),
                                     spell_type(checker, frame->function->failure)));

@@ -17,7 +17,7 @@ static const OptionRow option_table[] = {
 
 static const Command command_table[] = {
     {"run", command_run, ONE_PROGRAM,
-     COMPILING | WITH(PROFILE) | WITH(THREADS) | WITH(MPI) | WITH(DEVICE) | WITH(SAFE),
+     COMPILING | WITH(PROFILE) | WITH(CHECK_NAN) | WITH(THREADS) | WITH(MPI) | WITH(DEVICE) | WITH(SAFE),
      "[FILE|PACKAGE] [-- ARGUMENTS...]", "Compile a program and run it"},
     {"build", command_build, ONE_PROGRAM,
      COMPILING | WITH(PROFILE) | WITH(OUTPUT) | WITH(CPU) | WITH(LIB) | WITH(MPI), "[FILE|PACKAGE] -o OUT",

@@ -35,6 +35,8 @@ Backend backend_of(const Invocation *invocation, Compilation *compilation)
 {
     Backend backend = backend_choose(compilation, invocation->options[OPTION_BACKEND],
                                      target_package(compilation, invocation->operands.items[0]));
+    if (invocation->options[OPTION_CHECK_NAN])
+        backend.name = "cpu";
     backend.is_portable = strcmp(invocation->command, "run") != 0;
     return backend;
 }
@@ -50,8 +52,8 @@ bool obtain_executable(const Invocation *invocation, Executable *executable)
     const char *command =
         DIGEST_TEXTS(invocation->arena, invocation->operands.items[0], or_empty(options[OPTION_BACKEND]),
                      or_empty(options[OPTION_NO_FUSE]), or_empty(options[OPTION_PROFILE]),
-                     or_empty(options[OPTION_LOCALE]), backend_settings(invocation->arena),
-                     compilation_verifies() ? "verified" : "");
+                     or_empty(options[OPTION_CHECK_NAN]), or_empty(options[OPTION_LOCALE]),
+                     backend_settings(invocation->arena), compilation_verifies() ? "verified" : "");
     if (executable_recall(executable, command))
         return true;
     Compilation *compilation = executable->compilation;
@@ -59,9 +61,9 @@ bool obtain_executable(const Invocation *invocation, Executable *executable)
     if (!program)
         return false;
     Backend backend = backend_of(invocation, compilation);
-    const char *code =
-        backend_emit(compilation, program, (LowerOptions){.target = processor_target(options[OPTION_CPU])},
-                     pass_options_of(invocation), &backend);
+    LowerOptions lower = {.target = processor_target(options[OPTION_CPU]),
+                          .checks_nan = options[OPTION_CHECK_NAN] != NULL};
+    const char *code = backend_emit(compilation, program, lower, pass_options_of(invocation), &backend);
     if (!code || !executable_build(executable, code))
         return false;
     if (!backend.lacks_ptx)

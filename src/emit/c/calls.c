@@ -131,8 +131,11 @@ void emit_call(Emitter *emitter, const IrOp *op)
                                     list.length ? buffer_text(&list) + strlen(", ") : "");
     if (!span_is_user(callee->span) && !callee->is_elementary)
         emit_set_site(emitter, op);
+    const char *outer = emit_call_enter(emitter, op);
     if (returned)
         emit_define(emitter, returned, call);
     else
         emit_line(emitter, "%s;", call);
+    if (outer)
+        emit_line(emitter, "faber_call_leave(%s);", outer);
 }

@@ -31,7 +31,9 @@ Unit *emit_unit_create(const IrModule *module, CPieces *pieces)
                    .dialect = &emit_program_dialect,
                    .pieces = pieces,
                    .data_apart = module->data_apart,
-                   .is_profiled = module->is_profiled};
+                   .is_profiled = module->is_profiled,
+                   .checks_nan = module->checks_nan,
+                   .traces_calls = module->traces_calls};
     return unit;
 }
 

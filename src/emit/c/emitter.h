@@ -55,7 +55,7 @@ typedef struct Unit {
     Map works;          /* by function: what `segments.c` has estimated */
     Buffer *data_apart; /* the module's */
     size_t name_count;
-    bool is_profiled;
+    bool is_profiled, checks_nan, traces_calls; /* as the module says */
     const char *profile_remark; /* optional: it ends the description of the kernels that are now printed */
     /* What the other dialects keep; this folder does not look inside. */
     struct DeviceCode *device;
@@ -214,6 +214,15 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op);
 
 /* parallel.c: false if the loop is better left to one thread, or must be. */
 bool emit_parallel_loop(Emitter *emitter, const IrOp *op);
+
+/* call_sites.c */
+
+/* The initialiser of a FaberCallSite. */
+const char *emit_call_site(Arena *arena, Span span);
+/* Before a call. Gives the variable to hand to `faber_call_leave` after it, or NULL if it is not followed. */
+const char *emit_call_enter(Emitter *emitter, const IrOp *call);
+/* Ends the message of a trap at `span` with its callers. */
+void emit_append_callers(Span span, Buffer *format, Buffer *arguments);
 
 /* profile.c: these stand around each call of a kernel. */
 

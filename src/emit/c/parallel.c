@@ -72,8 +72,9 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
 {
     const IrRegion *body = op->regions[0];
     const IrValue *count = op->operands.items[0];
-    if (emitter->unit->target.is_device || !(op->attributes.integer & IR_LOOP_INDEPENDENT) ||
-        !writes_in_place(body))
+    /* The callers of a NaN are followed on one thread only. */
+    if (emitter->unit->target.is_device || emitter->unit->checks_nan ||
+        !(op->attributes.integer & IR_LOOP_INDEPENDENT) || !writes_in_place(body))
         return false;
     double fewest = WORTH_THREADS / (estimate_work(body) + 1) + 2;
     if (ir_is_constant(count) && (double)count->integer < fewest)

@@ -111,7 +111,9 @@ void emit_unit(Buffer *out, Unit *unit, const char *includes, const char *main_t
     Buffer places = {.arena = arena};
     CFile file = {.places = unit->pieces ? &places : NULL,
                   .includes = arena_format(arena, "%s#include \"faber_runtime.h\"\n%s", includes,
-                                           unit->is_profiled ? "#include \"process/profile.h\"\n" : "")};
+                                           unit->is_profiled    ? "#include \"process/profile.h\"\n"
+                                           : unit->traces_calls ? "#include \"process/call_tree.h\"\n"
+                                                                : "")};
     CPieces printed = {0};
     for (file.piece = MAIN_FILE + 1; file.piece < pieces.count; file.piece++) {
         Buffer text = {.arena = arena};

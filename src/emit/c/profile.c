@@ -15,8 +15,10 @@ void emit_launch_begin(Emitter *emitter)
 static const char *declare_row(Unit *unit, const IrOp *op, const char *description)
 {
     const char *name = emit_numbered_name(unit, "profile");
-    buffer_format(emit_definition(unit, DEFINITION_VARIABLE, name), "FaberProfileRow %s = {%s, %s};\n", name,
-                  emit_place(unit, op->span), emit_quoted(unit->arena, description, strlen(description)));
+    buffer_format(emit_definition(unit, DEFINITION_VARIABLE, name), "FaberProfileRow %s = {%s, %s, %s};\n",
+                  name, emit_place(unit, op->span),
+                  emit_quoted(unit->arena, description, strlen(description)),
+                  emit_call_site(unit->arena, op->span));
     return name;
 }
 

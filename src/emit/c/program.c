@@ -100,6 +100,8 @@ static void emit_check(Emitter *emitter, const IrOp *op)
             buffer_append(&format, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
         }
     }
+    if (emitter->unit->checks_nan)
+        emit_append_callers(op->span, &format, &arguments);
     emit_line(emitter, "if (!%s) faber_trap(%s, %s%s);", emit_value(emitter, op->operands.items[0]),
               emit_site(emitter, op), emit_quoted(emitter->arena, format.bytes, format.length),
               buffer_text(&arguments));

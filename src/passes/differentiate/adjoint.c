@@ -160,6 +160,17 @@ static const IrValue *ultimate_owner(Sweep *sweep, const IrValue *value)
     return value;
 }
 
+IrValues adjoints_within_reach(Sweep *sweep, IrValues values)
+{
+    IrValues adjoints = {0};
+    for (size_t i = 0; i < values.count; i++)
+        for (const IrValue *value = values.items[i]; value;
+             value = lender(sweep, value) ? value->op->operands.items[0] : NULL)
+            if (adjoint_of(sweep, value))
+                VECTOR_PUSH(sweep->arena, &adjoints, adjoint_of(sweep, value));
+    return adjoints;
+}
+
 static Loan *borrow(Sweep *sweep, IrValue *value, Loan *loans)
 {
     IrBuilder *builder = &sweep->builder;

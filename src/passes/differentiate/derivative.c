@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "ir/callers.h"
 #include "passes/cleanup.h"
 #include "passes/differentiate/activity.h"
 #include "passes/differentiate/custom_rule.h"
@@ -227,7 +228,10 @@ IrValues derivative_run(Differentiator *pass, IrBuilder *builder, Derivative *de
                     from.items[residual.index + (residual.kind == RESIDUAL_EXTRA ? outputs : 0)]);
     }
     IrValues results = ir_values_part(forward, 0, outputs);
+    Span span = builder->span;
+    builder->span = ir_span_backward(pass->module, span);
     ir_values_extend(pass->arena, &results, ir_call(builder, derivative->backward, incoming));
+    builder->span = span;
     return results;
 }
 

@@ -3,6 +3,7 @@
 
 #include "ir/convolution.h"
 #include "passes/differentiate/sweep.h"
+#include "passes/nan_checks.h"
 
 static void reverse_pack(Sweep *sweep, const IrOp *op, IrValue *upstream)
 {
@@ -162,6 +163,18 @@ static void reverse_op(Sweep *sweep, const IrOp *op)
     }
 }
 
+static void reverse_and_check_nan(Sweep *sweep, const IrOp *op)
+{
+    IrValues involved = ir_values_from(op->operands, 0);
+    ir_values_extend(sweep->arena, &involved, op->results);
+    IrValues given = adjoints_within_reach(sweep, involved);
+    reverse_op(sweep, op);
+    for (size_t i = 0; i < involved.count; i++)
+        if (ir_type_is_differentiable(involved.items[i]->type))
+            VECTOR_PUSH(sweep->arena, &given, primal(sweep, involved.items[i]));
+    nan_checks_derivative(&sweep->builder, op, given, adjoints_within_reach(sweep, op->operands));
+}
+
 void reverse_region(Sweep *sweep, const IrRegion *region)
 {
     IR_EACH_OP_BACKWARD (op, region) {
@@ -170,7 +183,9 @@ void reverse_region(Sweep *sweep, const IrRegion *region)
         for (size_t i = 0; i < op->results.count; i++)
             has_adjoint |= adjoint_of(sweep, op->results.items[i]) != NULL;
         sweep->builder.span = op->span;
-        if (has_adjoint || (rewinds && op->regions[0]))
+        if (has_adjoint && nan_checks_watch(sweep->pass->module, op))
+            reverse_and_check_nan(sweep, op);
+        else if (has_adjoint || (rewinds && op->regions[0]))
             reverse_op(sweep, op);
         if (rewinds && !op->regions[0])
             rewind_write(sweep, op);

@@ -191,6 +191,8 @@ IrValue *adjoint_zero_like(IrBuilder *builder, IrValue *value);
 typedef struct Loan Loan;
 Loan *adjoint_borrow(Sweep *sweep, IrValues values);
 void adjoint_repay(Sweep *sweep, const Loan *loan);
+/* The adjoints of `values` that are not zero, with those that they could borrow. */
+IrValues adjoints_within_reach(Sweep *sweep, IrValues values);
 
 /* rules*.c: the rules, each of which passes the adjoints of an op's results on to its operands. */
 

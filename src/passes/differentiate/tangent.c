@@ -6,6 +6,7 @@
 
 #include "passes/cleanup.h"
 #include "passes/differentiate/activity.h"
+#include "passes/nan_checks.h"
 
 static bool *active_among(const Tangents *state, IrValues values)
 {
@@ -141,6 +142,22 @@ static void push_take(Tangents *state, const IrOp *op)
     bind(state, op->results, (bool[]){true, true}, IR_VALUES(list, item, tangents, tangent));
 }
 
+static void append_nonzero_tangents(const Tangents *state, IrValues *out, IrValues values)
+{
+    for (size_t i = 0; i < values.count; i++)
+        if (tangent_of(state, values.items[i]))
+            VECTOR_PUSH(state->pass->arena, out, tangent_of(state, values.items[i]));
+}
+
+static void check_nan(Tangents *state, const IrOp *op)
+{
+    IrValues given = ir_mapped_all(&state->rewriter, op->operands), made = {0};
+    ir_values_extend(state->pass->arena, &given, ir_mapped_all(&state->rewriter, op->results));
+    append_nonzero_tangents(state, &given, op->operands);
+    append_nonzero_tangents(state, &made, op->results);
+    nan_checks_derivative(state->builder, op, given, made);
+}
+
 static bool push_op(IrRewriter *rewriter, const IrOp *op)
 {
     Tangents *state = rewriter->context;
@@ -162,6 +179,8 @@ static bool push_op(IrRewriter *rewriter, const IrOp *op)
                 ir_cast(state->builder, tangent, tangent_type(state, ir_mapped(rewriter, result)->type));
     }
     }
+    if (nan_checks_watch(state->pass->module, op))
+        check_nan(state, op);
     return true;
 }
 
