@@ -177,6 +177,22 @@ class ProveTest(FaberTest):
                 checks = self.checks_in(PROGRAM % body)
                 self.assertEqual(len(checks) - around, left, "\n".join(checks))
 
+    def test_checks_left_in_a_quantised_layer(self):
+        for bias, scale, top, left in (
+            (1000, "0.25", 255, []),
+            (2**31 - 1000, "0.25", 255, ["overflow"]),
+            (1000, "1.0 / 0.0", 255, ["out of range"]),
+            (1000, "0.25", 256, ["out of range"]),
+        ):
+            with self.subTest(bias=bias, scale=scale, top=top):
+                checks = self.checks_in(
+                    'import from "std:io" io\nmain {\nconst ti8[2, 40] w ← io.load("w.npy")\n'
+                    f"const ti32[2, 1] bias ← [[-5], [{bias}]]\nconst tf32[2, 1] scale ← [[0.5], [{scale}]]\n"
+                    "const _ sums ← (w ↦ ti32) · (w.transpose() ↦ ti32) + bias\n"
+                    f"print ((sums ↦ tf32) * scale).round().clamp(0.0, {top}.0) ↦ tu8\n}}\n"
+                )
+                self.assertEqual(re.findall("overflow|out of range(?= for u8)", "".join(checks)), left)
+
     def test_factorisations_check_no_position_but_a_pivot(self):
         for call, most in (
             ("cholesky(a)", 0),

@@ -6,7 +6,7 @@ IrConvolution ir_convolution_of(IrValues operands, IrElement element)
 {
     IrValue **x = operands.items;
     return (IrConvolution){
-        x[0], x[1], {{x[2], x[3], x[4], x[5], x[6]}, {x[7], x[8], x[9], x[10], x[11]}}, element};
+        x[0], x[1], {{x[2], x[3], x[4], x[5], x[6]}, {x[7], x[8], x[9], x[10], x[11]}}, element, false};
 }
 
 /* A narrow integer is read as it is stored. */
@@ -28,11 +28,14 @@ IrValue *ir_convolve(IrBuilder *builder, IrConvolution convolution)
     IrShape shape = {5,
                      {ir_dim(builder, images, 0), ir_dim(builder, kernels, 0), ir_dim(builder, kernels, 1),
                       y.count, x.count}};
+    if (convolution.has_channels_last)
+        shape = (IrShape){5, {shape.sizes[0], y.count, x.count, shape.sizes[1], shape.sizes[2]}};
     IrValue *sums =
         ir_append_shaped(builder, IR_CONVOLVE,
                          IR_VALUES(images, kernels, y.count, y.stride, y.dilation, y.padding, y.spacing,
                                    x.count, x.stride, x.dilation, x.padding, x.spacing),
-                         ir_element_is_half(convolution.element) ? IR_F32 : convolution.element, shape, NULL);
+                         ir_element_is_half(convolution.element) ? IR_F32 : convolution.element, shape,
+                         &(IrAttributes){.integer = convolution.has_channels_last});
     return ir_convert(builder, sums, convolution.element);
 }
 

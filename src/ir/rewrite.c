@@ -130,7 +130,11 @@ static IrValue *rebuild_one(IrBuilder *builder, const IrOp *op, IrValues operand
     case IR_SCAN: return ir_scan(builder, x[0], axis);
     case IR_ARGSORT: return ir_argsort(builder, x[0], type->rank - 1);
     case IR_MATMUL: return ir_matmul(builder, x[0], x[1]);
-    case IR_CONVOLVE: return ir_convolve(builder, ir_convolution_of(operands, type->element));
+    case IR_CONVOLVE: {
+        IrConvolution convolution = ir_convolution_of(operands, type->element);
+        convolution.has_channels_last = op->attributes.integer;
+        return ir_convolve(builder, convolution);
+    }
     /* A list keeps its type, since later items may have other sizes than this one. */
     case IR_LIST_FILL: return ir_list_fill(builder, x[0], ir_cast(builder, x[1], type->item));
     case IR_LIST_LENGTH: return ir_list_length(builder, x[0]);

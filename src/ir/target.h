@@ -12,6 +12,7 @@ typedef struct IrTarget {
     bool has_runtime; /* our heap, its counts of owners, and the blocked matrix product */
     bool is_device;   /* each iteration of a parallel loop is a thread of a GPU */
     bool is_hosted;   /* the entry has parameters and results, and a host calls it often */
+    bool has_rivals;  /* the same file holds forms for other widths of vector */
 } IrTarget;
 
 /* The widest vector of any target, in lanes. */

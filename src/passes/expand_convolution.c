@@ -2,12 +2,12 @@
 
 #include "ir/convolution.h"
 #include "ir/rewrite.h"
+#include "passes/convolution_form.h"
 #include "passes/narrow.h"
 
 enum {
     FEWEST_TILED_POSITIONS = 32,
     LARGE_IMAGE = 8192, /* positions; up to here the runtime's product is as quick, and needs no compiling */
-    LONGEST_ROW = 256,
     MOST_SHARES = 8,
     MOST_DEVICE_SHARES = 64,
     FEW_RESULTS = 1 << 15,
@@ -43,17 +43,6 @@ static IrValue *as_product(IrBuilder *builder, const IrConvolution *convolution)
     return ir_reshape(builder, ir_matmul(builder, left, right), images);
 }
 
-/* A small image as one row, which fills more tiles than its own rows do. */
-static IrValue *as_one_row(IrBuilder *builder, IrConvolution convolution)
-{
-    IrShape images = ir_shape(builder, convolution.images), row = images;
-    row.sizes[3] = convolution.axes[0].count = ir_index(builder, 1);
-    row.sizes[4] = convolution.axes[1].count = ir_multiply(builder, images.sizes[3], images.sizes[4]);
-    convolution.images = ir_reshape(builder, convolution.images, row);
-    images.sizes[2] = ir_dim(builder, convolution.kernels, 1);
-    return ir_reshape(builder, ir_convolve(builder, convolution), images);
-}
-
 /* Gives NULL where the convolution is best as it is. A product needs no transposing, but rounds the positions
  * up to whole vectors. It is the only form for a device, and the quicker where the positions are too few to
  * repay packing the weights. */
@@ -64,10 +53,9 @@ static IrValue *expand_pointwise(IrBuilder *builder, IrConvolution convolution, 
     bool is_fixed = ir_type_count(convolution.kernels->type) != IR_DYNAMIC && result->dims[3] != IR_DYNAMIC &&
                     result->dims[4] != IR_DYNAMIC;
     int64_t positions = is_fixed ? result->dims[3] * result->dims[4] : 0;
-    if (!lanes || positions < FEWEST_TILED_POSITIONS || result->dims[2] < lanes ||
-        (target->has_runtime && positions <= LARGE_IMAGE))
-        return as_product(builder, &convolution);
-    return positions <= LONGEST_ROW ? as_one_row(builder, convolution) : NULL;
+    bool is_product = !lanes || positions < FEWEST_TILED_POSITIONS || result->dims[2] < lanes ||
+                      (target->has_runtime && positions <= LARGE_IMAGE);
+    return is_product ? as_product(builder, &convolution) : NULL;
 }
 
 static int64_t count_shares(const IrTarget *target, const IrOp *op)
@@ -96,9 +84,17 @@ static IrValue *in_shares(IrBuilder *builder, IrConvolution convolution, int64_t
     return ir_unsqueeze(builder, ir_reduce(builder, IR_SUM, ir_convolve(builder, convolution), 1U << 1), 1);
 }
 
+/* Only tiles read or write such tensors where they lie. */
+static bool meets_channels_last(const IrTarget *target, const IrOp *op)
+{
+    const IrOp *view = ir_defined_by(op->operands.items[0], IR_PERMUTE);
+    return op->attributes.integer ||
+           (view && view->attributes.axes[4] != 4 && convolution_suits_channels_last(target, op));
+}
+
 static bool expand_convolution(IrRewriter *rewriter, const IrOp *op)
 {
-    if (op->code != IR_CONVOLVE)
+    if (op->code != IR_CONVOLVE || meets_channels_last(&rewriter->builder->module->target, op))
         return false;
     IrBuilder *builder = rewriter->builder;
     IrConvolution convolution =

@@ -6,6 +6,7 @@
 #include "ir/runs.h"
 #include "ir/verify.h"
 #include "passes/call_graph.h"
+#include "passes/channels_last.h"
 #include "passes/cleanup.h"
 #include "passes/device/steady.h"
 #include "passes/differentiate/differentiate.h"
@@ -70,6 +71,8 @@ static bool run_simplify(const Run *run)
     if (!module->target.has_runtime)
         export_fix_messages(module);
     simplify_module(module);
+    if (!run->options->no_fuse)
+        channels_last_module(module);
     expand_module(module);
     return module->target.has_runtime || export_accept(module, run->diagnostics);
 }

@@ -159,7 +159,7 @@ class AgreementTest(FaberTest):
     def test_checks_of_a_product_run_in_its_epilogue(self):
         self.succeeds(self.faber("build", "--lib", HERE / "int8_workspace.fab", "-o", "."))
         room = int(re.findall(r"layer_WORKSPACE (\d+)", (self.folder / "int8_workspace.h").read_text())[0])
-        self.assertLess(room, 12_500)
+        self.assertLess(room, 9_000)
         for level in ("-Os", "-O2"):
             self.run_tool("cc", level, "-shared", "-fPIC", "int8_workspace.c", "-o", f"layer{level}.so")
             library = ctypes.CDLL(str(self.folder / f"layer{level}.so"))

@@ -92,6 +92,8 @@ int processor_library_targets(const char *name, IrTarget *targets)
     int count = 0;
     for (int bytes = 64; !family && bytes >= 16; bytes /= 2)
         targets[count++] = ir_target_library(bytes, bytes == 64 ? 32 : 16);
+    for (int i = 0; i < count; i++)
+        targets[i].has_rivals = true;
     if (family && family->vector_bytes)
         targets[count++] = ir_target_library(family->vector_bytes, family->registers);
     targets[count++] = ir_target_library(0, 0);

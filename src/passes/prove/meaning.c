@@ -3,6 +3,8 @@
  * stands for itself in all facts, and nothing false is learnt of it. */
 #include "passes/prove/meaning.h"
 
+#include "passes/prove/elements.h"
+
 enum { DEEPEST_CONDITION = 6, LONGEST_REVIEW = 12 };
 
 static Range range_source(void *facts, const IrValue *operand)
@@ -415,6 +417,8 @@ IrValue *meaning_derive(Facts *facts, const IrOp *op)
         return NULL;
     }
     facts_narrow(facts, result, range_of_op(op, result->type->element, range_source, facts));
+    if (result->type->rank)
+        facts_narrow(facts, result, elements_range(facts, op));
     if (op->code == IR_LIST_LENGTH)
         meaning_equate(facts, result, op->operands.items[0]);
     if (result->type->rank || !ir_op_has(op, IR_TRAIT_ELEMENTWISE))

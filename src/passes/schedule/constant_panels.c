@@ -51,15 +51,20 @@ void schedule_count_data_readers(Map *readers, Arena *arena, const IrRegion *reg
     count_reads(readers, arena, region->yields);
 }
 
+bool schedule_is_only_reader(Scheduler *scheduler, const IrValue *old)
+{
+    const IrOp *data = data_under(old);
+    return data && *readers_of(scheduler->data_readers, scheduler->builder->arena, data) == 1;
+}
+
 static bool is_worth_packing(const Product *product, int64_t width)
 {
-    const IrOp *data = data_under(product->op->operands.items[!product->is_flipped]);
-    if (!data || product->is_narrow || !product_is_constant(product, true) || product_is_cached(product) ||
-        product->n->integer < width ||
-        *readers_of(product->scheduler->data_readers, product->builder->arena, data) > 1)
+    const IrValue *right = product->op->operands.items[!product->is_flipped];
+    if (product->is_narrow || !product_is_constant(product, true) || product_is_cached(product) ||
+        product->n->integer < width || !schedule_is_only_reader(product->scheduler, right))
         return false;
     /* A broadcast would be written out. */
-    if (product->n->integer * product->k->integer > ir_type_count(data->results.items[0]->type))
+    if (product->n->integer * product->k->integer > ir_type_count(data_under(right)->results.items[0]->type))
         return false;
     bool has_runtime = product->builder->module->target.has_runtime;
     if (product->has_contiguous_sums && ir_is_constant(product->m) &&

@@ -7,11 +7,13 @@
  * loop. */
 #include "passes/schedule/convolution.h"
 
+#include "passes/convolution_form.h"
+
 enum {
-    MOST_DIRECT_OUTPUTS = 4, /* channels that are summed side by side, to share each element of the image */
-    MANY_TAPS = 32,          /* from here on, each channel's terms are added up before they join the total */
-    TINY_VOLUME = 4096,      /* in multiplications: not worth the code of a tile */
-    ASSUMED_SIZE = 64,
+    MOST_DIRECT_OUTPUTS = 4,  /* channels that are summed side by side, to share each element of the image */
+    MANY_TAPS = 32,           /* from here on, each channel's terms are added up before they join the total */
+    LONGEST_ROW = 256,        /* positions, where the rows of an image may be cut anew */
+    LONGEST_INTEGER_ROW = 64, /* those are copied as words, and firmware has little room */
     MULTIPLIES_PER_ELEMENT = 8, /* that take as long as one element of a plain loop */
 };
 
@@ -143,9 +145,30 @@ IrValue *convolution_load(const Convolution *convolution, const Strided *operand
                       convolution->element);
 }
 
-void convolution_finish(const Convolution *convolution, Index index, IrValue *sum)
+void convolution_finish(const Convolution *convolution, Index index, IrValue *further, IrValue *sum)
 {
+    IrBuilder *builder = convolution->builder;
     IrValue *result = convolution->op->results.items[0];
+    IrShape shape = schedule_shape(convolution->scheduler, result);
+    int row = convolution->has_channels_last ? 1 : 3;
+    IrValue *columns = convolution->x.windows.count, *given_columns = shape.sizes[row + 1];
+    if (convolution->has_channels_last)
+        index = (Index){.at = {index.at[0], index.at[3], index.at[4], index.at[1], index.at[2]}};
+    IrValue *position = ir_add(builder, ir_multiply(builder, index.at[row], columns), index.at[row + 1]);
+    if (further)
+        position = ir_add(builder, position, further);
+    Index merged = index;
+    merged.at[row] = ir_index(builder, 0);
+    merged.at[row + 1] = position;
+    merged.flat = NULL;
+    IrShape one_row = shape;
+    one_row.sizes[row] = ir_index(builder, 1);
+    one_row.sizes[row + 1] = ir_multiply(builder, shape.sizes[row], given_columns);
+    index.flat = index_to_flat(builder, one_row, merged);
+    if (further || columns != given_columns) {
+        index.at[row] = ir_binary(builder, IR_DIVIDE, position, given_columns);
+        index.at[row + 1] = ir_binary(builder, IR_REMAINDER, position, given_columns);
+    }
     if (convolution->op->fusion.stored)
         schedule_store(convolution->scheduler, result, index, sum);
     schedule_epilogue(convolution->scheduler, convolution->members, result, index, NULL, sum);
@@ -184,12 +207,9 @@ static void sum_window(const Convolution *convolution, Index index, int outputs,
     for (int i = 0; has_many_taps && i < outputs; i++)
         sums_add(&totals, i, sums.values.items[i]);
     sums_leave(&totals, 0);
-    IrShape shape = schedule_shape(convolution->scheduler, convolution->op->results.items[0]);
     for (int i = 0; i < outputs; i++) {
         index.at[2] = ir_add(builder, first, ir_index(builder, i));
-        index.flat = NULL;
-        index.flat = index_to_flat(builder, shape, index);
-        convolution_finish(convolution, index, (has_many_taps ? totals : sums).values.items[i]);
+        convolution_finish(convolution, index, NULL, (has_many_taps ? totals : sums).values.items[i]);
     }
 }
 
@@ -232,8 +252,10 @@ static void schedule_direct(const Convolution *convolution, bool has_vectors)
     while (convolution->outputs->integer % outputs)
         outputs--;
     IrValue *together = ir_index(builder, outputs);
-    IrShape shape = schedule_shape(scheduler, convolution->op->results.items[0]);
-    shape.sizes[2] = ir_binary(builder, IR_DIVIDE, convolution->outputs, together);
+    IrShape shape = {5,
+                     {convolution->batch, convolution->groups,
+                      ir_binary(builder, IR_DIVIDE, convolution->outputs, together),
+                      convolution->y.windows.count, convolution->x.windows.count}};
     IrValue *work = ir_shape_count(
         builder, (IrShape){5,
                            {together, convolution->inputs, convolution->y.taps, convolution->x.taps,
@@ -250,18 +272,41 @@ static void schedule_direct(const Convolution *convolution, bool has_vectors)
     group_finish(scheduler, convolution->members, kernel_end(scheduler, tensors, nest.chunks, nest.work));
 }
 
-/* The share of their lanes that vectors along an axis of this size use. */
-static double occupancy(const IrValue *size, int lanes)
-{
-    int64_t count = ir_is_constant(size) ? size->integer : ASSUMED_SIZE;
-    int64_t vectors = count > 0 ? (count + lanes - 1) / lanes : 1;
-    return (double)count / (double)(vectors * lanes);
-}
-
 static ImageAxis axis_of(IrBuilder *builder, IrWindows windows, IrValue *length, IrValue *taps)
 {
     IrValue *last = ir_multiply(builder, ir_subtract(builder, length, ir_index(builder, 1)), windows.spacing);
     return (ImageAxis){windows, length, taps, last};
+}
+
+static bool is_pointwise(const ImageAxis *axis)
+{
+    IrWindows windows = axis->windows;
+    return ir_is_number(axis->taps, 1) && ir_is_number(windows.stride, 1) &&
+           ir_is_number(windows.padding, 0) && ir_is_number(windows.spacing, 1) &&
+           ir_is_constant(axis->length) && windows.count == axis->length;
+}
+
+/* Where the window is one element, short rows are joined, since one long row fills more tiles. */
+static void join_rows(Convolution *convolution)
+{
+    IrBuilder *builder = convolution->builder;
+    ImageAxis *y = &convolution->y, *x = &convolution->x;
+    IrValue **strides = convolution->images.strides;
+    if (!is_pointwise(y) || !is_pointwise(x) || !x->length->integer)
+        return;
+    IrValue *step = ir_is_number(x->length, 1) ? strides[3] : strides[4];
+    int64_t joined =
+        (ir_element_is_float(convolution->element) ? LONGEST_ROW : LONGEST_INTEGER_ROW) / x->length->integer;
+    while (joined > 1 && y->length->integer % joined)
+        joined--;
+    if (joined <= 1 || strides[3] != ir_multiply(builder, x->length, step))
+        return;
+    y->windows.count = ir_index(builder, y->length->integer / joined);
+    x->windows.count = ir_index(builder, x->length->integer * joined);
+    *y = axis_of(builder, y->windows, y->windows.count, y->taps);
+    *x = axis_of(builder, x->windows, x->windows.count, x->taps);
+    strides[3] = ir_multiply(builder, x->length, step);
+    strides[4] = step;
 }
 
 void schedule_convolution(Scheduler *scheduler, Members members, const IrOp *op)
@@ -288,24 +333,13 @@ void schedule_convolution(Scheduler *scheduler, Members members, const IrOp *op)
         .x = axis_of(builder, settings.axes[1], images.sizes[4], kernels.sizes[4]),
         .images = schedule_strides(scheduler, op->operands.items[0]),
         .kernels = schedule_strides(scheduler, op->operands.items[1]),
+        .has_channels_last = op->attributes.integer,
     };
-    int lanes = builder->module->target.vector_bytes / ir_element_size(convolution.element);
-    IrValue *volume = ir_multiply(builder, ir_shape_count(builder, schedule_shape(scheduler, result)),
-                                  ir_shape_count(builder, shape_part(kernels, 2, 5)));
-    bool is_tiny = ir_is_constant(volume) && volume->integer <= TINY_VOLUME;
-    if (!lanes && !is_tiny && convolution_by_rows(&convolution))
-        return;
-    if (!lanes || is_tiny) {
-        schedule_direct(&convolution, false);
-        return;
+    ConvolutionForm form = convolution_form_of(&builder->module->target, op);
+    if (form == CONVOLUTION_ALONG_OUTPUTS || form == CONVOLUTION_ALONG_GROUPS) {
+        join_rows(&convolution);
+        convolution_in_tiles(&convolution, form == CONVOLUTION_ALONG_GROUPS);
+    } else if (form != CONVOLUTION_SCALAR || !convolution_by_rows(&convolution)) {
+        schedule_direct(&convolution, form == CONVOLUTION_ALONG_ROWS);
     }
-    /* Each form's speed, as a share of the multipliers' peak. */
-    IrValue *width = convolution.x.windows.count;
-    double along_outputs = occupancy(convolution.outputs, lanes);
-    double along_groups = 0.5 * occupancy(convolution.groups, lanes);
-    double along_rows = !ir_is_constant(width) || width->integer >= 3 * (int64_t)lanes ? 0.4 : 0.1;
-    if (along_rows > along_outputs && along_rows > along_groups)
-        schedule_direct(&convolution, true);
-    else
-        convolution_in_tiles(&convolution, along_groups > along_outputs);
 }

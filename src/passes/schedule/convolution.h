@@ -21,6 +21,7 @@ typedef struct Convolution {
     IrValue *batch, *groups, *inputs, *outputs; /* the channels are those of one group */
     ImageAxis y, x;
     Strided images, kernels;
+    bool has_channels_last; /* in the result */
 } Convolution;
 
 typedef struct Interval {
@@ -64,8 +65,9 @@ Phase convolution_phase(IrBuilder *builder, const ImageAxis *axis, IrValue *phas
 /* Of an element of the images or the kernels. */
 IrValue *convolution_offset(IrBuilder *builder, const Strided *operand, Index index);
 IrValue *convolution_load(const Convolution *convolution, const Strided *operand, IrValue *offset);
-/* Applies the rest of the group to one sum. `index` has `flat` too. */
-void convolution_finish(const Convolution *convolution, Index index, IrValue *sum);
+/* Applies the rest of the group to the sum that lies `further` positions after `index`, which is along the
+ * axes [B, G, O, H', W']. Those positions may run on into later rows; with NULL there are none. */
+void convolution_finish(const Convolution *convolution, Index index, IrValue *further, IrValue *sum);
 
 /* In the tiles of `tiler.h`, with output channels in the lanes of vectors, or else groups. */
 void convolution_in_tiles(const Convolution *convolution, bool has_groups_in_lanes);

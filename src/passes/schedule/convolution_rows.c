@@ -82,9 +82,7 @@ static void add_row(Row *row)
     }
     Index index = row->index;
     index.at[4] = loop_begin(builder, zero, convolution->x.windows.count, IR_LOOP_SEQUENTIAL);
-    index.flat = index_to_flat(
-        builder, schedule_shape(convolution->scheduler, convolution->op->results.items[0]), index);
-    convolution_finish(convolution, index, ir_load(builder, row->sums, index.at[4]));
+    convolution_finish(convolution, index, NULL, ir_load(builder, row->sums, index.at[4]));
 }
 
 bool convolution_by_rows(const Convolution *convolution)

@@ -16,6 +16,8 @@ typedef struct Tile {
     IrValue *top; /* the place of its windows' first row */
     Interval tap_rows;
     IrValue *lane, *tap_row, *source_row;
+    IrValue *turn; /* among `turns` that fetch the next panel; or NULL */
+    int64_t turns;
     Sums sums;
 } Tile;
 
@@ -35,19 +37,13 @@ static void add_step(const Tiler *tiler, Tile *tile, unsigned rows, IrValue *tap
         ir_multiply(builder, ir_multiply(builder, tiler->taps.count, x->taps), tiler->width);
     IrValue *weight = ir_load(builder, tiler->panel.buffer, scaled_sum(builder, next, per_channel, offset));
 
-    const Strided *images = &convolution->images;
+    const Strided *images = &tiler->source;
     IrValue *column = ir_multiply(builder, tile->first, x->windows.stride);
     IrValue *shift = convolution_source(builder, x, tile->phase->start, tap);
-    IrValue *pitch = tiler->is_depthwise ? tiler->width : images->strides[4];
-    if (tiler->is_depthwise) {
-        place = scaled_sum(builder, ir_subtract(builder, tile->source_row, tiler->first_staged), x->length,
-                           column);
-        offset = scratch_offset(tiler, &tiler->staged, place, tile->lane);
-    } else {
-        Index index = {.at = {ir_add(builder, tiler->batch.first, tiler->image), tiler->group,
-                              ir_add(builder, tiler->channels.first, first), tile->source_row, column}};
-        offset = scaled_sum(builder, next, images->strides[2], convolution_offset(builder, images, index));
-    }
+    IrValue *pitch = images->strides[4];
+    Index index = {.at = {tiler->image, tiler->is_depthwise ? tile->lane : ir_index(builder, 0), first,
+                          tile->source_row, column}};
+    offset = scaled_sum(builder, next, images->strides[2], convolution_offset(builder, images, index));
     offset = scaled_sum(builder, shift, pitch, offset);
     for (int i = 0; i < tiler->images * tile->rows; i++) {
         if (!(rows >> i % tile->rows & 1))
@@ -57,9 +53,11 @@ static void add_step(const Tiler *tiler, Tile *tile, unsigned rows, IrValue *tap
         IrValue *at =
             ir_add(builder, offset,
                    scaled_sum(builder, ir_index(builder, i / tile->rows), images->strides[0], shift));
-        IrValue *element = tiler->is_depthwise ? ir_load(builder, tiler->staged.buffer, at)
-                                               : convolution_load(convolution, images, at);
-        sums_add(&tile->sums, i, ir_multiply(builder, element, weight));
+        IrValue *element = convolution_load(convolution, images, at);
+        IrValue **sum = &tile->sums.values.items[i];
+        *sum = tiler->per_word == 1 ? ir_add(builder, *sum, ir_multiply(builder, element, weight))
+                                    : ir_dot(builder, tiler->per_word == 2 ? IR_DOT_PAIRS : IR_DOT_BYTES,
+                                             *sum, element, weight);
     }
 }
 
@@ -76,6 +74,39 @@ static void enter_tap_rows(const Tiler *tiler, Tile *tile)
     tile->source_row = convolution_source(tiler->builder, y, tile->top, tile->tap_row);
 }
 
+/* Large kernels come from far away, so the tiles of a band take turns to fetch the next panel. */
+static void take_turn(const Tiler *tiler, Tile *tile)
+{
+    const Convolution *convolution = tiler->convolution;
+    IrBuilder *builder = tiler->builder;
+    IrValue *rows = ir_index(builder, tiler->rows);
+    IrValue *tiles = index_divide_up(builder, tile->phase->count, rows);
+    IrValue *turns = ir_multiply(builder, ir_multiply(builder, tiler->band_rows, tiles), convolution->y.taps);
+    if (tiler->is_depthwise || tiler->block_taps != convolution->y.taps || !ir_is_constant(turns) ||
+        !turns->integer ||
+        ir_type_count(convolution->op->operands.items[1]->type) <
+            PREFETCHED_BYTES / ir_element_size(convolution->kernels.tensor->type->element))
+        return;
+    IrValue *turn = scaled_sum(builder, tiler->image, tiler->band_rows, tiler->row);
+    turn = scaled_sum(builder, turn, tiles, index_divide_up(builder, tile->first, rows));
+    tile->turn = scaled_sum(builder, turn, convolution->y.taps, tile->tap_row);
+    tile->turns = turns->integer;
+}
+
+/* In step number `step` of the turn's `steps`. Fetching the turn's share all at once would stall the sums. */
+static void prefetch_packed(const Tiler *tiler, const Tile *tile, IrValue *step, IrValue *steps)
+{
+    IrBuilder *builder = tiler->builder;
+    if (!tile->turn || !tiler->packed)
+        return;
+    int64_t panel = tiler->panel.size->integer * tiler->width->integer, share = parts_of(panel, tile->turns);
+    IrValue *start = scaled_sum(builder, tile->turn, ir_index(builder, share),
+                                ir_add(builder, tiler->panel.base, ir_index(builder, panel)));
+    IrValue *pace = index_divide_up(builder, ir_index(builder, share), steps);
+    ir_append(builder, IR_PREFETCH, IR_VALUES(tiler->packed, scaled_sum(builder, step, pace, start)),
+              (IrTypes){0}, NULL);
+}
+
 /* The innermost loop is over channels or, if those are few, over rows of taps. It is never along a row of
  * taps: the C compiler would keep the image's elements for the next tap, and run out of registers. */
 static void add_taps(const Tiler *tiler, Tile *tile, unsigned rows, Interval taps)
@@ -90,56 +121,39 @@ static void add_taps(const Tiler *tiler, Tile *tile, unsigned rows, Interval tap
         unrolled = channels->integer;
     }
     IrValue *step = ir_index(builder, unrolled), *zero = ir_index(builder, 0);
-    IrValue *first = sums_loop(&tile->sums, (Interval){zero, ir_binary(builder, IR_DIVIDE, channels, step)});
+    IrValue *steps = ir_binary(builder, IR_DIVIDE, channels, step);
+    IrValue *first = sums_loop(&tile->sums, (Interval){zero, steps});
+    prefetch_packed(tiler, tile, scaled_sum(builder, tap, steps, first),
+                    ir_multiply(builder, tiler->convolution->x.taps, steps));
     for (int64_t i = 0; i < unrolled; i++)
         add_step(tiler, tile, rows, tap, ir_multiply(builder, first, step), ir_index(builder, i));
     sums_leave(&tile->sums, depth);
 }
 
-/* Where one lane's share of the next panel starts. */
-static IrValue *next_weights(const Tiler *tiler, IrValue *lane)
-{
-    IrBuilder *builder = tiler->builder;
-    if (tiler->packed)
-        return scaled_sum(builder, ir_add(builder, lane, tiler->width), tiler->panel.size, tiler->panel.base);
-    IrValue *zero = ir_index(builder, 0);
-    Index next = {
-        .at = {tiler->group, ir_add(builder, tiler->output, lane), tiler->channels.first, zero, zero}};
-    IrValue **moved = &next.at[tiler->has_one_block ? 1 : 2];
-    *moved = ir_add(builder, *moved, tiler->has_one_block ? tiler->width : tiler->block_channels);
-    return convolution_offset(builder, &tiler->convolution->kernels, next);
-}
-
-/* Large kernels come from far away, and packing would wait for them. So each of a band's first rows of taps
- * fetches a few lanes of the next panel. */
-static void prefetch_weights(const Tiler *tiler, const Tile *tile)
+/* Kernels that are packed at run time lie a lane at a time, so each turn fetches a few lanes. */
+static void prefetch_lanes(const Tiler *tiler, const Tile *tile)
 {
     const Convolution *convolution = tiler->convolution;
     IrBuilder *builder = tiler->builder;
     const Strided *kernels = &convolution->kernels;
-    int size = ir_element_size(kernels->tensor->type->element);
-    IrValue *rows = ir_index(builder, tiler->rows), *zero = ir_index(builder, 0);
-    IrValue *tiles = index_divide_up(builder, tile->phase->count, rows);
-    IrValue *turns = ir_multiply(builder, ir_multiply(builder, tiler->band_rows, tiles), convolution->y.taps);
-    if (tiler->is_depthwise || tiler->block_taps != convolution->y.taps || !ir_is_constant(turns) ||
-        ir_type_count(convolution->op->operands.items[1]->type) < PREFETCHED_BYTES / size ||
+    int per_line = CACHE_LINE / ir_element_size(kernels->tensor->type->element);
+    if (!tile->turn || tiler->packed || tiler->per_word > 1 ||
         !ir_is_number(kernels->strides[2], tiler->panel.size->integer / tiler->block_channels->integer))
         return;
-    IrValue *turn = scaled_sum(builder, tiler->image, tiler->band_rows, tiler->row);
-    turn = scaled_sum(builder, turn, tiles, index_divide_up(builder, tile->first, rows));
-    turn = scaled_sum(builder, turn, convolution->y.taps, tile->tap_row);
-    IrValue *each =
-        index_divide_up(builder, tiler->width, index_maximum(builder, turns, ir_index(builder, 1)));
-    IrValue *first = ir_multiply(builder, turn, each);
+    IrValue *each = index_divide_up(builder, tiler->width, ir_index(builder, tile->turns));
+    IrValue *first = ir_multiply(builder, tile->turn, each), *zero = ir_index(builder, 0);
     Sums none = sums_begin(builder, convolution->element, 0);
     IrValue *lane = sums_loop(
         &none, (Interval){first, index_minimum(builder, ir_add(builder, first, each), tiler->width)});
-    IrValue *start = next_weights(tiler, lane);
-    IrValue *line = sums_loop(
-        &none, (Interval){zero, ir_index(builder, parts_of(tiler->panel.size->integer, CACHE_LINE / size))});
+    Index next = {
+        .at = {tiler->group, ir_add(builder, tiler->output, lane), tiler->channels.first, zero, zero}};
+    IrValue **moved = &next.at[tiler->has_one_block ? 1 : 2];
+    *moved = ir_add(builder, *moved, tiler->has_one_block ? tiler->width : tiler->block_channels);
+    IrValue *start = convolution_offset(builder, kernels, next);
+    IrValue *line =
+        sums_loop(&none, (Interval){zero, ir_index(builder, parts_of(tiler->panel.size->integer, per_line))});
     ir_append(builder, IR_PREFETCH,
-              IR_VALUES(tiler->packed ? tiler->packed : kernels->tensor,
-                        scaled_sum(builder, line, ir_index(builder, CACHE_LINE / size), start)),
+              IR_VALUES(kernels->tensor, scaled_sum(builder, line, ir_index(builder, per_line), start)),
               (IrTypes){0}, NULL);
     sums_leave(&none, 0);
 }
@@ -150,6 +164,7 @@ static void add_columns(const Tiler *tiler, Tile *tile)
     IrBuilder *builder = tiler->builder;
     IrValue *zero = ir_index(builder, 0);
     IrValue *channel = sums_loop(&tile->sums, (Interval){zero, tiler->channels.count});
+    prefetch_packed(tiler, tile, channel, tiler->channels.count);
     int taps = (int)tiler->convolution->x.taps->integer;
     for (int column = 0; column < tile->rows + taps - 1; column++) {
         for (int row = column < taps ? 0 : column - taps + 1; row <= column && row < tile->rows; row++) {
@@ -188,6 +203,63 @@ static void add_runs(const Tiler *tiler, Tile *tile)
     }
 }
 
+/* Into the band's sums, or the tile's own. */
+static void store_sums(const Tiler *tiler, const Tile *tile)
+{
+    IrBuilder *builder = tiler->builder;
+    IrWindows x = tiler->convolution->x.windows;
+    IrValue *place = ir_index(builder, 0), *plane = ir_index(builder, tile->rows),
+            *step = ir_index(builder, 1);
+    if (tiler->waiting == WAIT_FOR_BAND) {
+        place = scaled_sum(builder, scaled_sum(builder, tiler->image, tiler->band_rows, tiler->row), x.count,
+                           scaled_sum(builder, tile->first, x.spacing, tile->phase->phase));
+        plane = ir_multiply(builder, tiler->band_rows, x.count);
+        step = x.spacing;
+    }
+    for (int i = 0; i < tile->rows * tiler->images; i++) {
+        IrValue *shift = scaled_sum(builder, ir_index(builder, i / tile->rows), plane,
+                                    ir_multiply(builder, ir_index(builder, i % tile->rows), step));
+        IrValue *offset =
+            scaled_sum(builder, shift, tiler->width, scratch_offset(tiler, &tiler->sums, place, tile->lane));
+        IrValue *sum = tile->sums.values.items[i];
+        ir_store(builder, tiler->sums.buffer, offset,
+                 tiler->has_one_block ? sum
+                                      : ir_add(builder, ir_load(builder, tiler->sums.buffer, offset), sum));
+    }
+}
+
+static void finish_sum(const Tiler *tiler, const Tile *tile, IrValue *image, IrValue *row, IrValue *lane,
+                       IrValue *sum)
+{
+    IrBuilder *builder = tiler->builder;
+    Index index = tiler_index(tiler, ir_add(builder, tiler->image, image), lane);
+    index.at[3] = ir_add(builder, index.at[3], tiler->row);
+    index.at[4] = scaled_sum(builder, ir_add(builder, tile->first, row),
+                             tiler->convolution->x.windows.spacing, tile->phase->phase);
+    convolution_finish(tiler->convolution, index, NULL, sum);
+}
+
+static void finish_in_registers(const Tiler *tiler, const Tile *tile)
+{
+    IrBuilder *builder = tiler->builder;
+    for (int i = 0; i < tile->rows * tiler->images; i++)
+        finish_sum(tiler, tile, ir_index(builder, i / tile->rows), ir_index(builder, i % tile->rows),
+                   tile->lane, tile->sums.values.items[i]);
+}
+
+static void finish_stored_tile(const Tiler *tiler, const Tile *tile)
+{
+    IrBuilder *builder = tiler->builder;
+    IrRegion *outside = builder->region;
+    IrValue *rows = ir_index(builder, tile->rows);
+    IrValue *image = count_up_to(builder, ir_index(builder, tiler->images), IR_LOOP_SEQUENTIAL);
+    IrValue *row = count_up_to(builder, rows, IR_LOOP_SEQUENTIAL);
+    IrValue *lane = count_up_to(builder, tiler->used_lanes, IR_LOOP_VECTOR);
+    IrValue *offset = scratch_offset(tiler, &tiler->sums, scaled_sum(builder, image, rows, row), lane);
+    finish_sum(tiler, tile, image, row, lane, ir_load(builder, tiler->sums.buffer, offset));
+    builder->region = outside;
+}
+
 /* A tile that is not in the interior has one row, or a constant `first`. */
 static void add_tile(const Tiler *tiler, const Phase *phase, IrValue *first, int rows, bool is_interior)
 {
@@ -213,26 +285,16 @@ static void add_tile(const Tiler *tiler, const Phase *phase, IrValue *first, int
     tile.tap_rows = taps;
     if (!has_few_channels(tiler)) {
         enter_tap_rows(tiler, &tile);
-        prefetch_weights(tiler, &tile);
+        take_turn(tiler, &tile);
+        prefetch_lanes(tiler, &tile);
     }
     add_runs(tiler, &tile);
     sums_leave(&tile.sums, 0);
-    IrValue *place =
-        scaled_sum(builder, scaled_sum(builder, tiler->image, tiler->band_rows, tiler->row), x->windows.count,
-                   scaled_sum(builder, first, x->windows.spacing, phase->phase));
-    IrValue *plane = ir_multiply(builder, tiler->band_rows, x->windows.count);
-    for (int i = 0; i < rows * tiler->images; i++) {
-        IrValue *shift = scaled_sum(builder, ir_index(builder, i / rows), plane,
-                                    ir_multiply(builder, ir_index(builder, i % rows), x->windows.spacing));
-        IrValue *offset =
-            scaled_sum(builder, shift, tiler->width, scratch_offset(tiler, &tiler->sums, place, tile.lane));
-        IrValue *sum = tile.sums.values.items[i];
-        ir_store(builder, tiler->sums.buffer, offset,
-                 tiler->has_one_block ? sum
-                                      : ir_add(builder, ir_load(builder, tiler->sums.buffer, offset), sum));
-    }
+    (tiler->waiting == WAIT_NOWHERE ? finish_in_registers : store_sums)(tiler, &tile);
     ir_for_end(builder, zero, tiler->width, IR_NO_VALUES, IR_NO_VALUES,
                &(IrAttributes){.integer = IR_LOOP_VECTOR, .interleave = tiler->vectors});
+    if (tiler->waiting == WAIT_FOR_TILE)
+        finish_stored_tile(tiler, &tile);
 }
 
 static void add_interior(const Tiler *tiler, const Phase *phase, IrValue *first, IrValue *tiles, int rows)

@@ -19,6 +19,7 @@ enum {
     /* A panel's columns. All targets with vectors have the same, so that an export's forms share their
        constants. */
     PANEL = 32,
+    EXPORTED_PANEL = 16, /* where it is packed at run time, and so takes memory */
     SCALAR_PANEL = 8,
     TILE_ROWS = 4, /* by two vectors: with 16 registers, more would leave none for the products */
     SCALAR_TILE_ROWS = 2,
@@ -247,15 +248,16 @@ static void add_outer_tiles(const Tiler *tiler, IrValue *row)
     IrValue *columns = tiler->lanes || size_or_assumed(tiler->product.n) < tiler->width
                            ? tiler->columns
                            : number(tiler, tiler->width);
-    IrValue *column = loop_over_parts(tiler, columns, TILE_VECTORS * (tiler->lanes ? tiler->lanes : 1));
+    int vectors = tiler->width > tiler->lanes ? TILE_VECTORS : 1;
+    IrValue *column = loop_over_parts(tiler, columns, vectors * (tiler->lanes ? tiler->lanes : 1));
     if (!tiler->lanes) {
         add_outer_tile(tiler, row, column, ir_is_number(tiler->product.n, 1) ? 1 : TILE_VECTORS);
         return;
     }
     add_outer_tile(tiler, row,
                    ir_add(builder, column, ir_for_begin(builder, IR_NO_VALUES)->parameters.items[0]), 1);
-    ir_for_end(builder, number(tiler, 0), number(tiler, (int64_t)TILE_VECTORS * tiler->lanes), IR_NO_VALUES,
-               IR_NO_VALUES, &(IrAttributes){.integer = IR_LOOP_VECTOR, .interleave = TILE_VECTORS});
+    ir_for_end(builder, number(tiler, 0), number(tiler, (int64_t)vectors * tiler->lanes), IR_NO_VALUES,
+               IR_NO_VALUES, &(IrAttributes){.integer = IR_LOOP_VECTOR, .interleave = vectors});
 }
 
 static IrValue *load_words(const Tiler *tiler, bool is_right, IrValue *line, IrValue *k)
@@ -386,7 +388,8 @@ static void build_kernel(Tiler *tiler)
     Scheduler *scheduler = product->scheduler;
     IrValue *width = number(tiler, tiler->width), *panel_size = ir_multiply(builder, tiler->words, width);
     bool packs = (tiler->left || tiler->packs_rows) && !tiler->right;
-    int64_t largest = builder->module->target.has_runtime ? LARGEST_LOCAL : LARGEST_EXPORTED_LOCAL;
+    bool is_roomy = builder->module->target.has_runtime || tiler->lanes;
+    int64_t largest = is_roomy ? LARGEST_LOCAL : LARGEST_EXPORTED_LOCAL;
     bool packs_locally = packs && ir_is_constant(panel_size) && panel_size->integer <= largest;
 
     IrShape shared =
@@ -402,11 +405,11 @@ static void build_kernel(Tiler *tiler)
     }
     IrValues buffers = kernel_begin(scheduler, tensors);
     group_attach(scheduler, product->members, buffers);
+    if (packs)
+        tiler->panel = packs_locally ? ir_local(builder, IR_I32, panel_size->integer) : VECTOR_LAST(&buffers);
     tiler->sums = ir_local(builder, IR_I32, (int64_t)tiler->rows * tiler->width);
     if (tiler->packs_rows)
         tiler->left = ir_local(builder, IR_I32, tiler->rows * tiler->words->integer);
-    if (packs)
-        tiler->panel = packs_locally ? ir_local(builder, IR_I32, panel_size->integer) : VECTOR_LAST(&buffers);
     if (packs && !ir_is_number(ir_binary(builder, IR_REMAINDER, product->n, width), 0))
         clear(tiler, tiler->panel, number(tiler, 0), panel_size);
     product->at = nest_begin(scheduler, &nest);
@@ -460,7 +463,8 @@ bool schedule_integer_product(const Product *given)
     if (!is_inner && is_one_row && !product_is_constant(product, true))
         return false;
     tiler.rows = is_one_row ? 1 : is_inner || !tiler.lanes ? SCALAR_TILE_ROWS : TILE_ROWS;
-    tiler.width = is_inner ? DOT_PANEL : tiler.lanes ? PANEL : SCALAR_PANEL;
+    int panel = target->has_runtime || product_is_constant(product, true) ? PANEL : EXPORTED_PANEL;
+    tiler.width = is_inner ? DOT_PANEL : tiler.lanes ? panel : SCALAR_PANEL;
     tiler.words = index_divide_up(tiler.builder, product->k, number(&tiler, tiler.per_word));
     if (!is_inner) {
         tiler.packs_rows =

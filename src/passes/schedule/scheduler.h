@@ -130,6 +130,8 @@ bool schedule_product(Scheduler *scheduler, Members members, const IrOp *product
 /* constant_panels.c */
 
 void schedule_count_data_readers(Map *readers, Arena *arena, const IrRegion *region);
+/* Is this operand a view of a constant that no other op reads? */
+bool schedule_is_only_reader(Scheduler *scheduler, const IrValue *old);
 
 /* convolution.c */
 
