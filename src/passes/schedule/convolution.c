@@ -154,18 +154,17 @@ void convolution_finish(const Convolution *convolution, Index index, IrValue *fu
     IrValue *columns = convolution->x.windows.count, *given_columns = shape.sizes[row + 1];
     if (convolution->has_channels_last)
         index = (Index){.at = {index.at[0], index.at[3], index.at[4], index.at[1], index.at[2]}};
-    IrValue *position = ir_add(builder, ir_multiply(builder, index.at[row], columns), index.at[row + 1]);
-    if (further)
-        position = ir_add(builder, position, further);
-    Index merged = index;
-    merged.at[row] = ir_index(builder, 0);
-    merged.at[row + 1] = position;
-    merged.flat = NULL;
-    IrShape one_row = shape;
-    one_row.sizes[row] = ir_index(builder, 1);
-    one_row.sizes[row + 1] = ir_multiply(builder, shape.sizes[row], given_columns);
-    index.flat = index_to_flat(builder, one_row, merged);
+    IrShape cut = shape;
+    cut.sizes[row] = convolution->y.windows.count;
+    cut.sizes[row + 1] = columns;
+    index.flat = NULL;
+    index.flat = index_to_flat(builder, cut, index);
     if (further || columns != given_columns) {
+        IrValue *position = ir_add(builder, ir_multiply(builder, index.at[row], columns), index.at[row + 1]);
+        IrValue *pitch = ir_shape_count(builder, shape_part(shape, row + 2, 5));
+        further = further ? further : ir_index(builder, 0);
+        position = ir_add(builder, position, further);
+        index.flat = ir_add(builder, index.flat, ir_multiply(builder, further, pitch));
         index.at[row] = ir_binary(builder, IR_DIVIDE, position, given_columns);
         index.at[row + 1] = ir_binary(builder, IR_REMAINDER, position, given_columns);
     }
