@@ -98,7 +98,8 @@ static void *compile_and_keep(const char *source, bool had_ptx)
 /* A driver refuses PTX from a later toolkit, but takes machine code from any of the same major version. */
 static void *load(const FaberDeviceProgram *program)
 {
-    void *module = load_code(program->ptx);
+    void *module = load_code(program->tensor_core_ptx);
+    module = module ? module : load_code(program->ptx);
     char *source = NULL;
     if (module)
         return module;

@@ -27,8 +27,9 @@ typedef struct FaberDeviceProgram {
     const char *backend; /* unless FABER_BACKEND names another */
     const char *kernels; /* the source that all dialects share, which follows the dialect's own */
     const char *cuda, *metal, *opencl;
-    const char *ptx;      /* or NULL */
-    const char *f64_site; /* of the first kernel that uses `f64`, or NULL */
+    const char *ptx;             /* or NULL */
+    const char *tensor_core_ptx; /* optional: the same for a later GPU, which is tried first */
+    const char *f64_site;        /* of the first kernel that uses `f64`, or NULL */
     bool has_cpu_code, names_device, is_profiled;
     void *module; /* set once the kernels are loaded */
 } FaberDeviceProgram;

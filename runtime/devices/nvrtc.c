@@ -123,13 +123,20 @@ static char *take(void *program, int (*get_size)(void *, size_t *), int (*get)(v
     return NULL;
 }
 
-char *faber_nvrtc_compile(const char *source, int capability, size_t *size)
+/* The oldest that is no older than `capability`, or else the newest. */
+static int nearest_known(int capability)
 {
-    int architecture = knows(capability) ? capability : nvrtc.known[0];
+    int i = 0;
+    while (i + 1 < nvrtc.known_count && nvrtc.known[i] < capability)
+        i++;
+    return nvrtc.known[i];
+}
+
+static char *compile(const char *source, int architecture, bool is_native, size_t *size)
+{
     void *program = NULL;
     if (!CALL(nvrtcCreateProgram, &program, source, "kernels.cu", 0, NULL, NULL))
         return NULL;
-    bool is_native = architecture == capability;
     char option[64];
     snprintf(option, sizeof option, "--gpu-architecture=%s_%d", is_native ? "sm" : "compute", architecture);
     const char *options[] = {option, "--disable-warnings"};
@@ -145,4 +152,17 @@ char *faber_nvrtc_compile(const char *source, int capability, size_t *size)
     }
     nvrtc.nvrtcDestroyProgram(&program);
     return code;
+}
+
+char *faber_nvrtc_compile(const char *source, int capability, size_t *size)
+{
+    int architecture = nvrtc.known[0];
+    for (int i = 0; i < nvrtc.known_count && nvrtc.known[i] <= capability; i++)
+        architecture = nvrtc.known[i];
+    return compile(source, architecture, architecture == capability, size);
+}
+
+char *faber_nvrtc_compile_ptx(const char *source, int capability)
+{
+    return compile(source, nearest_known(capability), false, &(size_t){0});
 }

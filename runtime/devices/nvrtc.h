@@ -19,8 +19,10 @@ bool faber_nvrtc_open(FaberCudaTarget target);
 /* What to install, if there is none. */
 const char *faber_nvrtc_remedy(FaberCudaTarget target);
 
-/* Machine code for a compute capability. For 0, or one that NVRTC does not know, PTX that any later GPU
- * takes. Free it with `free`. */
+/* Machine code for a compute capability. For one that NVRTC does not know, PTX for the nearest before it.
+ * Free it with `free`. */
 char *faber_nvrtc_compile(const char *source, int capability, size_t *size);
+/* PTX for the oldest GPU that NVRTC knows, of at least this capability. */
+char *faber_nvrtc_compile_ptx(const char *source, int capability);
 
 #endif

@@ -63,7 +63,7 @@ bool ir_op_has_effect(const IrOp *op)
     if (op->code == IR_RUNTIME)
         return !(op->attributes.integer & IR_RUNTIME_PURE);
     return op->code == IR_CHECK || op->code == IR_REQUIRE || op->code == IR_STORE ||
-           op->code == IR_PREFETCH || op->code == IR_RELEASE;
+           op->code == IR_PREFETCH || op->code == IR_RELEASE || op->code == IR_BARRIER || op->code == IR_TILE;
 }
 
 static IrValue *intern_constant(IrModule *module, IrElement element, int64_t integer, double real)

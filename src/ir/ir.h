@@ -4,7 +4,8 @@
  * in a region around them. There are no jumps. Ops run in order, and `ops.def` says what each means.
  * Scalar constants belong to the module, not to a region, and are interned.
  *
- * A pass builds a new body from the old one (`rewrite.h`). Only pruning and `own` edit one in place. */
+ * A pass builds a new body from the old one (`rewrite.h`). Only pruning, `own` and `grid` edit one in place.
+ */
 #ifndef FABER_IR_IR_H
 #define FABER_IR_IR_H
 
@@ -74,6 +75,7 @@ typedef enum IrLoopFlags {
 
 typedef struct IrExport IrExport;
 typedef struct IrForeign IrForeign;
+typedef struct IrGrid IrGrid;
 typedef struct IrOp IrOp;
 typedef struct IrRegion IrRegion;
 typedef struct IrFunction IrFunction;
@@ -125,7 +127,8 @@ struct IrOp {
     IrRegion *regions[2];
     IrAttributes attributes;
     IrFusion fusion;
-    Span span; /* inlining gives an op of `std/` the place of the user's call */
+    const IrGrid *grid; /* optional, after the stage of that name: how a device runs it (`grid.h`) */
+    Span span;          /* inlining gives an op of `std/` the place of the user's call */
 };
 
 struct IrRegion {

@@ -10,6 +10,12 @@ typedef enum IrLoopKind {
     /* Independent, and the one to run in vector lanes. What it carries are reductions: each yield is an
      * `add`, `multiply`, `minimum` or `maximum` with the carried value first, and terms may be regrouped. */
     IR_LOOP_VECTOR,
+    /* The rest are in a device's functions. */
+    IR_LOOP_UNROLLED, /* sequential, and written out so that the arrays that it indexes can be registers */
+    /* The iterations are shared out, and each lane carries its own values through those that it gets. */
+    IR_LOOP_LANES,  /* among the lanes of a group */
+    IR_LOOP_GROUPS, /* among the groups */
+    IR_LOOP_GRID,   /* among the lanes of all groups */
 } IrLoopKind;
 
 typedef enum IrKernelFlags {
@@ -20,8 +26,11 @@ typedef enum IrKernelFlags {
 /* On a `prefetch`: of the iterations that run in lockstep, only the first makes it. */
 enum { IR_PREFETCH_ONCE = 1 };
 
-/* On a device, a `map` of at least this many rows becomes one kernel if it can. */
-enum { IR_FEWEST_LAUNCHED_ROWS = 64 };
+/* On a device, a `loop` of at least this many independent iterations becomes one kernel if it can. */
+static inline int ir_fewest_launched(const IrOp *loop)
+{
+    return loop->attributes.integer & IR_LOOP_INDEPENDENT ? 64 : 4096;
+}
 
 typedef enum IrTiledFlags {
     IR_TILED_INNER = 1,  /* the tile takes inner products, not outer ones */
@@ -61,6 +70,11 @@ typedef enum IrBlockParameter {
 static inline size_t ir_written_count(const IrOp *op)
 {
     return op->code == IR_KERNEL ? op->operands.count - 1 : op->results.count;
+}
+
+static inline bool ir_is_shared_out(const IrOp *op)
+{
+    return op->code == IR_FOR && op->attributes.integer >= IR_LOOP_LANES;
 }
 
 static inline int ir_step(const IrOp *loop)

@@ -1,5 +1,6 @@
 #include "ir/print.h"
 
+#include "ir/grid.h"
 #include "ir/kernel.h"
 
 static void print_value(Buffer *out, const IrValue *value)
@@ -45,7 +46,11 @@ static void print_quoted(Buffer *out, const char *text, size_t length)
 
 static void print_attributes(Buffer *out, const IrOp *op)
 {
-    static const char *const loop_kinds[] = {"sequential", "parallel", "vector"};
+    static const char *const loop_kinds[] = {"sequential", "parallel", "vector", "unrolled",
+                                             "lanes",      "groups",   "grid"};
+#define X(name) #name,
+    static const char *const places[] = {IR_PLACES(X)};
+#undef X
     const IrAttributes *attributes = &op->attributes;
     if (attributes->callee)
         buffer_format(out, " @%s.%u", attributes->callee->name, attributes->callee->id);
@@ -66,12 +71,43 @@ static void print_attributes(Buffer *out, const IrOp *op)
             buffer_format(out, " interleave %d", attributes->interleave);
     } else if (op->code == IR_TILED_MATMUL) {
         buffer_append_text(out, attributes->integer & IR_TILED_INNER ? " inner" : " outer");
+    } else if (op->code == IR_PLACE) {
+        buffer_format(out, " %s", places[attributes->integer]);
+    } else if (op->code == IR_LOCAL && attributes->integer == IR_MEMORY_SHARED) {
+        buffer_append_text(out, " shared");
     } else if (attributes->integer) {
         buffer_format(out, " <%lld>", (long long)attributes->integer);
     }
 }
 
 static void print_region(Buffer *out, const IrRegion *region, int depth);
+
+/* Its functions have values of their own. */
+static void print_grid(Buffer *out, const IrGrid *grid, int depth)
+{
+    if (grid->refusal) {
+        buffer_format(out, "  # on the host: %s", grid->refusal);
+        return;
+    }
+    buffer_append_text(out, " on ");
+    print_value(out, grid->items);
+    buffer_format(out, " %s of %d, with", grid->item_is_group ? "groups" : "lanes, in groups", grid->lanes);
+    for (size_t i = 0; i < grid->arguments.count; i++) {
+        IrArgument argument = grid->arguments.items[i];
+        buffer_append_text(out, i ? ", " : " ");
+        if (argument.value)
+            print_value(out, argument.value);
+        else
+            buffer_format(out, "%lld bytes a %s", (long long)argument.scratch_bytes,
+                          argument.scratch == IR_MEMORY_SHARED ? "group" : "lane");
+    }
+    buffer_append_char(out, ' ');
+    print_region(out, grid->function->body, depth);
+    if (grid->plain) {
+        buffer_append_text(out, " or with fewer lanes ");
+        print_region(out, grid->plain->body, depth);
+    }
+}
 
 static void print_op(Buffer *out, const IrOp *op, int depth)
 {
@@ -85,6 +121,8 @@ static void print_op(Buffer *out, const IrOp *op, int depth)
         buffer_append_text(out, i ? " else " : " ");
         print_region(out, op->regions[i], depth);
     }
+    if (op->grid)
+        print_grid(out, op->grid, depth);
     if (op->fusion.inlined)
         buffer_append_text(out, "  # inlined");
     if (op->fusion.kernel)

@@ -6,6 +6,7 @@
 #include "ir/callers.h"
 #include "ir/convolution.h"
 #include "ir/foreign.h"
+#include "ir/grid.h"
 #include "ir/kernel.h"
 #include "ir/vectors.h"
 
@@ -163,6 +164,7 @@ IrValues ir_rebuild(IrBuilder *builder, const IrOp *op, IrValues operands)
     } else if (op->code == IR_LOCAL) {
         const IrType *type = op->results.items[0]->type;
         VECTOR_PUSH(builder->arena, &results, ir_local(builder, type->element, type->dims[0]));
+        results.items[0]->op->attributes = op->attributes;
     } else if (op->code == IR_BOX_GET) {
         results = ir_box_get(builder, operands.items[0], ir_types_of(builder->arena, op->results));
     } else if (op->attributes.foreign) {
@@ -266,7 +268,7 @@ static IrValues copy_for(IrRewriter *rewriter, const IrOp *op)
         ir_iterations(&(IrOp){.code = IR_FOR, .operands = operands, .attributes = op->attributes});
     if (count == 0)
         return initial;
-    if (count == 1) {
+    if (count == 1 && !ir_is_shared_out(op)) {
         operands.items[1] = operands.items[0];
         return ir_copy_region(rewriter, op->regions[0], ir_values_from(operands, 1));
     }
@@ -353,6 +355,8 @@ void ir_rewrite_function(IrModule *module, IrFunction *function, bool (*hook)(Ir
     const IrRegion *old = function->body;
     uint32_t value_count = function->value_count;
     IrBuilder builder = ir_function_begin(module, function);
+    for (size_t i = 0; i < old->parameters.count; i++)
+        function->body->parameters.items[i]->is_buffer = old->parameters.items[i]->is_buffer;
     IrRewriter rewriter = ir_rewriter(&builder, value_count);
     rewriter.hook = hook;
     rewriter.context = context;
@@ -394,4 +398,17 @@ IrValues ir_captures(Arena *arena, const IrOp *op)
     CaptureSearch search = {.arena = arena, .outside = op->regions[0] ? op->regions[0]->parent : NULL};
     search_regions(&search, op);
     return search.found;
+}
+
+IrValues ir_uses(Arena *arena, const IrOp *op)
+{
+    IrValues uses = ir_captures(arena, op);
+    ir_values_extend(arena, &uses, op->operands);
+    if (!op->grid || op->grid->refusal)
+        return uses;
+    VECTOR_PUSH(arena, &uses, op->grid->items);
+    for (size_t i = 0; i < op->grid->arguments.count; i++)
+        if (op->grid->arguments.items[i].value)
+            VECTOR_PUSH(arena, &uses, op->grid->arguments.items[i].value);
+    return uses;
 }

@@ -40,5 +40,7 @@ void ir_rewrite_function(IrModule *module, IrFunction *function, bool (*hook)(Ir
 
 /* The values that an op's regions use but do not define, each once, without constants. */
 IrValues ir_captures(Arena *arena, const IrOp *op);
+/* Those, its operands, and what its grid takes. A value may recur. */
+IrValues ir_uses(Arena *arena, const IrOp *op);
 
 #endif

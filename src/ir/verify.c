@@ -1,6 +1,8 @@
 #include "ir/verify.h"
 
+#include "ir/grid.h"
 #include "ir/kernel.h"
+#include "ir/rewrite.h"
 #include "ir/vectors.h"
 
 typedef struct Verifier {
@@ -55,6 +57,8 @@ static bool is_legal(const IrOp *op, IrLevel level)
     const IrType *result = op->results.count ? op->results.items[0]->type : NULL;
     if (result && result->lanes && level < IR_LEVEL_SCHEDULED)
         return false;
+    if (level == IR_LEVEL_ON_GRID && result && result->rank)
+        return op->code == IR_LOCAL;
     switch (op->code) {
     case IR_GRADIENT:
     case IR_TANGENT:
@@ -67,6 +71,10 @@ static bool is_legal(const IrOp *op, IrLevel level)
     case IR_RESHAPE: return true;
     case IR_SHARE:
     case IR_RELEASE: return level == IR_LEVEL_OWNED;
+    case IR_PLACE:
+    case IR_BARRIER:
+    case IR_EXCHANGE:
+    case IR_TILE: return level == IR_LEVEL_ON_GRID;
     case IR_IOTA:
     case IR_FOLD:
     case IR_EXTRACT:
@@ -192,7 +200,9 @@ static void verify_control(Verifier *verifier, const IrOp *op)
                 have_types(ir_values_from(body->parameters, 1), results) &&
                 have_types(ir_values_from(body->yields, 1), results);
     } else if (op->code == IR_FOR) {
-        agree = is_scalar(op->operands.items[0], IR_I64) && is_scalar(op->operands.items[1], IR_I64) &&
+        bool is_narrow = verifier->level == IR_LEVEL_ON_GRID && is_scalar(body->parameters.items[0], IR_U32);
+        IrElement index = is_narrow ? IR_U32 : IR_I64;
+        agree = is_scalar(op->operands.items[0], index) && is_scalar(op->operands.items[1], index) &&
                 have_types(ir_values_from(op->operands, 2), results) &&
                 have_types(ir_values_from(body->parameters, 1), results) && have_types(body->yields, results);
     } else if (op->code == IR_KERNEL) {
@@ -244,6 +254,20 @@ static void verify_types(Verifier *verifier, const IrOp *op)
     verify_control(verifier, op);
 }
 
+static const char *verify_function(Arena *arena, const IrFunction *function, IrLevel level);
+
+static void verify_grid(Verifier *verifier, const IrOp *op)
+{
+    const IrGrid *grid = op->grid;
+    verify_uses(verifier, op, ir_uses(verifier->arena, op));
+    const IrFunction *functions[] = {grid->function, grid->plain};
+    for (size_t i = 0; i < COUNT_OF(functions) && functions[i] && !verifier->fault; i++) {
+        verifier->fault = verify_function(verifier->arena, functions[i], IR_LEVEL_ON_GRID);
+        require(verifier, functions[i]->parameter_types.count == grid->arguments.count, op,
+                "the arguments do not match the grid's function");
+    }
+}
+
 static void verify_region(Verifier *verifier, const IrRegion *region)
 {
     set_visible(verifier, region->parameters, true);
@@ -254,6 +278,8 @@ static void verify_region(Verifier *verifier, const IrRegion *region)
             verify_region(verifier, op->regions[i]);
         }
         verify_types(verifier, op);
+        if (op->grid && !op->grid->refusal)
+            verify_grid(verifier, op);
         set_visible(verifier, op->results, true);
     }
     verify_uses(verifier, NULL, region->yields);
@@ -262,20 +288,25 @@ static void verify_region(Verifier *verifier, const IrRegion *region)
     set_visible(verifier, region->parameters, false);
 }
 
+static const char *verify_function(Arena *arena, const IrFunction *function, IrLevel level)
+{
+    Verifier verifier = {arena, level, function,
+                         .visible = ARENA_ARRAY(arena, const IrValue *, function->value_count)};
+    require(&verifier, function->body, NULL, "the function has no body");
+    if (!function->body)
+        return verifier.fault;
+    verify_region(&verifier, function->body);
+    require(&verifier,
+            verifier.fault || (have_types(function->body->parameters, function->parameter_types) &&
+                               have_types(function->body->yields, function->result_types)),
+            NULL, "the body does not match the signature");
+    return verifier.fault;
+}
+
 const char *ir_verify(const IrModule *module, IrLevel level)
 {
-    Verifier verifier = {.arena = module->arena, .level = level};
-    for (size_t i = 0; i < module->functions.count && !verifier.fault; i++) {
-        const IrFunction *function = verifier.function = module->functions.items[i];
-        require(&verifier, function->body, NULL, "the function has no body");
-        if (!function->body)
-            break;
-        verifier.visible = ARENA_ARRAY(module->arena, const IrValue *, function->value_count);
-        verify_region(&verifier, function->body);
-        require(&verifier,
-                verifier.fault || (have_types(function->body->parameters, function->parameter_types) &&
-                                   have_types(function->body->yields, function->result_types)),
-                NULL, "the body does not match the signature");
-    }
-    return verifier.fault;
+    const char *fault = NULL;
+    for (size_t i = 0; i < module->functions.count && !fault; i++)
+        fault = verify_function(module->arena, module->functions.items[i], level);
+    return fault;
 }

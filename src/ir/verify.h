@@ -13,6 +13,7 @@ typedef enum IrLevel {
     IR_LEVEL_SCHEDULED,
     IR_LEVEL_VECTORIZED,
     IR_LEVEL_OWNED,
+    IR_LEVEL_ON_GRID, /* of a device's function, not of a module */
 } IrLevel;
 
 /* NULL, or the first fault. */

@@ -23,11 +23,17 @@ static bool is_view(const IrValue *x)
     return x->op && ir_op_has(x->op, IR_TRAIT_LAYOUT) && x->op->operands.items[0]->type->rank;
 }
 
-static bool is_widened(const IrValue *x)
+/* The narrow tensor that `x` shows, or NULL. */
+static const IrValue *widened_source(const IrValue *x)
 {
     while (is_view(x))
         x = x->op->operands.items[0];
-    return x->op && narrow_is_widening(x->op);
+    return x->op && narrow_is_widening(x->op) ? x->op->operands.items[0] : NULL;
+}
+
+static bool is_widened(const IrValue *x)
+{
+    return widened_source(x) != NULL;
 }
 
 static Range search_range(void *depth, const IrValue *x)
@@ -60,8 +66,10 @@ bool narrow_has_integer_tiles(const IrTarget *target, IrElement sums, const IrVa
 bool narrow_is_read_as_stored(const IrTarget *target, const IrValue *left, const IrValue *right,
                               size_t operand)
 {
-    if (target->is_device)
-        return false;
+    if (target->is_device) {
+        const IrValue *source = widened_source(operand ? right : left);
+        return source && ir_element_is_half(source->type->element);
+    }
     if (!ir_element_is_float(left->type->element) || (!target->has_runtime && !target->vector_bytes))
         return true;
     int rank = left->type->rank;

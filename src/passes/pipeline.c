@@ -15,6 +15,7 @@
 #include "passes/expand.h"
 #include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
+#include "passes/grid/grid.h"
 #include "passes/nan_checks.h"
 #include "passes/own.h"
 #include "passes/prove/prove.h"
@@ -124,6 +125,13 @@ static bool run_own(const Run *run)
     return module->target.has_runtime || export_place_buffers(module, run->diagnostics);
 }
 
+static bool run_grid(const Run *run)
+{
+    if (run->module->target.is_device)
+        grid_module(run->module, run->options->device);
+    return true;
+}
+
 /* A stage runs on the module, or on each function that runs often if the code is to be in vectors. */
 typedef struct Stage {
     const char *name;
@@ -159,6 +167,7 @@ static const Stage stages[] = {
     {"recycle", IR_LEVEL_VECTORIZED, .on_function = recycle_function, .spares_large = true},
     {"steady", IR_LEVEL_VECTORIZED, .on_module = run_steady},
     {"own", IR_LEVEL_OWNED, .on_module = run_own},
+    {"grid", IR_LEVEL_OWNED, .on_module = run_grid},
 };
 
 const char *passes_stage_name(size_t index)

@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/ir.h"
+#include "passes/grid/grid.h"
 #include "passes/sparsity/sparsity.h"
 
 typedef struct PassOptions {
@@ -13,6 +14,7 @@ typedef struct PassOptions {
     bool spares_stack; /* small tensors stay in memory, since the C compiler would spill their registers */
     bool profile;      /* time each kernel, and report at exit */
     bool verify;       /* check the IR after each stage */
+    GridOptions device;
     Evaluator evaluator; /* optional */
 } PassOptions;
 

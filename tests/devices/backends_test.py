@@ -10,7 +10,7 @@ from devices.support import PROGRAMS, DeviceTest, find_nvrtc, find_oclgrind, sta
 from harness import SANITIZED, first_difference
 
 SMALL = ["numbers", "products", "reductions", "steps", "turns"]
-ALL = [*SMALL, "complex", "calling_c", "large"]
+ALL = [*SMALL, "halves", "complex", "calling_c", "large"]
 
 
 class BackendTest(DeviceTest):

@@ -1,5 +1,7 @@
 
 /* What every dialect's kernels may call, beside values/halves.h. */
+#define UNROLL _Pragma("unroll")
+
 FUNCTION bool product_overflows_i64(int64_t a, int64_t b)
 {
     uint64_t high =

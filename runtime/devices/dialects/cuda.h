@@ -21,28 +21,32 @@ typedef unsigned long uint64_t;
 #define GROUP ((int64_t)blockIdx.x)
 #define GROUPS ((int64_t)gridDim.x)
 #define BARRIER() __syncthreads()
-#define SUBGROUP 32
+#define HAS_SUBGROUPS true
 #define SHUFFLE_XOR(value, distance) __shfl_xor_sync(0xffffffffU, value, distance)
 
-template <class T> struct __align__(sizeof(T) < 4 ? 4 * sizeof(T) : 16) Four
+template <class T, int COUNT> struct __align__(COUNT * sizeof(T) < 16 ? COUNT * sizeof(T) : 16) Run
 {
-    T at[4];
+    T at[COUNT];
 };
 
-template <class T> FUNCTION void load_four(T *to, const T *from)
+template <int COUNT, class T> FUNCTION void load_run(T *to, const T *from)
 {
-    const Four<T> four = *(const Four<T> *)from;
-    for (int i = 0; i < 4; i++)
-        to[i] = four.at[i];
+    const Run<T, COUNT> run = *(const Run<T, COUNT> *)from;
+    for (int i = 0; i < COUNT; i++)
+        to[i] = run.at[i];
 }
 
-template <class T> FUNCTION void store_four(T *to, const T *from)
+template <int COUNT, class T> FUNCTION void store_run(T *to, const T *from)
 {
-    *(Four<T> *)to = Four<T>{{from[0], from[1], from[2], from[3]}};
+    Run<T, COUNT> run;
+    for (int i = 0; i < COUNT; i++)
+        run.at[i] = from[i];
+    *(Run<T, COUNT> *)to = run;
 }
 
-#define LOAD_FOUR(array, first) load_four(array, &(first))
-#define STORE_FOUR(first, array) store_four(&(first), array)
+/* 1, 2, 4 or 8 elements from `first` on, which is aligned to their size, or to 16 bytes. */
+#define LOAD_RUN(count, array, first) load_run<count>(array, &(first))
+#define STORE_RUN(count, array, first) store_run<count>(&(first), array)
 
 #define HAS_F64
 #define F32_OF_BITS(bits) __uint_as_float(bits)

@@ -16,15 +16,15 @@ using namespace metal;
 #define LANES ((int)lane_count)
 #define GROUP ((int64_t)group_index)
 #define GROUPS ((int64_t)group_count)
-#define SUBGROUP 1
+#define HAS_SUBGROUPS false
 #define SHUFFLE_XOR(value, distance) (value)
 #define BARRIER() threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device)
 
-#define LOAD_FOUR(array, first) \
-    for (int part = 0; part < 4; part++) \
+#define LOAD_RUN(count, array, first) \
+    for (int part = 0; part < count; part++) \
     (array)[part] = (&(first))[part]
-#define STORE_FOUR(first, array) \
-    for (int part = 0; part < 4; part++) \
+#define STORE_RUN(count, array, first) \
+    for (int part = 0; part < count; part++) \
     (&(first))[part] = (array)[part]
 
 #define F32_OF_BITS(bits) as_type<float>((uint)(bits))

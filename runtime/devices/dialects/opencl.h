@@ -23,12 +23,17 @@
 #define LANES ((int)get_local_size(0))
 #define GROUP ((int64_t)get_group_id(0))
 #define GROUPS ((int64_t)get_num_groups(0))
-#define SUBGROUP 1
+#define HAS_SUBGROUPS false
 #define SHUFFLE_XOR(value, distance) (value)
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-#define LOAD_FOUR(array, first) vstore4(vload4(0, &(first)), 0, array)
-#define STORE_FOUR(first, array) vstore4(vload4(0, array), 0, &(first))
+#define MOVE_RUN(count, to, from) \
+    (count == 8   ? vstore8(vload8(0, from), 0, to) \
+     : count == 4 ? vstore4(vload4(0, from), 0, to) \
+     : count == 2 ? vstore2(vload2(0, from), 0, to) \
+                  : (void)(*(to) = *(from)))
+#define LOAD_RUN(count, array, first) MOVE_RUN(count, array, &(first))
+#define STORE_RUN(count, array, first) MOVE_RUN(count, &(first), array)
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

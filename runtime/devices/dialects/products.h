@@ -1,84 +1,94 @@
 
-/* The sums of a matrix product, for a group of 256 lanes. src/emit/device/matmul.c defines the rest: the
- * element T, the type Index, the sizes m, n and k, the elements A(row, step) and B(column, step), and these
- * constants for X = A, B.
+/* The `tile` op: the sums of a tile of a matrix product, for a group of 16 × 16 lanes. Both operands are
+ * taken as lines that run along k. src/emit/device/products.c defines the element T of the sums, the type
+ * Index, the size k with a power of two K_MULTIPLE that divides it, and these for X = A, B.
  *
- *   X_BLOCK    rows or columns whose sums a lane holds; a tile has 16 times as many
+ *   X_STORED   the element in memory
+ *   X_BLOCK    lines whose sums a lane holds; a tile has 16 times as many
+ *   X_RUN      how many of those are adjacent
  *   X_ALONG_K  neighbours in memory are along k, so that is how lanes fetch
- *   X_WIDE     4 if a lane can fetch that many neighbours in one aligned load, or else 1
- *   X_FULL     every tile is whole on this side; DEPTH_FULL is the same for the slabs of DEPTH steps along k
+ *   X_ALIGNED  how many neighbours one aligned load can fetch
+ *   X_FULL     every tile is whole on this side
+ *   X_start, X_line_stride, X_step_stride, X_lines, and X_first, which is the tile's first line
  */
-#define UNROLL _Pragma("unroll")
-
 #define SIDE(X) (16 * X##_BLOCK)
-/* So that lanes that store along k meet different banks. */
-#define PITCH(X) (SIDE(X) + 4)
-#define LOADS(X) (SIDE(X) * DEPTH / (256 * X##_WIDE))
-/* Where this lane's load `i` lies in a slab. */
-#define LOAD_AT(X, i) (((i)*256 + LANE) * X##_WIDE)
+/* Line `i` of the block of a lane, which is one of 16. */
+#define OWN_LINE(X, i, lane) (((i) / X##_RUN * 16 + (lane)) * X##_RUN + (i) % X##_RUN)
+
+/* A slab is DEPTH steps of all the tile's lines. A lane fetches its share in LOADS loads of WIDE elements. */
+#define SHARE(X) (SIDE(X) * DEPTH / 256)
+#define WIDE(X) (X##_ALIGNED < SHARE(X) ? (int)X##_ALIGNED : SHARE(X))
+#define LOADS(X) (SHARE(X) / WIDE(X))
+#define LOAD_AT(X, i) (((i)*256 + LANE) * WIDE(X))
 #define LOAD_LINE(X, i) (X##_ALONG_K ? LOAD_AT(X, i) / DEPTH : LOAD_AT(X, i) % SIDE(X))
 #define LOAD_STEP(X, i) (X##_ALONG_K ? LOAD_AT(X, i) % DEPTH : LOAD_AT(X, i) / SIDE(X))
-/* A lane's rows come in runs of four, so that it reads each run of a slab at once. */
-#define OWN_LINE(X, i, lane) ((i) / 4 * 64 + (lane) * (X##_BLOCK < 4 ? X##_BLOCK : 4) + (i) % 4)
 
-/* Past the edge it fetches the last line again, for sums that are never stored. */
-#define FETCH(X, next, first, size, start) \
+/* Runs `clear` and then `load` for each load `i`, whose elements start at `offset`. Past the end of k there
+ * is no load. Past the edge it is of the last line again, for sums that are never stored. */
+#define EACH_LOAD(X, start, clear, load) \
     UNROLL for (int i = 0; i < LOADS(X); i++) \
     { \
-        const Index last = size - (X##_ALONG_K ? 1 : X##_WIDE), wanted = first + LOAD_LINE(X, i); \
+        const Index last = X##_lines - (X##_ALONG_K ? 1 : WIDE(X)), wanted = X##_first + LOAD_LINE(X, i); \
         const Index line = X##_FULL || wanted < last ? wanted : last, step = (start) + LOAD_STEP(X, i); \
-        UNROLL for (int j = 0; j < X##_WIDE; j++) next[i * X##_WIDE + j] = 0; \
-        if (X##_WIDE == 1 && (DEPTH_FULL || step < k)) \
-            next[i] = X(line, step); \
-        else if (DEPTH_FULL || step < k) \
-            LOAD_FOUR(next + i * X##_WIDE, X(line, step)); \
+        const Index offset = X##_start + line * X##_line_stride + step * X##_step_stride; \
+        clear; \
+        if (K_MULTIPLE % DEPTH == 0 || step < k) \
+            load; \
     }
 
-#define STAGE(X, slab, next) \
-    UNROLL for (int i = 0; i < LOADS(X) * X##_WIDE; i++) \
-        slab[(side + LOAD_STEP(X, i / X##_WIDE)) * PITCH(X) + LOAD_LINE(X, i / X##_WIDE) + \
-             i % X##_WIDE * (X##_ALONG_K ? PITCH(X) : 1)] = next[i];
+#define FETCH(X, tensor, start) \
+    EACH_LOAD(X, start, UNROLL for (int j = 0; j < WIDE(X); j++) X##_next[i * WIDE(X) + j] = 0, \
+              LOAD_RUN(WIDE(X), X##_next + i * WIDE(X), tensor[offset]))
 
-/* 16 × 16 lanes each hold a block of the tile at (top, left) in `sums`. Slabs pass through two sides of
- * shared memory in turn, so one barrier serves each, and the next is fetched into registers while this one is
- * multiplied. */
-#define TILE_SUMS() \
-    T sums[A_BLOCK * B_BLOCK], a_next[LOADS(A) * A_WIDE], b_next[LOADS(B) * B_WIDE]; \
+/* So that lanes that store along k meet different banks. */
+#define PITCH(X) (SIDE(X) + 4)
+
+#define STAGE(X, widen) \
+    UNROLL for (int i = 0; i < SHARE(X); i++) \
+        X##_slab[(side + LOAD_STEP(X, i / WIDE(X))) * PITCH(X) + LOAD_LINE(X, i / WIDE(X)) + \
+                 i % WIDE(X) * (X##_ALONG_K ? PITCH(X) : 1)] = widen(X##_next[i]);
+
+/* The largest blocks leave no registers for a deeper slab, and in `f64` no shared memory. */
+#define TILE_MEMORY() \
+    enum { DEPTH = A_BLOCK * B_BLOCK == (sizeof(T) == 8 ? 16 : 64) ? 8 : 16 }; \
+    SHARED(T, A_slab, 2 * DEPTH * PITCH(A)); \
+    SHARED(T, B_slab, 2 * DEPTH * PITCH(B))
+
+/* Slabs pass through two sides of shared memory in turn, so one barrier serves each, and the next is fetched
+ * into registers while this one is multiplied. A barrier must come before the next tile. */
+#define TILE_SUMS(sums, a, widen_a, b, widen_b) \
+    A_STORED A_next[SHARE(A)]; \
+    B_STORED B_next[SHARE(B)]; \
     UNROLL for (int i = 0; i < A_BLOCK * B_BLOCK; i++) sums[i] = 0; \
-    FETCH(A, a_next, top, m, 0) \
-    FETCH(B, b_next, left, n, 0) \
+    FETCH(A, a, 0) \
+    FETCH(B, b, 0) \
     int side = 0; \
     for (Index start = 0; start < k; start += DEPTH, side = DEPTH - side) { \
-        STAGE(A, a_slab, a_next) \
-        STAGE(B, b_slab, b_next) \
+        STAGE(A, widen_a) \
+        STAGE(B, widen_b) \
         BARRIER(); \
         if (start + DEPTH < k) { \
-            FETCH(A, a_next, top, m, start + DEPTH) \
-            FETCH(B, b_next, left, n, start + DEPTH) \
+            FETCH(A, a, start + DEPTH) \
+            FETCH(B, b, start + DEPTH) \
         } \
         UNROLL for (int step = 0; step < DEPTH; step++) \
         { \
             T a_part[A_BLOCK], b_part[B_BLOCK]; \
             UNROLL for (int i = 0; i < A_BLOCK; i++) a_part[i] = \
-                a_slab[(side + step) * PITCH(A) + OWN_LINE(A, i, LANE / 16)]; \
+                A_slab[(side + step) * PITCH(A) + OWN_LINE(A, i, LANE / 16)]; \
             UNROLL for (int j = 0; j < B_BLOCK; j++) b_part[j] = \
-                b_slab[(side + step) * PITCH(B) + OWN_LINE(B, j, LANE % 16)]; \
+                B_slab[(side + step) * PITCH(B) + OWN_LINE(B, j, LANE % 16)]; \
             UNROLL for (int i = 0; i < A_BLOCK * B_BLOCK; i++) sums[i] += \
                 a_part[i / B_BLOCK] * b_part[i % B_BLOCK]; \
         } \
     }
 
-/* For a thin result: SLICES lanes share each dot product, and the first of them ends with it in `sum`. They
- * lie side by side if the larger operand runs along k. Otherwise the lanes of neighbouring results do. */
-#define THIN_RESULT (ALONG_K ? LANE / SLICES : LANE % (256 / SLICES))
-#define THIN_SLICE (ALONG_K ? LANE % SLICES : LANE / (256 / SLICES))
-#define THIN_SUM() \
-    T sum = 0; \
-    if (row < m && column < n) \
-        for (Index step = THIN_SLICE; step < k; step += SLICES) \
-            sum += A(row, step) * B(column, step); \
-    parts[LANE] = sum; \
-    BARRIER(); \
-    if (THIN_SLICE == 0) \
-        for (int i = 1; i < SLICES; i++) \
-            sum += parts[LANE + i * (ALONG_K ? 1 : 256 / SLICES)];
+/* Where there are no tensor cores for them, operands of 16 bits are widened as they are staged. */
+#ifndef F16_TILE_SUMS
+#define F16_TILE_MEMORY TILE_MEMORY
+#define F16_TILE_SUMS TILE_SUMS
+#endif
+#ifndef BF16_TILE_SUMS
+#define BF16_TILE_MEMORY TILE_MEMORY
+#define BF16_TILE_SUMS TILE_SUMS
+#endif

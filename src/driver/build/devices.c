@@ -11,6 +11,9 @@
 #include "driver/system/environment.h"
 #include "emit/device/device.h"
 
+/* The oldest GPU with all of runtime/devices/dialects/tensor_cores.h. */
+enum { TENSOR_CORE_CAPABILITY = 80 };
+
 Backend backend_choose(Compilation *compilation, const char *option, const Package *package)
 {
     const char *named = environment_or("FABER_BACKEND", "");
@@ -41,7 +44,9 @@ static const char *dialect_source(Arena *arena, const char *name)
     const EmbeddedFile *common = embedded_find("runtime/devices/dialects/common.h");
     const EmbeddedFile *products = embedded_find("runtime/devices/dialects/products.h");
     const EmbeddedFile *halves = embedded_find(EMBEDDED_HALVES);
-    return arena_format(arena, "%s\n%s\n%s\n%s\n", own->bytes, halves->bytes, common->bytes, products->bytes);
+    const EmbeddedFile *cores = embedded_find("runtime/devices/dialects/tensor_cores.h");
+    return arena_format(arena, "%s\n%s\n%s\n%s\n%s\n", own->bytes, halves->bytes, common->bytes,
+                        strcmp(name, "cuda") ? "" : cores->bytes, products->bytes);
 }
 
 /* A program that declares kernels means them for the device, however small they are. */
@@ -54,18 +59,22 @@ static bool takes_small(const Program *program)
     return *wish ? strcmp(wish, "0") != 0 : has_kernels;
 }
 
+IrModule *backend_lower_for_device(Compilation *compilation, const Program *program, LowerOptions lower,
+                                   PassOptions passes)
+{
+    lower.target = ir_target_device();
+    passes.device = (GridOptions){takes_small(program), program_has_f64_tensors(compilation->arena, program)};
+    return compilation_lower(compilation, program, lower, passes);
+}
+
 static bool emit_code(Compilation *compilation, const Program *program, LowerOptions lower,
                       PassOptions passes, bool with_cpu, DeviceProgram *emitted)
 {
     IrModule *for_cpu = with_cpu ? compilation_lower(compilation, program, lower, passes) : NULL;
-    lower.target = ir_target_device();
     IrModule *for_device =
-        for_cpu || !with_cpu ? compilation_lower(compilation, program, lower, passes) : NULL;
+        for_cpu || !with_cpu ? backend_lower_for_device(compilation, program, lower, passes) : NULL;
     if (for_device)
-        *emitted = emit_device_code(
-            for_device, for_cpu,
-            (DeviceOptions){takes_small(program), program_has_f64_tensors(compilation->arena, program)},
-            compilation->pieces);
+        *emitted = emit_device_code(for_device, for_cpu, takes_small(program), compilation->pieces);
     return for_device != NULL;
 }
 
@@ -79,11 +88,11 @@ static bool suits(Compilation *compilation, const DeviceProgram *emitted, const 
     return !compilation_failed(compilation);
 }
 
-static const char *compile_ptx(Compilation *compilation, const char *kernels)
+static const char *compile_ptx(Compilation *compilation, const char *kernels, int capability)
 {
     Arena *arena = compilation->arena;
-    char *made = faber_nvrtc_compile(arena_format(arena, "%s%s", dialect_source(arena, "cuda"), kernels), 0,
-                                     &(size_t){0});
+    char *made = faber_nvrtc_compile_ptx(arena_format(arena, "%s%s", dialect_source(arena, "cuda"), kernels),
+                                         capability);
     const char *ptx = made ? arena_text(arena, made, strlen(made)) : NULL;
     free(made);
     if (!ptx)
@@ -122,7 +131,9 @@ const char *backend_emit(Compilation *compilation, const Program *program, Lower
     FaberCudaTarget target;
     if (*emitted.kernels && wants_ptx(backend, &target)) {
         backend->lacks_ptx = !faber_nvrtc_open(target);
-        emitted.ptx = backend->lacks_ptx ? NULL : compile_ptx(compilation, emitted.kernels);
+        emitted.ptx = backend->lacks_ptx ? NULL : compile_ptx(compilation, emitted.kernels, 0);
+        if (emitted.ptx && emitted.has_half_tiles)
+            emitted.tensor_core_ptx = compile_ptx(compilation, emitted.kernels, TENSOR_CORE_CAPABILITY);
     }
     Buffer code = {.arena = arena};
     emit_device_program(&code, &emitted);
@@ -140,7 +151,7 @@ const char *backend_emit_kernels(Compilation *compilation, const Program *progra
         return arena_format(compilation->arena, "%s%s", dialect_source(compilation->arena, target),
                             emitted.kernels);
     if (faber_nvrtc_open((FaberCudaTarget){0}))
-        return compile_ptx(compilation, emitted.kernels);
+        return compile_ptx(compilation, emitted.kernels, emitted.has_half_tiles ? TENSOR_CORE_CAPABILITY : 0);
     compilation_error_with_help(compilation, MESSAGE(MESSAGE_NO_NVRTC, faber_backend_problem()),
                                 MESSAGE(MESSAGE_NO_NVRTC_HELP, faber_nvrtc_remedy((FaberCudaTarget){0})));
     return NULL;

@@ -16,6 +16,8 @@ Backend backend_choose(Compilation *compilation, const char *option, const Packa
 const char *backend_settings(Arena *arena);
 
 /* These give NULL after an error. `target` is `cuda`, `ptx`, `metal` or `opencl`. */
+IrModule *backend_lower_for_device(Compilation *compilation, const Program *program, LowerOptions lower,
+                                   PassOptions passes);
 const char *backend_emit(Compilation *compilation, const Program *program, LowerOptions lower,
                          PassOptions passes, Backend *backend);
 const char *backend_emit_kernels(Compilation *compilation, const Program *program, PassOptions passes,

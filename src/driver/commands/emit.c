@@ -17,9 +17,9 @@ static const char *emit_text(const Invocation *invocation, Compilation *compilat
     if (!passes.last_stage)
         return is_c ? backend_emit(compilation, program, lower, passes, &backend)
                     : backend_emit_kernels(compilation, program, passes, target);
-    if (!is_c || strcmp(backend.name, "cpu") != 0)
-        lower.target = ir_target_device();
-    IrModule *module = compilation_lower(compilation, program, lower, passes);
+    bool is_for_cpu = is_c && !strcmp(backend.name, "cpu");
+    IrModule *module =
+        (is_for_cpu ? compilation_lower : backend_lower_for_device)(compilation, program, lower, passes);
     if (!module)
         return NULL;
     Buffer out = {.arena = invocation->arena};

@@ -101,7 +101,7 @@ static void emit_next_iteration(Emitter *emitter, const IrOp *op)
         emit_line(emitter, "if (!%s) break;", next[0]);
 }
 
-void emit_for_head(Emitter *emitter, const IrOp *op)
+static void emit_for_head(Emitter *emitter, const IrOp *op)
 {
     const IrValue *counter = op->regions[0]->parameters.items[0];
     const char *begin = emit_value(emitter, op->operands.items[0]);
@@ -109,9 +109,14 @@ void emit_for_head(Emitter *emitter, const IrOp *op)
     if (emitter->dialect->before_for)
         emitter->dialect->before_for(emitter, op);
     const char *index = emit_name(emitter, counter);
-    emit_line(emitter, "for (%s %s = %s; %s < %s; %s%s) {", emitter->dialect->type(emitter, counter), index,
-              begin, index, end, index,
-              op->attributes.step ? arena_format(emitter->arena, " += %d", ir_step(op)) : "++");
+    const char *clauses =
+        emitter->dialect->for_clauses ? emitter->dialect->for_clauses(emitter, op, index) : NULL;
+    if (clauses)
+        emit_line(emitter, "for (%s) {", clauses);
+    else
+        emit_line(emitter, "for (%s %s = %s; %s < %s; %s%s) {", emitter->dialect->type(emitter, counter),
+                  index, begin, index, end, index,
+                  op->attributes.step ? arena_format(emitter->arena, " += %d", ir_step(op)) : "++");
     emitter->depth++;
 }
 

@@ -23,14 +23,14 @@ typedef struct Dialect {
     const char *(*form)(Emitter *emitter, const IrOp *op);
     /* Sees each op first. False leaves to the printer a branch, a loop, a load, a store or arithmetic. */
     bool (*op)(Emitter *emitter, const IrOp *op);
-    /* Spells a value that is defined outside the code being printed. NULL: there is none. */
-    const char *(*outside)(Emitter *emitter, const IrValue *value);
     /* Tells the reader which line of the source follows. NULL: nothing does. */
     void (*mark_line)(Emitter *emitter, const char *path, uint32_t line);
     /* Prints what stands before a `for`, such as a pragma. NULL: nothing. */
     void (*before_for)(Emitter *emitter, const IrOp *op);
     /* Prints what opens each iteration of a `loop` or a `for`. NULL: nothing. */
     void (*start_iteration)(Emitter *emitter, const IrOp *loop);
+    /* What stands in the brackets of a `for`. NULL, here or from it: a plain count. */
+    const char *(*for_clauses)(Emitter *emitter, const IrOp *op, const char *index);
     /* Prints a kernel's function and gives its name. `text` runs from the parameters to the last statement.
      * NULL: no kernel is outlined. */
     const char *(*define_kernel)(Emitter *emitter, const IrOp *op, const char *text);
@@ -237,8 +237,6 @@ void emit_count_operations(Emitter *emitter, const IrRegion *region, const char 
 /* control.c */
 
 void emit_op(Emitter *emitter, const IrOp *op);
-/* Opens the block of a `for`. */
-void emit_for_head(Emitter *emitter, const IrOp *op);
 void emit_ops(Emitter *emitter, const IrRegion *region);
 void emit_plain_loop(Emitter *emitter, const IrOp *op);
 

@@ -179,11 +179,29 @@ void emit_kernel(Emitter *emitter, const IrOp *op)
     emit_launch_end(emitter, op, "loops");
 }
 
-static void print_operand(Emitter *emitter, char letter, IrValue *const *operand)
+/* A device's product may have an operand of 16 bits. The runtime's has not, so it gets a copy in `f32`. */
+static const char *widened_operand(Emitter *emitter, const IrValue *tensor)
+{
+    const IrType *type = tensor->type;
+    if (!ir_element_is_half(type->element))
+        return NULL;
+    const char *copy = emit_fresh_name(emitter, NULL);
+    const char *count = ir_type_is_small(type)
+                            ? arena_format(emitter->arena, "%lld", (long long)ir_type_count(type))
+                            : arena_format(emitter->arena, "%s->count", emit_value(emitter, tensor));
+    emit_line(emitter, "FaberTensor *%s = faber_tensor_new(FABER_F32, 1, (int64_t[]){%s});", copy, count);
+    emit_line(emitter, "for (int64_t i = 0; i < %s; i++) ((float *)%s->data)[i] = faber_%s_to_f32(%s[i]);",
+              count, copy, ir_element_name(type->element), emit_elements(emitter, tensor));
+    return copy;
+}
+
+static void print_operand(Emitter *emitter, char letter, IrValue *const *operand, const char *copy)
 {
     emit_line(emitter, "    .%c = %s + %s, .%c_row_stride = %s, .%c_column_stride = %s,", letter,
-              emit_elements(emitter, operand[0]), emit_value(emitter, operand[1]), letter,
-              emit_value(emitter, operand[2]), letter, emit_value(emitter, operand[3]));
+              copy ? arena_format(emitter->arena, "(float *)%s->data", copy)
+                   : emit_elements(emitter, operand[0]),
+              emit_value(emitter, operand[1]), letter, emit_value(emitter, operand[2]), letter,
+              emit_value(emitter, operand[3]));
 }
 
 static void print_batch(Emitter *emitter, IrValues axes, const char *matrix_size)
@@ -207,12 +225,16 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
     emit_set_site(emitter, op);
     emit_launch_begin(emitter);
     emit_count_product(emitter, op);
-    emit_line(emitter, "faber_matmul_%s(&(FaberMatmul){", ir_element_name(at[IR_TILED_A]->type->element));
+    const char *copies[2];
+    copies[0] = widened_operand(emitter, at[IR_TILED_A]);
+    copies[1] = widened_operand(emitter, at[IR_TILED_B]);
+    emit_line(emitter, "faber_matmul_%s(&(FaberMatmul){",
+              at[IR_TILED_A]->type->element == IR_F64 ? "f64" : "f32");
     emit_line(emitter, "    .m = %s, .n = %s, .k = %s, .alpha = 1, .form = FABER_MATMUL_%s,", m, n,
               emit_value(emitter, at[IR_TILED_K]),
               op->attributes.integer & IR_TILED_INNER ? "INNER" : "OUTER");
-    print_operand(emitter, 'a', at + IR_TILED_A);
-    print_operand(emitter, 'b', at + IR_TILED_B);
+    print_operand(emitter, 'a', at + IR_TILED_A, copies[0]);
+    print_operand(emitter, 'b', at + IR_TILED_B, copies[1]);
     if (op->attributes.integer & IR_TILED_STORES)
         emit_line(emitter, "    .c = %s, .c_row_stride = %s,", emit_elements(emitter, op->results.items[0]),
                   n);
@@ -225,5 +247,8 @@ void emit_tiled_matmul(Emitter *emitter, const IrOp *op)
                   epilogue.name, epilogue.arguments);
     }
     emit_line(emitter, "});");
+    for (int i = 0; i < 2; i++)
+        if (copies[i])
+            emit_line(emitter, "faber_release(%s);", copies[i]);
     emit_launch_end(emitter, op, op->regions[0] ? "matmul and epilogue" : "matmul");
 }

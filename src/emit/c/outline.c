@@ -14,9 +14,9 @@ IrValues emit_inputs_of(Arena *arena, IrOp *const *ops, size_t count)
     IrValues inputs = {0};
     Map seen = {0};
     for (size_t i = 0; i < count; i++) {
-        IrValues used = ops[i]->regions[0] ? ir_captures(arena, ops[i]) : IR_NO_VALUES;
-        for (size_t j = 0; j < ops[i]->operands.count + used.count; j++) {
-            IrValue *value = j < used.count ? used.items[j] : ops[i]->operands.items[j - used.count];
+        IrValues used = ir_uses(arena, ops[i]);
+        for (size_t j = 0; j < used.count; j++) {
+            IrValue *value = used.items[j];
             if (!ir_is_constant(value) && !map_get_pointer(&seen, value))
                 VECTOR_PUSH(arena, &inputs, value);
             map_put_pointer(arena, &seen, value, value);

@@ -163,9 +163,7 @@ static Cutter survey(Emitter *emitter, const IrRegion *region)
         IrOp *const *op = &region->ops.items[i];
         cutter.costs_before[i + 1] =
             cutter.costs_before[i] + op_cost(emitter, *op, emitter->runs, LONGEST_SEGMENT);
-        note_uses(&cutter, (*op)->operands, op);
-        if ((*op)->regions[0])
-            note_uses(&cutter, ir_captures(emitter->arena, *op), op);
+        note_uses(&cutter, ir_uses(emitter->arena, *op), op);
     }
     note_uses(&cutter, region->yields, region->ops.items + count);
     rate_positions(&cutter);

@@ -103,8 +103,7 @@ const char *emit_value(Emitter *emitter, const IrValue *value)
 {
     if (ir_is_constant(value))
         return emitter->dialect->constant(emitter, value);
-    const char *text = emit_spelling(emitter, value)->text;
-    return text || !emitter->dialect->outside ? text : emitter->dialect->outside(emitter, value);
+    return emit_spelling(emitter, value)->text;
 }
 
 const char *emit_values(Emitter *emitter, IrValues values)

@@ -9,8 +9,6 @@
 #include "ir/kernel.h"
 #include "ir/rewrite.h"
 
-enum { FEWEST_SCALAR_ITERATIONS = 4096 };
-
 static bool is_heap_tensor(const IrValue *value)
 {
     return value->type->kind == IR_TYPE_TENSOR && !ir_type_is_small(value->type);
@@ -101,49 +99,38 @@ static const char *launch_test(Emitter *emitter, const IrOp *op, bool *has_input
 static void emit_device_kernel(Emitter *emitter, const IrOp *op)
 {
     bool is_optional = op->code == IR_KERNEL && op->attributes.integer & IR_KERNEL_TINY &&
-                       !emitter->unit->device->options.takes_small;
+                       !emitter->unit->device->takes_small;
     bool has_inputs = true;
     const char *test = is_optional ? launch_test(emitter, op, &has_inputs) : NULL;
-    if (is_optional && !test) {
-        emit_on_host(emitter, op, "it is tiny");
-        return;
-    }
-    Printer *printer = printer_create(emitter);
-    printer->is_tiny = is_optional;
-    (op->code == IR_KERNEL ? print_loop_kernel : print_matmul_kernel)(printer, op);
     /* One that only fills tensors is no reason to need a device with `f64`. */
-    printer_refuse(printer, !has_inputs && printer->uses_f64, "it is tiny");
-    const char *launch = printer_finish(printer, op);
-    if (!launch)
-        emit_on_host(emitter, op, printer->refusal);
+    if (is_optional && (!test || (!has_inputs && op->grid->uses_f64)))
+        emit_on_host(emitter, op, "it is tiny");
+    else if (op->grid->refusal)
+        emit_on_host(emitter, op, op->grid->refusal);
     else if (test)
-        emit_either(emitter, op, test, launch);
+        emit_either(emitter, op, test, print_kernel(emitter, op, true));
     else
-        emit_launch(emitter, op, launch);
+        emit_launch(emitter, op, print_kernel(emitter, op, false));
 }
 
 static bool emit_device_loop(Emitter *emitter, const IrOp *op)
 {
     const IrValue *count = op->operands.items[0];
-    bool is_map = op->attributes.integer & IR_LOOP_INDEPENDENT;
-    int fewest = emitter->unit->device->options.takes_small ? 1
-                 : is_map                                   ? IR_FEWEST_LAUNCHED_ROWS
-                                                            : FEWEST_SCALAR_ITERATIONS;
-    Printer *printer = printer_create(emitter);
-    printer_refuse(printer, ir_is_constant(count) && count->integer < fewest, "it has too few rows");
-    if (!printer->refusal)
-        print_iterations_kernel(printer, op);
-    const char *launch = printer_finish(printer, op);
-    if (!launch && is_map)
-        emit_profile_note(
-            emitter, op, "true",
-            arena_format(emitter->arena, "a map, run row by row from the host: %s", printer->refusal));
-    if (launch && ir_is_constant(count))
+    if (op->grid->refusal) {
+        if (op->attributes.integer & IR_LOOP_INDEPENDENT)
+            emit_profile_note(
+                emitter, op, "true",
+                arena_format(emitter->arena, "a map, run row by row from the host: %s", op->grid->refusal));
+        return false;
+    }
+    const char *launch = print_kernel(emitter, op, false);
+    int fewest = emitter->unit->device->takes_small ? 1 : ir_fewest_launched(op);
+    if (ir_is_constant(count))
         emit_launch(emitter, op, launch);
-    else if (launch)
+    else
         emit_either(emitter, op, arena_format(emitter->arena, "%s >= %d", emit_value(emitter, count), fewest),
                     launch);
-    return launch;
+    return true;
 }
 
 static void prepare_runtime_call(Emitter *emitter, const IrOp *op)
@@ -169,7 +156,7 @@ static bool emit_device_op(Emitter *emitter, const IrOp *op)
     switch (op->code) {
     case IR_KERNEL:
     case IR_TILED_MATMUL: emit_device_kernel(emitter, op); return true;
-    case IR_LOOP: return emit_device_loop(emitter, op);
+    case IR_LOOP: return op->grid && emit_device_loop(emitter, op);
     case IR_LOAD: fetch(emitter, op, op->operands, 0, "which reads an element"); break;
     case IR_PUT: fetch(emitter, op, op->operands, 1, "which writes an element"); break;
     case IR_RESHAPE:

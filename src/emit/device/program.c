@@ -3,11 +3,10 @@
 
 #include "emit/device/printer.h"
 
-DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOptions options,
-                               CPieces *pieces)
+DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, bool takes_small, CPieces *pieces)
 {
     Arena *arena = for_device->arena;
-    DeviceCode code = {.options = options, .types = {.arena = arena}, .kernels = {.arena = arena}};
+    DeviceCode code = {.takes_small = takes_small, .types = {.arena = arena}, .kernels = {.arena = arena}};
     Unit *unit = emit_unit_create(for_device, pieces);
     if (for_cpu) {
         /* A function's number is what makes its name unique. */
@@ -46,6 +45,7 @@ DeviceProgram emit_device_code(IrModule *for_device, IrModule *for_cpu, DeviceOp
         .is_profiled = for_device->is_profiled,
         .has_cpu_code = for_cpu != NULL,
         .uses_f64 = code.uses_f64,
+        .has_half_tiles = code.has_half_tiles,
         .f64_place = code.f64_place};
 }
 
@@ -73,6 +73,7 @@ void emit_device_program(Buffer *out, const DeviceProgram *program)
     print_text_field(out, "metal", program->metal);
     print_text_field(out, "opencl", program->opencl);
     print_text_field(out, "ptx", program->ptx);
+    print_text_field(out, "tensor_core_ptx", program->tensor_core_ptx);
     print_text_field(out, "f64_site",
                      program->uses_f64 ? span_describe(out->arena, program->f64_place) : NULL);
     buffer_format(out, "    .has_cpu_code = %d,\n    .names_device = %d,\n    .is_profiled = %d,\n};\n",

@@ -9,7 +9,7 @@ bool steady_runs_on_host(const IrOp *op)
         return op->code == IR_IF;
     const IrValue *count = op->operands.items[0];
     return !(op->attributes.integer & IR_LOOP_INDEPENDENT) ||
-           (ir_is_constant(count) && count->integer < IR_FEWEST_LAUNCHED_ROWS);
+           (ir_is_constant(count) && count->integer < ir_fewest_launched(op));
 }
 
 bool steady_launches(const IrOp *op)

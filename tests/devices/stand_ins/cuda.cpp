@@ -88,6 +88,23 @@ static void run(Node node)
         node.kernel->entry(parameters.data(), parameters.size(), node.groups, node.width);
 }
 
+// asm("text" : "=r"(a) : "r"(b) : "memory") becomes ptx("text", (a), (b)): see ptx.hpp.
+static std::string with_calls_for_asm(std::string source)
+{
+    for (size_t at = 0; (at = source.find(" asm", at)) != std::string::npos; at++) {
+        size_t length = source.find(");\n", at) - at;
+        std::string call = "ptx";
+        for (size_t i = source.find('(', at); i < at + length; i++) {
+            size_t quote = source[i] == ':' || source[i] == ',' ? source.find_first_not_of(' ', i + 1) : i;
+            size_t end = source[quote] == '"' ? source.find('"', quote + 1) : i;
+            call += quote == i || end == i ? source.substr(i, end - i + 1) : source[end + 1] == '(' ? "," : "";
+            i = end;
+        }
+        source.replace(at + 1, length - 1, call);
+    }
+    return source;
+}
+
 template <class Real>
 static int multiply(void *handle, int a_is_transposed, int b_is_transposed, int m, int n, int k, const Real *alpha, const Real *a,
                     int lda, long long a_stride, const Real *b, int ldb, long long b_stride, const Real *beta, Real *c, int ldc,
@@ -194,7 +211,8 @@ int cuModuleLoadData(void **handle, const void *image)
         return UNSUPPORTED_PTX_VERSION;
     // A GPU faults on a wide access that is not aligned.
     *handle = &modules.emplace_back(
-        compile(text, "-include cuda_language.hpp -fsanitize=alignment -fsanitize-undefined-trap-on-error"));
+        compile(with_calls_for_asm(text), "-D__CUDA_ARCH__=" + std::to_string(10 * architecture) +
+                                              " -include cuda_language.hpp -fsanitize=alignment -fsanitize-undefined-trap-on-error"));
     return SUCCESS;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lanes.hpp"
+#include "ptx.hpp"
 
 struct Axis {
     const unsigned &x;

@@ -1,6 +1,6 @@
 /* A loop with independent iterations as one kernel: a `map` over small tensors, such as a batch of solves, or
  * a scalar loop in which iteration i touches only element i of each tensor that it writes. */
-#include "emit/device/printer.h"
+#include "passes/grid/launch.h"
 
 typedef struct Survey {
     Arena *arena;
@@ -50,34 +50,30 @@ static bool keeps_to_its_element(Survey *survey, const IrRegion *region)
     return true;
 }
 
-void print_iterations_kernel(Printer *printer, const IrOp *op)
+bool iterations_are_independent(Arena *arena, const IrOp *loop)
 {
-    const IrRegion *body = op->regions[0];
-    Survey survey = {
-        .arena = printer->arena, .index = body->parameters.items[0], .count = op->operands.items[0]};
-    bool is_independent = op->results.count && ir_is_number(body->yields.items[0], 1);
+    const IrRegion *body = loop->regions[0];
+    Survey survey = {.arena = arena, .index = body->parameters.items[0], .count = loop->operands.items[0]};
+    bool is_independent = loop->results.count && ir_is_number(body->yields.items[0], 1);
     for (size_t i = 1; i < body->parameters.count; i++) {
         is_independent &= body->parameters.items[i]->type->kind == IR_TYPE_TENSOR;
         note_written(&survey, body->parameters.items[i]);
     }
-    if (!(op->attributes.integer & IR_LOOP_INDEPENDENT))
-        is_independent = is_independent && keeps_to_its_element(&survey, body);
-    printer_refuse(printer, !is_independent, "its iterations may depend on each other");
-    if (printer->refusal)
-        return;
+    return is_independent &&
+           (loop->attributes.integer & IR_LOOP_INDEPENDENT || keeps_to_its_element(&survey, body));
+}
 
-    printer->leave = "return";
-    for (size_t i = 1; i < body->parameters.count; i++)
-        printer_bind(printer, body->parameters.items[i], printer_add_output(printer, op->operands.items[i]));
-    printer->lanes = GROUP_LANES / 4; /* each lane may have large arrays */
-    printer->items = emit_value(printer->host, survey.count);
-    printer_bind(printer, survey.index,
-                 print_items_head(printer, emit_value(&printer->lane, survey.count), false));
-    emit_ops(&printer->lane, body);
-    print_block_end(printer);
-    for (size_t i = 1; !printer->refusal && i < body->parameters.count; i++)
-        printer_refuse(printer,
-                       emit_value(&printer->lane, body->yields.items[i]) !=
-                           emit_value(&printer->lane, body->parameters.items[i]),
-                       "a row is not written in place");
+void iterations_outline(Launch *launch)
+{
+    IrBuilder *builder = &launch->builder;
+    IrValues buffers = outline_begin(launch);
+    IrValues arguments = IR_VALUES(grid_for_begin(builder));
+    ir_values_extend(builder->arena, &arguments, buffers);
+    IrValues yields = ir_copy_region(&launch->rewriter, launch->op->regions[0], arguments);
+    for (size_t i = 1; i < yields.count; i++)
+        grid_refuse(launch, yields.items[i] != arguments.items[i], "a row is not written in place");
+    grid_for_end(builder, ir_index(builder, 0), ir_mapped(&launch->rewriter, launch->op->operands.items[0]),
+                 IR_LOOP_GRID);
+    launch->grid->function = outline_end(launch);
+    launch->grid->lanes = GRID_FEWEST_LANES; /* each lane may have large arrays */
 }
