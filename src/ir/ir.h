@@ -174,7 +174,7 @@ struct IrModule {
     uint32_t function_count;
     IrFunction *entry;      /* no parameters; gives nothing, or the `i64` exit status */
     bool is_profiled;       /* the program is to time its kernels */
-    bool checks_nan;        /* it is to stop where a NaN is made (`passes/nan_checks.h`) */
+    bool checks_nan;        /* it is to stop where a NaN is made (`passes/nan/checks.h`) */
     bool traces_calls;      /* it is to know the user's calls that are under way (`callers.h`) */
     bool is_differentiated; /* no derivative is left to take, so only values need be kept */
     bool is_specialized;    /* it has a Jacobian in straight-line code */

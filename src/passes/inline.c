@@ -4,7 +4,7 @@
 #include "ir/runs.h"
 #include "passes/call_graph.h"
 #include "passes/cleanup.h"
-#include "passes/nan_checks.h"
+#include "passes/nan/checks.h"
 
 enum {
     TINY_FUNCTION = 8,

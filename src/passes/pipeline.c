@@ -16,7 +16,7 @@
 #include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
 #include "passes/grid/grid.h"
-#include "passes/nan_checks.h"
+#include "passes/nan/checks.h"
 #include "passes/own.h"
 #include "passes/prove/prove.h"
 #include "passes/recycle.h"

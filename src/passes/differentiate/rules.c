@@ -3,7 +3,7 @@
 
 #include "ir/convolution.h"
 #include "passes/differentiate/sweep.h"
-#include "passes/nan_checks.h"
+#include "passes/nan/checks.h"
 
 static void reverse_pack(Sweep *sweep, const IrOp *op, IrValue *upstream)
 {

@@ -6,7 +6,7 @@
 
 #include "passes/cleanup.h"
 #include "passes/differentiate/activity.h"
-#include "passes/nan_checks.h"
+#include "passes/nan/checks.h"
 
 static bool *active_among(const Tangents *state, IrValues values)
 {
