@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs the executables beside it, which `make gpu-bundle` built, on an NVIDIA GPU. It compares each test's
 output with the CPU's, then the speed of kernels and training steps with cuBLAS, a copy and, if it is
-installed, PyTorch."""
+installed, PyTorch. On OpenCL it compares the output, and only reports the times."""
 
 from __future__ import annotations
 
@@ -21,7 +21,9 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 MATMUL_TARGET, BANDWIDTH_TARGET, TRAINING_TARGET = 0.9, 0.9, 3.0
 TRAINING = ("mlp", "cnn", "block")
-FEW_STEPS, MANY_STEPS = 100, 1100
+STEPS = {"full": (100, 1100), "small": (1, 3)}
+KERNELS = ("skinny", "row", "softmax", "attention")
+GPU = int(os.environ.get("FABER_GPU") or 0)
 TURNS = 20
 
 
@@ -41,11 +43,11 @@ def is_close(found: str, expected: str) -> bool:
         return False
 
 
-def passes_tests() -> bool:
+def passes_tests(backend: str) -> bool:
     programs = sorted(HERE.glob("test-*"))
     failed = 0
     for program in programs:
-        found, expected = run(program, "cuda"), run(program, "cpu")
+        found, expected = run(program, backend), run(program, "cpu")
         agrees = len(found) == len(expected) and all(map(is_close, found, expected))
         print(f"{program.name}: {'ok' if agrees else f'expected {expected}, found {found}'}")
         failed += not agrees
@@ -76,9 +78,12 @@ class Peer:
         self.cuda = cuda
         device, context = ctypes.c_int(), ctypes.c_void_p()
         call(cuda, "cuInit", 0)
-        call(cuda, "cuDeviceGet", ctypes.byref(device), 0)
+        call(cuda, "cuDeviceGet", ctypes.byref(device), GPU)
         call(cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
         call(cuda, "cuCtxSetCurrent", context)
+        version = ctypes.c_int()
+        call(cuda, "cuDriverGetVersion", ctypes.byref(version))
+        self.major = version.value // 1000  # no later cuBLAS runs on this driver
         name = ctypes.create_string_buffer(256)
         call(cuda, "cuDeviceGetName", name, len(name), device)
         self.name = name.value.decode()
@@ -104,7 +109,8 @@ class Peer:
 
     def matmul(self, side: int) -> float | None:
         """cuBLAS's default maths mode uses no TF32."""
-        blas = load("FABER_CUBLAS_LIBRARY", "libcublas.so", "libcublas.so.13", "libcublas.so.12")
+        names = [f"libcublas.so.{major}" for major in range(self.major, 10, -1)]
+        blas = load("FABER_CUBLAS_LIBRARY", *names, *(f"/usr/local/cuda/lib64/{name}" for name in names))
         if not blas:
             return None
         handle = ctypes.c_void_p()
@@ -124,20 +130,36 @@ def meets(title: str, ours: float, theirs: float, unit: str, target: float) -> b
     return ours >= target * theirs
 
 
-def step_seconds(program: Path) -> float:
-    """The difference between two runs leaves out what the first steps cost."""
-    few, many = (float(run(program, "cuda", str(steps))[-1]) for steps in (FEW_STEPS, MANY_STEPS))
-    return (many - few) / (MANY_STEPS - FEW_STEPS)
+def step_seconds(program: Path, backend: str, size: str) -> float:
+    """The difference between two runs leaves out what the first steps cost. One before them fills the caches."""
+    few, many = STEPS[size]
+    _, short, long = (float(run(program, backend, str(steps))[-1]) for steps in (1, few, many))
+    return (long - short) / (many - few)
+
+
+def measure(backend: str, size: str) -> dict[str, float]:
+    """The sizes that speed.fab names, and the seconds for each kernel and each step."""
+    words = run(HERE / "speed", backend, size)
+    least: dict[str, float] = {}
+    for name, number in zip(words[::2], words[1::2]):
+        least[name] = min(least.get(name, math.inf), float(number))
+    for path in sorted(HERE.glob("step-*")):
+        least[path.name.removeprefix("step-")] = step_seconds(path, backend, size)
+    return least
+
+
+def times_among(least: dict[str, float], *names: str) -> dict[str, float]:
+    return {name: least[name] for name in (*names, *KERNELS, *TRAINING, "solves") if name in least}
 
 
 def keeps_up_with_pytorch(least: dict[str, float], peer: Peer) -> bool:
-    ours = {name: least[name] for name in ("skinny", "row", "softmax", "attention")}
-    ours.update({path.name.removeprefix("step-"): step_seconds(path) for path in sorted(HERE.glob("step-*"))})
     works: dict[str, Callable[[], object]] = {}
     if importlib.util.find_spec("torch") and importlib.import_module("torch").cuda.is_available():
-        works = importlib.import_module("torch_peer").works(int(least["side"]), int(least["depth"]), "cuda")
+        works = importlib.import_module("torch_peer").works(
+            int(least["side"]), int(least["depth"]), f"cuda:{GPU}"
+        )
     missed = 0
-    for name, seconds in ours.items():
+    for name, seconds in times_among(least).items():
         line = f"{name}: {1e6 * seconds:.4g} µs"
         if works:
             ratio = peer.quickest(works[name]) / seconds
@@ -149,11 +171,7 @@ def keeps_up_with_pytorch(least: dict[str, float], peer: Peer) -> bool:
     return not missed
 
 
-def meets_targets(size: str) -> bool:
-    words = run(HERE / "speed", "cuda", size)
-    least: dict[str, float] = {}
-    for name, number in zip(words[::2], words[1::2]):
-        least[name] = min(least.get(name, math.inf), float(number))
+def meets_targets(least: dict[str, float]) -> bool:
     side, length = int(least["side"]), int(least["length"])
     peer = Peer()
     print(peer.name)
@@ -175,8 +193,15 @@ def meets_targets(size: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="tiny sizes, to try the script itself")
-    size = "small" if parser.parse_args().small else "full"
-    return 0 if passes_tests() and meets_targets(size) else 1
+    parser.add_argument("--backend", choices=["cuda", "opencl"], default="cuda")
+    options = parser.parse_args()
+    is_right = passes_tests(options.backend)
+    least = measure(options.backend, "small" if options.small else "full")
+    if options.backend == "cuda":
+        return 0 if meets_targets(least) and is_right else 1
+    for name, seconds in times_among(least, "matmul", "map", "sum").items():
+        print(f"{name}: {1e6 * seconds:.4g} µs")
+    return 0 if is_right else 1
 
 
 if __name__ == "__main__":

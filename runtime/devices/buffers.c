@@ -16,7 +16,7 @@ typedef struct Idle {
 static struct {
     Idle *idle;
     size_t count, capacity;
-    int64_t held, idle_bytes, most_in_use;
+    int64_t held, idle_bytes;
 } pool;
 
 /* At most a quarter is wasted. */
@@ -53,6 +53,8 @@ static void *try_to_allocate(int64_t bytes)
 void *faber_buffer_acquire(int64_t bytes)
 {
     int64_t size = size_class(bytes);
+    int64_t in_use = pool.held - pool.idle_bytes + size;
+    faber_session.most_bytes = in_use > faber_session.most_bytes ? in_use : faber_session.most_bytes;
     /* Whatever order they came back in, each step then takes the same buffers, and its graph needs no update.
      */
     Idle *first = NULL;
@@ -65,10 +67,8 @@ void *faber_buffer_acquire(int64_t bytes)
         pool.idle_bytes -= size;
         return buffer;
     }
-    int64_t in_use = pool.held - pool.idle_bytes + size;
-    pool.most_in_use = in_use > pool.most_in_use ? in_use : pool.most_in_use;
     /* Sizes that keep changing would otherwise fill the device with buffers that nothing fits. */
-    if (pool.idle_bytes > 4 * pool.most_in_use + COARSEST_STEP)
+    if (pool.idle_bytes > 4 * faber_session.most_bytes + COARSEST_STEP)
         faber_buffers_free_idle();
     void *buffer = try_to_allocate(size);
     if (!buffer) {

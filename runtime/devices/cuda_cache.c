@@ -1,4 +1,4 @@
-/* cuda_cache.c: the machine code that NVRTC made for this GPU, in the folder `machine-code` of faber's cache.
+/* cuda_cache.c: the machine code that NVRTC made for this GPU, in a folder of faber's cache.
  *
  * A key's hash picks one of a fixed number of files, which bounds the folder. A file holds a checksum, the
  * whole key, and the code. It is run, so only one that no other user could have written is read. */
@@ -22,7 +22,7 @@ static bool find_path(const char *key, char path[PATH_ROOM])
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
         const char *start = getenv(places[i].variable);
         if (start && (i ? *start == '/' : *start))
-            return snprintf(path, PATH_ROOM, "%s%s/machine-code/%d", start, places[i].rest,
+            return snprintf(path, PATH_ROOM, "%s%s/faber-entries/machine-code/%d", start, places[i].rest,
                             (int)(faber_hash_bytes(0, key, strlen(key)) >> 32 & (SLOTS - 1))) < PATH_ROOM;
     }
     return false;

@@ -150,7 +150,7 @@ void faber_device_stop(void)
     if (faber_is_switched_on("FABER_STATS"))
         fprintf(stderr,
                 "launches=%" PRId64 " buffers=%" PRId64 " uploaded=%" PRId64 " downloaded=%" PRId64
-                " waits=%" PRId64 "\n",
+                " waits=%" PRId64 " peak=%" PRId64 "\n",
                 faber_session.launches, faber_session.allocations, faber_session.uploaded_bytes,
-                faber_session.downloaded_bytes, faber_session.waits);
+                faber_session.downloaded_bytes, faber_session.waits, faber_session.most_bytes);
 }

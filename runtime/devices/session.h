@@ -12,6 +12,7 @@ typedef struct FaberSession {
     bool is_busy;          /* a kernel that is not tiny has been launched since the host last read a tensor */
     int64_t tiny_launches; /* in a row */
     int64_t launches, allocations, uploaded_bytes, downloaded_bytes, waits;
+    int64_t most_bytes; /* in use at once */
 } FaberSession;
 
 extern FaberSession faber_session;

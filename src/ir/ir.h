@@ -43,6 +43,7 @@ typedef enum IrRuntimeFlags {
     IR_RUNTIME_CONSUMES = 2, /* takes over the reference to its first operand */
     IR_RUNTIME_WRITES_FILE = 4,
     IR_RUNTIME_READS_FILE = 8,
+    IR_RUNTIME_UNSEEN = 16, /* it has no effect, though it may trap or give another answer next time */
 } IrRuntimeFlags;
 
 typedef enum IrDerivativeFlags {

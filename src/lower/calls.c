@@ -113,6 +113,7 @@ static IrValues finish_call(Body *body, const Call *call, const Instance *instan
 IrValues call_runtime_function(Body *body, const Function *function, IrValues actuals, IrTypes results)
 {
     unsigned flags = (function->is_pure ? IR_RUNTIME_PURE : 0) |
+                     (function->is_unseen ? IR_RUNTIME_UNSEEN : 0) |
                      (function->consumes_first ? IR_RUNTIME_CONSUMES : 0) |
                      (function->reads_file ? IR_RUNTIME_READS_FILE : 0) |
                      (function->writes_file ? IR_RUNTIME_WRITES_FILE : 0);

@@ -4,6 +4,8 @@
 #include "ir/rewrite.h"
 #include "passes/call_graph.h"
 #include "passes/cleanup.h"
+#include "passes/device/blocks.h"
+#include "passes/device/scans.h"
 #include "passes/device/split.h"
 #include "passes/expand_convolution.h"
 #include "passes/fuse/access.h"
@@ -152,6 +154,10 @@ static bool expand_arithmetic(IrRewriter *rewriter, const IrOp *op)
 void expand_module(IrModule *module)
 {
     expand_convolutions(module);
+    for (size_t i = 0; module->target.is_device && i < module->functions.count; i++) {
+        blocks_function(module, module->functions.items[i]);
+        scans_function(module, module->functions.items[i]);
+    }
     CallGraph graph = call_graph_build(module);
     for (size_t i = 0; i < module->functions.count; i++)
         ir_rewrite_function(module, module->functions.items[i], expand_arithmetic, NULL);

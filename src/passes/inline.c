@@ -25,7 +25,7 @@ typedef struct Measure {
 typedef struct Inliner {
     CallGraph graph;
     Measure *measures; /* by function id, once the function has had its own calls inlined */
-    bool keep_rules;
+    bool keep_rules, is_for_device;
     size_t growth;
     int copies;
     Map seldom; /* the calls that do not run often */
@@ -63,6 +63,15 @@ static void measure_region(const IrRegion *region, int depth, Measure *measure)
     }
 }
 
+static bool takes_new_text(const IrOp *call)
+{
+    for (size_t i = 0; i < call->operands.count; i++)
+        if (call->operands.items[i]->type->kind == IR_TYPE_TEXT &&
+            ir_defined_by(call->operands.items[i], IR_RUNTIME))
+            return true;
+    return false;
+}
+
 static bool should_inline(const Inliner *inliner, const IrOp *call)
 {
     const IrFunction *callee = call->attributes.callee;
@@ -76,6 +85,10 @@ static bool should_inline(const Inliner *inliner, const IrOp *call)
         return false;
     /* A copy pays for itself only where it runs often, or where fusing saves a pass over memory. */
     bool is_seldom = map_get_pointer(&inliner->seldom, call);
+    /* A caption may show a number that is on the device, which is then read only if the callee uses it. */
+    if (inliner->is_for_device && !is_seldom && takes_new_text(call) &&
+        measure->size <= SMALL_TENSOR_FUNCTION)
+        return true;
     if (facts->mentions > 1 &&
         ((is_seldom && !measure->has_large_tensors) || (measure->has_text && !span_is_user(callee->span))))
         return measure->size <= TINY_FUNCTION;
@@ -110,6 +123,7 @@ void inline_module(IrModule *module, bool keep_rules)
     for (size_t i = 0; !keep_rules && i < module->functions.count; i++)
         module->functions.items[i]->rule = module->functions.items[i]->tangent_rule = NULL;
     Inliner inliner = {.graph = call_graph_build(module),
+                       .is_for_device = module->target.is_device,
                        .measures = ARENA_ARRAY(module->arena, Measure, module->function_count),
                        .keep_rules = keep_rules};
     const int *runs = ir_count_runs(module);

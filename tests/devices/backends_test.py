@@ -6,10 +6,10 @@ import re
 import unittest
 from pathlib import Path
 
-from devices.support import PROGRAMS, DeviceTest, find_nvrtc, find_oclgrind, stand_in
+from devices.support import PROGRAMS, QUICK_POCL, DeviceTest, find_nvrtc, oclgrind, stand_in
 from harness import SANITIZED, first_difference
 
-SMALL = ["numbers", "products", "reductions", "steps", "turns"]
+SMALL = ["columns", "numbers", "products", "reductions", "steps", "turns"]
 ALL = [*SMALL, "halves", "complex", "calling_c", "large"]
 
 
@@ -42,22 +42,20 @@ class BackendTest(DeviceTest):
 
     def test_opencl(self) -> None:
         self.need("opencl")
-        self.all_agree([*ALL, "derivatives"], "opencl")
+        self.all_agree([*ALL, "derivatives", "attention"], "opencl", **QUICK_POCL)
 
     def test_cuda_on_a_gpu(self) -> None:
         self.need("cuda")
-        self.all_agree(ALL, "cuda")
+        self.all_agree([*ALL, "attention"], "cuda")
 
     def test_metal_on_a_gpu(self) -> None:
         self.need("metal")
-        self.all_agree(ALL, "metal")
+        self.all_agree([*ALL, "attention"], "metal")
 
     @unittest.skipIf(SANITIZED, "Oclgrind is not built with the sanitizers")
     def test_oclgrind_finds_no_race_and_no_bad_access(self) -> None:
         """It reports on stderr, which must hold only the statistics."""
-        # Optimised code uses intrinsics that Oclgrind lacks, and has fewer accesses to check.
-        self.settings.update(OCLGRIND_DATA_RACES="1", OCLGRIND_BUILD_OPTIONS="-cl-opt-disable")
-        self.all_agree(SMALL, "opencl", FABER_OPENCL_LIBRARY=find_oclgrind())
+        self.all_agree(SMALL, "opencl", **oclgrind())
 
     @unittest.skipIf(SANITIZED, "NVRTC is not built with the sanitizers")
     def test_nvrtc_compiles_every_kernel(self) -> None:

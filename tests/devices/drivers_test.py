@@ -73,10 +73,12 @@ class DriverTest(DeviceTest):
         self.build(**stand_in("cuda"))
         for compilations in (1, 1, 2, 2):
             if compilations == 2 and self.log.read_text().count("compile") == 1:
-                (kept,) = (self.folder / "cache/machine-code").iterdir()
+                (kept,) = (self.folder / "cache/faber-entries/machine-code").iterdir()
                 kept.write_bytes(kept.read_bytes()[:-9])
             self.assertEqual(self.succeeds(self.run_built("cuda", STAND_IN_OLD_DRIVER="1")), "2000.0\n")
             self.assertEqual(self.log.read_text().count("compile"), compilations)
+        self.assertIn("1 ", self.succeeds(self.faber("cache", "clean", FABER_CACHE=self.folder / "cache")))
+        self.assertEqual(list((self.folder / "cache").glob("*/machine-code/*")), [])
 
     def test_a_gpu_can_be_chosen_and_ranks_spread(self) -> None:
         self.build(**NO_DEVICES)

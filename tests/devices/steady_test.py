@@ -32,6 +32,25 @@ main args argv {
 }
 """
 
+LOGGING = """
+import from "std:make" make
+import from "std:progress" progress
+main args argv {
+    const int steps ← argv[0] ↦ int
+    var _ x ← make.iota<tf32[1100]>().sin()
+    var list<f32> losses ← [9.0]
+    var _ bar ← progress.bar(steps)
+    bar.is_visible ← true
+    for range 0‥steps const turn {
+        x ← (x.gather((make.iota<ti64[1100]>() + turn) % (1100 + argv.length() - 1)) + 0.001 * (turn ↦ f32)).sin().abs()
+        const f32 loss ← x.mean()
+        losses.append(loss)
+        bar.tick("step §{3d}, loss §{.4f}"(turn, loss))
+    }
+    print losses.length(), losses[0‥3], losses[255‥259], losses[steps]
+}
+"""
+
 SOLVES = """
 import from "std:linalg" linalg
 import from "std:make" make
@@ -78,6 +97,15 @@ class SteadyTest(DeviceTest):
                 self.assertEqual(step["graph"], 1)
                 for absent in ("launch", "wait", "uploaded", "downloaded", "buffers"):
                     self.assertNotIn(absent, step)
+
+    def test_a_list_of_losses_and_a_progress_bar_seldom_wait(self) -> None:
+        self.write("a.fab", LOGGING)
+        found = self.faber("run", "a.fab", "--", "600")
+        expected = self.succeeds(self.faber("run", "--backend", "cpu", "a.fab", "--", "600"))
+        self.assertIsNone(first_difference(self.succeeds(found), expected))
+        self.assertRegex(found.stderr, r"step +\d+, loss 0\.\d{4}")
+        counts = self.statistics(self.faber("run", "a.fab", "--", "6000", STAND_IN_RUNS_NOTHING="1"))
+        self.assertLess(counts["waits"], 1500)
 
     def test_the_first_check_to_fail_is_reported_as_on_the_cpu(self) -> None:
         self.write("a.fab", FAILING)

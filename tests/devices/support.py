@@ -19,6 +19,8 @@ STAND_INS = ROOT / "tests/devices/stand_ins"
 NO_DEVICES = {
     f"FABER_{name}_LIBRARY": "/absent.so" for name in ("CUDA", "NVRTC", "CUBLAS", "METAL", "OPENCL")
 }
+# PoCL then compiles a kernel once, not for each size of workgroup, and in about half the time.
+QUICK_POCL = {"POCL_WORK_GROUP_SPECIALIZATION": "0", "POCL_WORK_GROUP_METHOD": "loops"}
 
 
 @functools.cache
@@ -46,9 +48,15 @@ def stand_in(backend: str) -> dict[str, str]:
     return {**NO_DEVICES, **{f"FABER_{name}_LIBRARY": str(library) for name in names}}
 
 
-def find_oclgrind() -> Path:
+def oclgrind() -> dict[str, str]:
+    """The settings under which OpenCL is Oclgrind, which reports races and bad accesses on stderr."""
     for library in Path("/usr/lib").glob("oclgrind/liboclgrind-rt.so"):
-        return library
+        # Optimised code uses intrinsics that Oclgrind lacks, and has fewer accesses to check.
+        return {
+            "FABER_OPENCL_LIBRARY": str(library),
+            "OCLGRIND_DATA_RACES": "1",
+            "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",
+        }
     raise unittest.SkipTest("needs Oclgrind")
 
 
@@ -59,6 +67,10 @@ def find_nvrtc() -> str | None:
     return os.environ.get("FABER_NVRTC_LIBRARY")
 
 
+def statistics_of(result: Result) -> dict[str, int]:
+    return {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", result.stderr)}
+
+
 class DeviceTest(FaberTest):
     def need(self, backend: str) -> None:
         if SANITIZED:
@@ -67,4 +79,4 @@ class DeviceTest(FaberTest):
             self.skipTest(f"needs a device for {backend}")
 
     def statistics(self, result: Result) -> dict[str, int]:
-        return {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", result.stderr)}
+        return statistics_of(result)

@@ -7,7 +7,7 @@ same in forward mode, and central differences along that direction for each of S
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from expressions import Expressions, Shape, Size, Variable, count, literal, shape_text, type_text, with_size
 
@@ -285,16 +285,18 @@ def direction(variable: Variable) -> float:
     return 0.31 + 0.77 * int(variable.name[1:])
 
 
-def case_text(seed: int) -> list[str]:
+def case_text(seed: int, steps: Sequence[float] = STEPS) -> list[str]:
     rng = random.Random(seed)
     symbols = [Size(name, rng.choice((0, 1, 2, 3, 3, 5, 17, 67))) for name in "AB"[: rng.randint(0, 2)]]
     function = Function(rng, symbols, f"f{seed}")
     function.fill(rng.choice((0, 1, 2, 2, 3, 4)))
     selected = [variable for variable in function.inputs if rng.random() < 0.8] or function.inputs
-    return probed_case(seed, function, selected, is_nested=rng.random() < 0.2)
+    return probed_case(seed, function, selected, rng.random() < 0.2, steps)
 
 
-def probed_case(seed: int, function: Function, selected: list[Variable], is_nested: bool) -> list[str]:
+def probed_case(
+    seed: int, function: Function, selected: list[Variable], is_nested: bool, steps: Sequence[float] = STEPS
+) -> list[str]:
     rng, symbols = function.rng, function.symbols
     lines, probed = function.text(), function.name
     if is_nested:  # what is probed is itself a derivative
@@ -318,7 +320,7 @@ def probed_case(seed: int, function: Function, selected: list[Variable], is_nest
         statement,
         f"const f64 forward <- {forward_slope(function, probed, selected, 'size_', seed)}",
         "var list<f64> differences <- vacua",
-        f"for from [{', '.join(f'{step:.8f}' for step in STEPS)}] const width {{",
+        f"for from [{', '.join(f'{step:.8f}' for step in steps)}] const width {{",
         "    var f64 difference <- 0.0",
         "    for from [width, -width] const nudge {",
         f"        difference <- difference + {probed}{function.generics('', 'size_')}({moved}) / (2.0 * nudge)",
@@ -330,9 +332,9 @@ def probed_case(seed: int, function: Function, selected: list[Variable], is_nest
     return [*lines, f"fn case{seed}(int unknown) {{", *indented(body), "}", ""]
 
 
-def program_text(seeds: range) -> str:
+def program_text(seeds: range, steps: Sequence[float] = STEPS) -> str:
     """One program for several cases, since starting the C compiler costs more than most cases do."""
-    return with_main(seeds, [PREAMBLE, *(line for seed in seeds for line in case_text(seed))])
+    return with_main(seeds, [PREAMBLE, *(line for seed in seeds for line in case_text(seed, steps))])
 
 
 def with_main(seeds: range, lines: list[str]) -> str:

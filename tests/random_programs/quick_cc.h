@@ -82,3 +82,15 @@ bool quick_overflows(char operation, int64_t left, int64_t right, size_t size, b
 #define __builtin_sinhf sinhf
 #define __builtin_tan tan
 #define __builtin_tanf tanf
+#define __builtin_exp exp
+#define __builtin_expf expf
+#define __builtin_expm1 expm1
+#define __builtin_expm1f expm1f
+#define __builtin_log log
+#define __builtin_logf logf
+#define __builtin_log1p log1p
+#define __builtin_log1pf log1pf
+#define __builtin_erf erf
+#define __builtin_erff erff
+#define __builtin_tanh tanh
+#define __builtin_tanhf tanhf

@@ -10,54 +10,24 @@ tests/random_programs/run.py --sparse --quick    # sparse Jacobians and Hessians
 from __future__ import annotations
 
 import argparse
-import math
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-import itertools
-
 import library
 import patterns
+from judging import QUICK, Outcome, judge, numbers_of
 
 import programs
-from harness import FABER, Settings, execute, words_of
+from harness import FABER, Settings, execute
 
 CASES_PER_PROGRAM = 8
-QUICK = {"CC": Path(__file__).resolve().with_name("quick_cc"), "FABER_THREADS": "1", "FABER_ISA": "scalar"}
-
-
-@dataclass
-class Outcome:
-    seed: int
-    fault: str = ""
-    is_smooth: bool = True  # if not, the differences disagree with each other and say nothing of the gradient
-
-
-def agree(first: float, second: float, tolerance: float) -> bool:
-    return abs(first - second) <= tolerance * (1 + abs(first) + abs(second))
-
-
-def judge(seed: int, fused: list[float], unfused: list[float]) -> Outcome:
-    value, slope, forward, *differences = fused
-    if not all(map(math.isfinite, fused + unfused)):
-        return Outcome(seed, f"not finite: fused {fused}, unfused {unfused}")
-    if not (agree(value, unfused[0], 1e-10) and agree(slope, unfused[1], 1e-10)):
-        return Outcome(seed, f"fused {fused[:2]}, unfused {unfused[:2]}")
-    if not (agree(slope, forward, 1e-9) and agree(slope, unfused[2], 1e-9)):
-        return Outcome(seed, f"reverse mode {slope}, forward mode {forward} and unfused {unfused[2]}")
-    if any(agree(slope, difference, 2e-6) for difference in differences):
-        return Outcome(seed)
-    if any(agree(wide, narrow, 1e-5) for wide, narrow in itertools.pairwise(differences)):
-        return Outcome(seed, f"gradient {slope}, finite differences {differences}")
-    return Outcome(seed, is_smooth=False)
 
 
 def run_batch(program_text: Callable[[range], str], seeds: range, settings: Settings) -> list[Outcome]:
@@ -70,9 +40,7 @@ def run_batch(program_text: Callable[[range], str], seeds: range, settings: Sett
             is_quick = options and shutil.which("tcc")
             result = execute([FABER, "run", *options, program], Path(folder), QUICK if is_quick else settings)
             if result.returncode == 0 and len(result.stdout.splitlines()) == len(seeds):
-                outputs.append(
-                    [[float(word) for word in words_of(line)[1:]] for line in result.stdout.splitlines()]
-                )
+                outputs.append(numbers_of(result.stdout))
             elif len(seeds) == 1:
                 return [
                     Outcome(

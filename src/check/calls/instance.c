@@ -75,6 +75,7 @@ static void read_annotations(Checker *checker, Instance *instance)
     Function *function = &instance->function;
     function->runtime_name = annotation_text(intrinsic, "runtime");
     function->is_pure = annotation_flag(intrinsic, "pure");
+    function->is_unseen = annotation_flag(intrinsic, "unseen");
     function->consumes_first = annotation_flag(intrinsic, "consumes");
     const char *file = annotation_text(intrinsic, "file");
     function->reads_file = file && strcmp(file, "write") != 0; /* an "exchange" does both */

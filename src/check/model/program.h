@@ -187,7 +187,7 @@ struct Function {
     Block body;
     /* `@ intrinsic { runtime = "faber_NAME" }`: there is no body, and only `parameters` are passed. */
     const char *runtime_name;
-    bool is_pure, consumes_first, reads_file, writes_file;
+    bool is_pure, is_unseen, consumes_first, reads_file, writes_file;
     /* `@ gradient`: takes the same sizes, then this function's parameters, its result, each member of `kept`
      * and the upstream gradient. Gives a tuple with one member for each parameter: its gradient, or `void`
      * for none. */

@@ -3,6 +3,7 @@
  *   KEY/           an entry; the folder's modification time is its last use
  *   KEY/.checksum  a digest of its other files
  *   .faber-*.tmp/  an entry that is being written (temporary.h)
+ *   machine-code/  kernels that programs have compiled for a GPU (runtime/devices/cuda_cache.c)
  *   lock           holds the estimated total size; two bytes of it are locked for each key in use
  */
 #include "driver/build/cache.h"
@@ -26,6 +27,7 @@ enum {
     TOTAL_LOCK = 0,     /* the byte that guards the estimated size */
 };
 #define ENTRIES_FOLDER "faber-entries"
+#define MACHINE_CODE_FOLDER "machine-code"
 #define SEAL_NAME ".checksum"
 #define FILE_SIZE_LIMIT ((size_t)1 << 36)
 
@@ -274,10 +276,18 @@ const char *cache_replace(Cache *cache, const char *key, CacheFiller *fill, void
     return store(cache, key, false, fill, context);
 }
 
+static CacheUsage machine_code_usage(const Cache *cache)
+{
+    const char *folder = path_join(cache->arena, cache->folder, MACHINE_CODE_FOLDER);
+    size_t count = folder_names(cache->arena, folder).count;
+    return (CacheUsage){count, count ? entry_size(cache->arena, folder) : 0};
+}
+
 CacheUsage cache_usage(Cache *cache)
 {
     EntryList entries = list_entries(cache);
-    CacheUsage usage = {.entries = entries.count};
+    CacheUsage usage = machine_code_usage(cache);
+    usage.entries += entries.count;
     for (size_t i = 0; i < entries.count; i++)
         usage.bytes += entries.items[i].size;
     return usage;
@@ -287,7 +297,9 @@ CacheUsage cache_clean(Cache *cache)
 {
     temporary_sweep(cache->folder);
     EntryList entries = list_entries(cache);
-    CacheUsage removed = {0};
+    CacheUsage removed = machine_code_usage(cache);
+    if (!folder_remove(cache->arena, path_join(cache->arena, cache->folder, MACHINE_CODE_FOLDER)))
+        removed = (CacheUsage){0};
     for (size_t i = 0; i < entries.count; i++)
         if (remove_if_idle(cache, entries.items[i].key))
             removed = (CacheUsage){removed.entries + 1, removed.bytes + entries.items[i].size};

@@ -135,7 +135,7 @@ static bool emit_device_loop(Emitter *emitter, const IrOp *op)
 
 static void prepare_runtime_call(Emitter *emitter, const IrOp *op)
 {
-    if (!(op->attributes.integer & IR_RUNTIME_PURE))
+    if (!(op->attributes.integer & (IR_RUNTIME_PURE | IR_RUNTIME_UNSEEN)))
         emit_line(emitter, "faber_device_settle();");
     fetch(emitter, op, op->operands,
           op->attributes.integer & IR_RUNTIME_CONSUMES ? 1 : ir_foreign_written(op),

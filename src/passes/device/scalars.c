@@ -1,7 +1,8 @@
 /* Reading a reduction's result makes the host wait for the device. So such a load, with the arithmetic that
  * follows it, is *remote*: it is not built where it stood, but again at each use. A kernel then computes it
  * for itself, and the host waits only in the branch that prints it. A check of a remote condition becomes a
- * kernel, and a loop carries a remote total in a tensor.
+ * kernel, and a loop carries a remote total in a tensor. Text that shows a remote number is remote too, so a
+ * caption costs a wait only when it is shown.
  *
  * Integers are never remote, since they become sizes and indices on the host. */
 #include "ir/kernel.h"
@@ -9,14 +10,16 @@
 
 enum {
     MOST_REBUILT = 24, /* ops */
+    MOST_REBUILT_FOR_TEXT = 96,
     /* One lane works out a failed check's message. This many partial results mean millions of elements. */
     FEWEST_REFUSED_ELEMENTS = 1024,
 };
 
 typedef struct Scalars {
-    int *costs;   /* by id: the ops that rebuild a remote value, or 0 */
-    Map last_of;  /* from an op to the region that it ends */
-    Map frequent; /* the host's ops that run often */
+    int *costs;          /* by id: the ops that rebuild a remote value, or 0 */
+    bool *has_other_use; /* by id: it is used for more than making text */
+    Map last_of;         /* from an op to the region that it ends */
+    Map frequent;        /* the host's ops that run often */
     bool is_in_check;
 } Scalars;
 
@@ -25,8 +28,31 @@ static int cost_of(const Scalars *scalars, const IrValue *value)
     return ir_is_constant(value) ? 0 : scalars->costs[value->id];
 }
 
+static bool makes_text(const IrOp *op)
+{
+    return op->code == IR_RUNTIME && op->attributes.integer & (IR_RUNTIME_PURE | IR_RUNTIME_UNSEEN) &&
+           op->results.count == 1 && op->results.items[0]->type->kind == IR_TYPE_TEXT;
+}
+
+/* Not if it reads a tensor or a list, which would then have to outlast any write. */
+static int text_cost(const Scalars *scalars, const IrOp *op)
+{
+    int cost = 0;
+    for (size_t i = 0; i < op->operands.count; i++) {
+        IrTypeKind kind = op->operands.items[i]->type->kind;
+        bool is_remote_format =
+            kind == IR_TYPE_TEXT && ir_op_has_effect(op) && cost_of(scalars, op->operands.items[i]);
+        if ((kind != IR_TYPE_SCALAR && kind != IR_TYPE_TEXT) || is_remote_format)
+            return 0;
+        cost += cost_of(scalars, op->operands.items[i]);
+    }
+    return cost && cost < MOST_REBUILT_FOR_TEXT ? cost + 1 : 0;
+}
+
 static int remote_cost(const Scalars *scalars, const IrOp *op)
 {
+    if (makes_text(op))
+        return text_cost(scalars, op);
     if (op->results.count != 1 || ir_element_is_integer(op->results.items[0]->type->element))
         return 0;
     IrElement element = op->results.items[0]->type->element;
@@ -36,7 +62,7 @@ static int remote_cost(const Scalars *scalars, const IrOp *op)
     if (!ir_op_has(op, IR_TRAIT_ELEMENTWISE))
         return 0;
     int cost = 0;
-    bool needs_f64 = element == IR_F64;
+    bool needs_f64 = element == IR_F64 && scalars->has_other_use[op->results.items[0]->id];
     bool has_remote_f64 = false;
     for (size_t i = 0; i < op->operands.count; i++) {
         const IrValue *operand = op->operands.items[i];
@@ -49,6 +75,23 @@ static int remote_cost(const Scalars *scalars, const IrOp *op)
     }
     /* The device may have no `f64`. */
     return cost && cost < MOST_REBUILT && (!needs_f64 || has_remote_f64) ? cost + 1 : 0;
+}
+
+static void note_other_uses(Scalars *scalars, IrValues values)
+{
+    for (size_t i = 0; i < values.count; i++)
+        if (!ir_is_constant(values.items[i]))
+            scalars->has_other_use[values.items[i]->id] = true;
+}
+
+static void survey_uses(Scalars *scalars, const IrRegion *region)
+{
+    note_other_uses(scalars, region->yields);
+    IR_EACH_OP (op, region) {
+        note_other_uses(scalars, makes_text(op) ? IR_NO_VALUES : op->operands);
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            survey_uses(scalars, op->regions[i]);
+    }
 }
 
 static void survey(Scalars *scalars, Arena *arena, const IrRegion *region, bool is_on_host)
@@ -65,17 +108,31 @@ static void survey(Scalars *scalars, Arena *arena, const IrRegion *region, bool 
         map_put_pointer(arena, &scalars->last_of, VECTOR_LAST(&region->ops), region);
 }
 
+static Scalars survey_function(Arena *arena, const IrFunction *function)
+{
+    Scalars scalars = {.costs = ARENA_ARRAY(arena, int, function->value_count),
+                       .has_other_use = ARENA_ARRAY(arena, bool, function->value_count)};
+    survey_uses(&scalars, function->body);
+    survey(&scalars, arena, function->body, true);
+    return scalars;
+}
+
+const int *steady_remote_costs(Arena *arena, const IrFunction *function)
+{
+    return survey_function(arena, function).costs;
+}
+
 static void rewrite(IrModule *module, IrFunction *function, bool (*hook)(IrRewriter *, const IrOp *))
 {
-    Scalars scalars = {.costs = ARENA_ARRAY(module->arena, int, function->value_count)};
-    survey(&scalars, module->arena, function->body, true);
+    Scalars scalars = survey_function(module->arena, function);
     ir_rewrite_function(module, function, hook, &scalars);
 }
 
 static bool is_total(const Scalars *scalars, const IrRegion *body, size_t position)
 {
     const IrValue *next = body->yields.items[position];
-    return position && cost_of(scalars, next) && ir_element_is_float(next->type->element);
+    return position && cost_of(scalars, next) && next->type->kind == IR_TYPE_SCALAR &&
+           ir_element_is_float(next->type->element);
 }
 
 static IrValue *stored_by_kernel(IrBuilder *builder, IrValue *value)
@@ -104,9 +161,9 @@ static bool carry_totals(IrRewriter *rewriter, const IrOp *op)
     IrBuilder *builder = rewriter->builder;
     const IrRegion *old = op->regions[0];
     bool has_total = false;
-    for (size_t i = 0; op->code == IR_LOOP && old->runs_often && i < old->yields.count; i++)
+    for (size_t i = 0; op->code == IR_LOOP && i < old->yields.count; i++)
         has_total |= is_total(rewriter->context, old, i);
-    if (!has_total || !steady_runs_on_host(op) || !(steady_launches(op) || ir_holds(old, IR_CALL)))
+    if (!has_total || !steady_is_run_of_steps(op))
         return false;
     IrValues operands = ir_mapped_all(rewriter, op->operands);
     for (size_t i = 0; i < operands.count; i++) {
@@ -215,6 +272,19 @@ static void copy_with_operands(IrRewriter *rewriter, const IrOp *op)
     }
 }
 
+/* A bad format is still reported where it stood, though the text may never be needed. */
+static void try_format(IrRewriter *rewriter, const IrOp *op)
+{
+    IrValues operands = {0};
+    for (size_t i = 0; i < op->operands.count; i++) {
+        IrValue *old = op->operands.items[i];
+        VECTOR_PUSH(rewriter->builder->arena, &operands,
+                    cost_of(rewriter->context, old) ? ir_placeholder(rewriter->builder, old->type)
+                                                    : ir_mapped(rewriter, old));
+    }
+    ir_rebuild(rewriter->builder, op, operands);
+}
+
 static bool defer_op(IrRewriter *rewriter, const IrOp *op)
 {
     IrBuilder *builder = rewriter->builder;
@@ -229,6 +299,8 @@ static bool defer_op(IrRewriter *rewriter, const IrOp *op)
         ir_kernel_end(builder, IR_NO_VALUES, ir_index(builder, 1), IR_NO_VALUES, IR_KERNEL_TINY);
     } else if (!op->results.count || !cost_of(scalars, op->results.items[0])) {
         copy_with_operands(rewriter, op);
+    } else if (ir_op_has_effect(op)) {
+        try_format(rewriter, op);
     }
     const IrRegion *ended = map_get_pointer(&scalars->last_of, op);
     build_here(rewriter, ended ? ended->yields : IR_NO_VALUES);

@@ -23,6 +23,12 @@ bool steady_launches(const IrOp *op)
     return false;
 }
 
+bool steady_is_run_of_steps(const IrOp *op)
+{
+    return op->code == IR_LOOP && op->regions[0]->runs_often && steady_runs_on_host(op) &&
+           (steady_launches(op) || ir_holds(op->regions[0], IR_CALL));
+}
+
 IrValues steady_uses(Arena *arena, const IrOp *op)
 {
     IrValues values = ir_captures(arena, op);
@@ -32,8 +38,8 @@ IrValues steady_uses(Arena *arena, const IrOp *op)
 
 void steady_module(IrModule *module)
 {
-    static void (*const parts[])(IrModule *, IrFunction *) = {steady_carry_totals, steady_defer_scalars,
-                                                              steady_merge_kernels};
+    static void (*const parts[])(IrModule *, IrFunction *) = {steady_gather_appends, steady_carry_totals,
+                                                              steady_defer_scalars, steady_merge_kernels};
     ir_mark_runs(module);
     if (!steady_mark_resident(module))
         return;

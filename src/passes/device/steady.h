@@ -20,6 +20,11 @@ bool steady_mark_resident(IrModule *module);
 /* scalars.c: a number that a kernel computes stays in its tensor until the host needs it. */
 void steady_carry_totals(IrModule *module, IrFunction *function);
 void steady_defer_scalars(IrModule *module, IrFunction *function);
+/* By id: not 0 for such a number. */
+const int *steady_remote_costs(Arena *arena, const IrFunction *function);
+
+/* appends.c: those that a loop appends to a list gather on the device. */
+void steady_gather_appends(IrModule *module, IrFunction *function);
 
 /* merge.c: neighbouring tiny kernels become one. */
 void steady_merge_kernels(IrModule *module, IrFunction *function);
@@ -28,6 +33,8 @@ void steady_merge_kernels(IrModule *module, IrFunction *function);
 bool steady_runs_on_host(const IrOp *op);
 /* Is the op, or one in its regions on the host, a launch that is not tiny? */
 bool steady_launches(const IrOp *op);
+/* Is it a loop of the host's that runs often, and may launch? */
+bool steady_is_run_of_steps(const IrOp *op);
 /* Its operands and its captures. */
 IrValues steady_uses(Arena *arena, const IrOp *op);
 

@@ -63,6 +63,8 @@ static int64_t bound_of(const IrValue *size)
 /* The terms of one result, numbered from 0. */
 typedef struct Terms {
     Scheduler *scheduler;
+    IrOpcode reduction;
+    IrElement element;
     const IrOp *op;
     IrShape shape, kept, reduced;
     IrValue *results, *count;
@@ -79,7 +81,12 @@ static bool is_reduced(const IrOp *op, int axis)
 
 static Terms terms_of(Scheduler *scheduler, const IrOp *op)
 {
-    Terms terms = {scheduler, op, schedule_shape(scheduler, op->operands.items[0]), .are_last = true};
+    Terms terms = {scheduler,
+                   op->code,
+                   op->results.items[0]->type->element,
+                   op,
+                   schedule_shape(scheduler, op->operands.items[0]),
+                   .are_last = true};
     for (int axis = 0; axis < terms.shape.rank; axis++) {
         IrShape *side = is_reduced(op, axis) ? &terms.reduced : &terms.kept;
         side->sizes[side->rank++] = terms.shape.sizes[axis];
@@ -103,9 +110,9 @@ static IrValue *term_at(const Terms *terms, IrValue *number)
 {
     Scheduler *scheduler = terms->scheduler;
     IrBuilder *builder = scheduler->builder;
-    IrValue *source = terms->op->operands.items[0];
     if (terms->parts)
         return ir_load(builder, terms->parts, offset_of_part(terms, number));
+    IrValue *source = terms->op->operands.items[0];
     Index at = {0};
     bool is_flat = !source->op || !source->op->fusion.inlined || schedule_is_flat(scheduler, source);
     if (is_flat && terms->are_last && terms->reduced.rank > 1) {
@@ -124,7 +131,7 @@ static IrValue *reduce_in_lane(const Terms *terms, IrValue *first, int64_t step,
 {
     IrBuilder *builder = terms->scheduler->builder;
     IrRegion *outside = builder->region;
-    Total total = total_begin(builder, terms->op->code, terms->op->results.items[0]->type->element, most);
+    Total total = total_begin(builder, terms->reduction, terms->element, most);
     IrValue *turn = loop_begin(builder, ir_index(builder, 0), count, IR_LOOP_SEQUENTIAL);
     IrValue *number = ir_add(builder, first, ir_multiply(builder, turn, ir_index(builder, step)));
     total_add(builder, total, term_at(terms, number));
@@ -140,7 +147,7 @@ static IrValue *reduce_as_tree(const Terms *terms, IrValue *first, IrValue *coun
     int64_t width = TREE_LANES;
     while (width > most)
         width /= 2;
-    IrValue *identity = ir_identity(builder, terms->op->code, terms->op->results.items[0]->type->element);
+    IrValue *identity = ir_identity(builder, terms->reduction, terms->element);
     IrValue **parameters = ir_for_begin(builder, IR_VALUES(identity))->parameters.items;
     IrValue *lane = parameters[0];
     IrValue *lanes = ir_index(builder, width);
@@ -149,7 +156,7 @@ static IrValue *reduce_as_tree(const Terms *terms, IrValue *first, IrValue *coun
                          : index_divide_up(builder, ir_subtract(builder, count, lane), lanes);
     IrValue *own = reduce_in_lane(terms, ir_add(builder, first, lane), width, turns, most / width);
     return ir_for_end(builder, ir_index(builder, 0), lanes, IR_VALUES(identity),
-                      IR_VALUES(ir_combine(builder, terms->op->code, parameters[1], own)),
+                      IR_VALUES(ir_combine(builder, terms->reduction, parameters[1], own)),
                       &(IrAttributes){.integer = IR_LOOP_VECTOR})
         .items[0];
 }
@@ -192,8 +199,7 @@ static IrValue *reduce_parts(Terms *terms, bool uses_trees, IrValue *part_count)
     IrValue *zero = ir_index(builder, 0);
     IrValue *work = ir_shape_count(builder, terms->shape);
     IrValue *length = index_divide_up(builder, terms->count, part_count);
-    IrValue *parts = ir_allocate(builder, terms->op->results.items[0]->type->element,
-                                 (IrShape){2, {part_count, terms->results}});
+    IrValue *parts = ir_allocate(builder, terms->element, (IrShape){2, {part_count, terms->results}});
     IrValue *out = kernel_begin(scheduler, IR_VALUES(parts)).items[0];
     IrValue *part = loop_begin(builder, zero, part_count, IR_LOOP_PARALLEL);
     loop_over_axes(builder, terms->kept, 0, &terms->result);
@@ -225,6 +231,16 @@ void schedule_device_reduce(Scheduler *scheduler, const IrOp *op)
     schedule_store(scheduler, op->results.items[0], terms.result,
                    reduce_run(&terms, uses_trees, ir_index(builder, 0), count, bound_of(count)));
     group_finish(scheduler, members, kernel_end(scheduler, tensors, ir_index(builder, 1), work));
+}
+
+IrValue *schedule_device_sum_parts(Scheduler *scheduler, IrValue *parts, IrShape shape, IrValue *result)
+{
+    IrValue *count = shape.sizes[0];
+    Terms terms = {
+        scheduler,     IR_SUM, parts->type->element, .results = shape.sizes[1], .result = {.flat = result},
+        .parts = parts};
+    return reduce_run(&terms, bound_of(terms.results) <= ENOUGH_TREES, ir_index(scheduler->builder, 0), count,
+                      bound_of(count));
 }
 
 void schedule_device_scan(Scheduler *scheduler, const IrOp *op)

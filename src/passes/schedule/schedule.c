@@ -2,6 +2,7 @@
 
 #include "ir/runs.h"
 #include "passes/cleanup.h"
+#include "passes/device/steady.h"
 #include "passes/fuse/access.h"
 #include "passes/schedule/scheduler.h"
 
@@ -50,9 +51,9 @@ static void schedule_group(Scheduler *scheduler, Members members)
     else if (ir_op_has(op, IR_TRAIT_REDUCES))
         (is_device ? schedule_device_reduce : schedule_reduce)(scheduler, op);
     else if (op->code == IR_SCATTER_ADD)
-        schedule_scatter(scheduler, op);
+        (is_device ? schedule_device_scatter : schedule_scatter)(scheduler, op);
     else if (op->code == IR_FOLD)
-        schedule_fold(scheduler, op);
+        (is_device ? schedule_device_fold : schedule_fold)(scheduler, op);
     else if (op->code == IR_SCAN)
         (is_device ? schedule_device_scan : schedule_scan)(scheduler, op);
     else
@@ -97,6 +98,10 @@ static bool schedule_op(IrRewriter *rewriter, const IrOp *op)
         ir_bind(rewriter, op->results,
                 ir_runtime(builder, "faber_tensor_argsort", IR_RUNTIME_PURE,
                            ir_mapped_all(rewriter, op->operands), ir_types_of(builder->arena, op->results)));
+    } else if (op->code == IR_LOOP && !steady_runs_on_host(op) && !scheduler->is_in_lane) {
+        scheduler->is_in_lane = true;
+        ir_copy_op(rewriter, op);
+        scheduler->is_in_lane = false;
     } else {
         return op->fusion.inlined;
     }

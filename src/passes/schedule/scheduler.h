@@ -30,6 +30,7 @@ typedef struct Scheduler {
     Map *data_readers; /* how many ops of the module read each constant tensor */
     IrRegion *kernel;  /* the one being built, or NULL */
     IrValue *row;      /* in a kernel that runs by rows: the number of this one */
+    bool is_in_lane;   /* on a device, inside a `map` that may become one kernel with a lane for each row */
 } Scheduler;
 
 /* elements.c: the value of one element. */
@@ -108,7 +109,14 @@ void schedule_reduce(Scheduler *scheduler, const IrOp *op);
 
 void schedule_device_reduce_row(Scheduler *scheduler, const IrOp *op, Index row, int depth);
 void schedule_device_reduce(Scheduler *scheduler, const IrOp *op);
+/* Inside a kernel: the sum of column `result` of the matrix `parts`, which has this shape. */
+IrValue *schedule_device_sum_parts(Scheduler *scheduler, IrValue *parts, IrShape shape, IrValue *result);
 void schedule_device_scan(Scheduler *scheduler, const IrOp *op);
+
+/* device_writes.c: likewise. */
+
+void schedule_device_scatter(Scheduler *scheduler, const IrOp *op);
+void schedule_device_fold(Scheduler *scheduler, const IrOp *op);
 
 /* matmul.c, product.c: `product` is one of the members. */
 
@@ -139,6 +147,7 @@ void schedule_convolution(Scheduler *scheduler, Members members, const IrOp *op)
 
 /* writes.c: ops that visit their operand's elements, and write where each leads. */
 
+void schedule_write(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue *element, bool adds);
 /* Writes the element of the part at `index` to `out`, the buffer of the updated tensor. */
 void schedule_update_element(Scheduler *scheduler, const IrOp *op, IrValue *out, Index index);
 void schedule_update(Scheduler *scheduler, const IrOp *op);

@@ -1,7 +1,7 @@
 /* Kernels that visit the elements of an operand and write where each one leads. */
 #include "passes/schedule/scheduler.h"
 
-static void write_element(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue *element, bool adds)
+void schedule_write(IrBuilder *builder, IrValue *buffer, IrValue *offset, IrValue *element, bool adds)
 {
     ir_store(builder, buffer, offset,
              adds ? ir_add(builder, ir_load(builder, buffer, offset), element) : element);
@@ -26,7 +26,7 @@ void schedule_update_element(Scheduler *scheduler, const IrOp *op, IrValue *out,
     if (op->fusion.reuses)
         scheduler->storage[op->fusion.reuses->id].element = ir_load(builder, out, offset);
     IrValue *element = schedule_element(scheduler, op->operands.items[1], index);
-    write_element(builder, out, offset, element, op->code == IR_UPDATE_ADD);
+    schedule_write(builder, out, offset, element, op->code == IR_UPDATE_ADD);
 }
 
 void schedule_update(Scheduler *scheduler, const IrOp *op)
@@ -40,7 +40,7 @@ void schedule_update(Scheduler *scheduler, const IrOp *op)
     finish(scheduler, op, tensor, &nest);
 }
 
-/* Rows may collide, so they are added in order: all by one thread, or on a device each column by a lane. */
+/* Rows may collide, so they are added in order, by one thread. */
 void schedule_scatter(Scheduler *scheduler, const IrOp *op)
 {
     IrBuilder *builder = scheduler->builder;
@@ -52,18 +52,14 @@ void schedule_scatter(Scheduler *scheduler, const IrOp *op)
     IrValue *out = kernel_begin(scheduler, IR_VALUES(tensor)).items[0];
     Index index = {0};
     int leading = indices->type->rank;
-    bool columns_first = builder->module->target.is_device;
-    if (columns_first)
-        loop_over_axes(builder, rows, leading, &index);
     for (int axis = 0; axis < leading; axis++)
         index.at[axis] = loop_begin(builder, ir_index(builder, 0), rows.sizes[axis], IR_LOOP_SEQUENTIAL);
     Index target = {.at = {schedule_element(scheduler, indices, index)}};
-    if (!columns_first)
-        loop_over_axes(builder, rows, leading, &index);
+    loop_over_axes(builder, rows, leading, &index);
     for (int axis = 1; axis < table.rank; axis++)
         target.at[axis] = index.at[leading + axis - 1];
     IrValue *element = schedule_element(scheduler, op->operands.items[2], index);
-    write_element(builder, out, index_to_flat(builder, table, target), element, true);
+    schedule_write(builder, out, index_to_flat(builder, table, target), element, true);
     finish(scheduler, op, tensor, &nest);
 }
 
@@ -84,8 +80,8 @@ void schedule_fold(Scheduler *scheduler, const IrOp *op)
     Index index = nest_begin(scheduler, &nest);
     IrRegion *row = builder->region;
     loop_over_axes(builder, shape, axis, &index);
-    write_element(builder, out, index_to_flat(builder, shape, index), ir_number_like(builder, result, 0),
-                  false);
+    schedule_write(builder, out, index_to_flat(builder, shape, index), ir_number_like(builder, result, 0),
+                   false);
     builder->region = row;
 
     IrValue *zero = ir_index(builder, 0);
@@ -103,6 +99,6 @@ void schedule_fold(Scheduler *scheduler, const IrOp *op)
     IrValue *element = schedule_element(scheduler, op->operands.items[0], index);
     IrValue *step = ir_mapped(scheduler->rewriter, op->operands.items[2]);
     index.at[axis] = ir_add(builder, ir_multiply(builder, index.at[axis], step), within);
-    write_element(builder, out, index_to_flat(builder, shape, index), element, true);
+    schedule_write(builder, out, index_to_flat(builder, shape, index), element, true);
     finish(scheduler, op, tensor, &nest);
 }

@@ -11,7 +11,7 @@
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : (fprintf(stderr, "stand-in: line %d requires %s\n", __LINE__, #condition), abort()))
 
-constexpr size_t MEMORY_BYTES = 64 << 20, GUARD_BYTES = 256;
+static const size_t MEMORY_BYTES = (getenv("STAND_IN_ROOMY") ? 256 : 64) << 20, GUARD_BYTES = 256;
 constexpr unsigned char POISON = 0xff; // a NaN, in every float
 
 // With STAND_IN_LOG, each call that a test may count adds a line to that file.
