@@ -38,6 +38,10 @@ static void read_bytes(png_structp png, png_bytep bytes, size_t size)
         cut_short(png);
     memcpy(bytes, source->input->memory->data + source->position, size);
     source->position += (int64_t)size;
+    /* Or libpng would take memory for whatever length a chunk claims. */
+    if (png_get_io_state(png) & PNG_IO_CHUNK_HDR &&
+        png_get_uint_32(bytes) > source->input->size - source->position)
+        cut_short(png);
 }
 
 static bool has_palette_of_colours(png_structp png, png_infop info, bool *is_grey)
