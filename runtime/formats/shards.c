@@ -8,7 +8,7 @@
 
 #define WEIGHT_MAP "weight_map"
 
-/* JSON is opened first, so this is in no table. */
+/* It is in no table of formats: a file is found to be an index while it is opened as JSON. */
 static const Format sharded_format = {
     .name = "sharded safetensors", .open = faber_json_open_text, .reader = &faber_array_reader};
 
