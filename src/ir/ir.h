@@ -66,10 +66,15 @@ static inline bool ir_is_product(IrOpcode code)
 typedef enum IrListEnd { IR_LIST_BACK, IR_LIST_FRONT } IrListEnd;
 
 typedef enum IrLoopFlags {
-    /* It was a `map`: each turn writes its own row of each carried tensor, and nothing outside the program.
-     */
+    /* No iteration uses an element of a carried tensor that another writes, nor changes anything else. */
     IR_LOOP_INDEPENDENT = 1,
+    /* Until `simplify`: a lane loop. It becomes independent if it carries only tensors, and has no effects.
+     */
+    IR_LOOP_OF_LANES = 2,
 } IrLoopFlags;
+
+/* A hint, in a `map`'s `integer`: its results replace its tensors, so they may as well take their memory. */
+enum { IR_MAP_OVERWRITES = 1 };
 
 /* The bound of a loop that only its condition ends. */
 #define IR_UNBOUNDED INT64_MAX

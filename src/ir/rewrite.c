@@ -255,7 +255,9 @@ static IrValues copy_map(IrRewriter *rewriter, const IrOp *op)
     IrRegion *body = ir_map_begin(builder, ir_values_from(operands, 1));
     ir_region_end(builder, ir_copy_region(rewriter, op->regions[0], body->parameters));
     builder->span = span;
-    return ir_map(builder, operands.items[0], ir_values_from(operands, 1), body);
+    IrValues results = ir_map(builder, operands.items[0], ir_values_from(operands, 1), body);
+    VECTOR_LAST(&builder->region->ops)->attributes = op->attributes;
+    return results;
 }
 
 static IrValues copy_for(IrRewriter *rewriter, const IrOp *op)

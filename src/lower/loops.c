@@ -183,6 +183,8 @@ static void loop_end(Loop *loop, const Statement *statement, IrValue *bound, IrV
         carry_outcome(loop, &yields, code, none);
     loop->turn.region->yields = yields;
     IrValues results = ir_loop(builder, bound, loop->initial, loop->turn.region);
+    if (statement->has_lanes)
+        VECTOR_LAST(&builder->region->ops)->attributes.integer = IR_LOOP_OF_LANES;
     set_carried(loop, results);
 
     if (statement->kind == STATEMENT_FOR || (flow.exits & EXIT_BIT(EXIT_BREAK)))

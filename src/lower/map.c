@@ -15,6 +15,7 @@
 typedef struct Rows {
     const Expression *function; /* the EXPRESSION_CLOSURE */
     IrValues closure;
+    IrValues replaced; /* the tensors of a lane loop */
     IrValue *count;
     size_t result_count;
     IrShape *shapes; /* of the stacked results */
@@ -31,17 +32,28 @@ static IrValues with_sizes(Body *body, const Rows *rows, IrValues leaves)
     return row;
 }
 
-static IrValues call_row(Body *body, const Rows *rows, IrValue *index)
+static IrValues call_row(Body *body, const Rows *rows, IrValues arguments)
 {
-    range_assume(body, index, (Range){0, LARGEST_SIZE, rows->count});
-    return with_sizes(body, rows, call_value(body, rows->function->type, rows->closure, IR_VALUES(index)));
+    range_assume(body, arguments.items[0], (Range){0, LARGEST_SIZE, rows->count});
+    return with_sizes(body, rows, call_value(body, rows->function->type, rows->closure, arguments));
+}
+
+static IrValues call_row_at(Body *body, const Rows *rows, IrValue *index)
+{
+    IrValues arguments = IR_VALUES(index);
+    for (size_t i = 0; i < rows->replaced.count; i++)
+        VECTOR_PUSH(body->arena, &arguments, ir_row(body->builder, rows->replaced.items[i], index));
+    return call_row(body, rows, arguments);
 }
 
 static IrValues map_plainly(Body *body, const Rows *rows)
 {
-    IrRegion *region = ir_map_begin(body->builder, IR_NO_VALUES);
-    ir_region_end(body->builder, call_row(body, rows, region->parameters.items[0]));
-    return ir_map(body->builder, rows->count, IR_NO_VALUES, region);
+    IrRegion *region = ir_map_begin(body->builder, rows->replaced);
+    ir_region_end(body->builder, call_row(body, rows, region->parameters));
+    IrValues results = ir_map(body->builder, rows->count, rows->replaced, region);
+    VECTOR_LAST(&body->builder->region->ops)->attributes.integer =
+        rows->replaced.count ? IR_MAP_OVERWRITES : 0;
+    return results;
 }
 
 static IrValues zeros(Body *body, const Rows *rows, bool is_one_row)
@@ -61,7 +73,7 @@ static IrValues try_row(Body *body, const Rows *rows, Arm *arm)
     Slot *row = ARENA_NEW(body->arena, Slot);
     row->is_output = true;
     slot_set(body, row, zeros(body, rows, true));
-    IrValues computed = call_row(body, rows, arm->region->parameters.items[0]);
+    IrValues computed = call_row_at(body, rows, arm->region->parameters.items[0]);
     if (flow_is_running(body))
         slot_set(body, row, computed);
     forks_close(body, arm->fork_mark);
@@ -85,8 +97,8 @@ static IrValues map_with_flags(Body *body, const Rows *rows)
     Arm succeeded = arm_begin(body);
     arm_end(body, &succeeded);
     Arm failed = arm_begin(body);
-    call_row(body, rows,
-             ir_at_first_false(builder, flags, IR_VALUES(ir_iota(builder, rows->count))).items[0]);
+    call_row_at(body, rows,
+                ir_at_first_false(builder, flags, IR_VALUES(ir_iota(builder, rows->count))).items[0]);
     flow_trap(body); /* it has failed again, so control does not come here */
     arm_end(body, &failed);
     arms_fork(body, all_succeeded, &succeeded, &failed);
@@ -96,7 +108,7 @@ static IrValues map_with_flags(Body *body, const Rows *rows)
 static void store_row(Body *body, IrValue *index, void *context)
 {
     const Rows *rows = context;
-    IrValues leaves = call_row(body, rows, index);
+    IrValues leaves = call_row_at(body, rows, index);
     for (size_t i = 0; i < leaves.count; i++)
         leaves.items[i] =
             ir_update_row(body->builder, IR_UPDATE, rows->stacked->leaves.items[i], index, leaves.items[i]);
@@ -127,13 +139,15 @@ static bool describe_results(Body *body, Rows *rows, const Type *type, size_t fi
     return true;
 }
 
-IrValues lower_map(Body *body, const Expression *expression, IrValue *count, IrValues closure)
+IrValues lower_map(Body *body, const Expression *expression, IrValue *count, IrValues operands)
 {
     const Type *type = expression->type;
     Rows rows = {.function = expression->operands.items[1],
-                 .closure = closure,
                  .count = count,
                  .result_count = layout_count(body->lowering, type)};
+    size_t closure_count = operands.count - (expression->operands.count > 2 ? rows.result_count : 0);
+    rows.closure = ir_values_part(operands, 0, closure_count);
+    rows.replaced = ir_values_from(operands, closure_count);
     rows.shapes = ARENA_ARRAY(body->arena, IrShape, rows.result_count);
     rows.elements = ARENA_ARRAY(body->arena, IrElement, rows.result_count);
     if (!describe_results(body, &rows, type, 0))

@@ -4,6 +4,6 @@
 
 #include "lower/state.h"
 
-IrValues lower_map(Body *body, const Expression *expression, IrValue *count, IrValues closure);
+IrValues lower_map(Body *body, const Expression *expression, IrValue *count, IrValues operands);
 
 #endif

@@ -92,6 +92,16 @@ static IrValue *fit_stack_to_row(IrBuilder *builder, IrValue *stack, IrValue *in
     return ir_if(builder, is_first, first, later).items[0];
 }
 
+/* The position among the operands of a vector whose memory `result` can take, or 0. Rows of more axes get new
+ * memory, since they may be read after the first of their elements is written. */
+static size_t overwritten_operand(const IrOp *map, const IrValue *result, size_t first)
+{
+    for (size_t i = first; map->attributes.integer == IR_MAP_OVERWRITES && i < map->operands.count; i++)
+        if (map->operands.items[i]->type == result->type && result->type->rank == 1)
+            return i;
+    return 0;
+}
+
 static IrValues map_as_loop(IrRewriter *rewriter, const IrOp *op)
 {
     IrBuilder *builder = rewriter->builder;
@@ -100,13 +110,24 @@ static IrValues map_as_loop(IrRewriter *rewriter, const IrOp *op)
     IrValue *count = arguments.items[0];
     bool *is_complete = ARENA_ARRAY(builder->arena, bool, op->results.count);
     IrValues stacks = {0};
-    for (size_t i = 0; i < op->results.count; i++)
-        VECTOR_PUSH(builder->arena, &stacks, allocate_stack(rewriter, op->results.items[i], &is_complete[i]));
+    size_t *taken_by = ARENA_ARRAY(builder->arena, size_t, arguments.count); /* a carried position, or 0 */
+    for (size_t i = 0, first = 1; i < op->results.count; i++) {
+        size_t taken = overwritten_operand(op, op->results.items[i], first);
+        if (taken) {
+            taken_by[taken] = i + 1;
+            first = taken + 1;
+            is_complete[i] = true;
+        }
+        VECTOR_PUSH(builder->arena, &stacks,
+                    taken ? arguments.items[taken]
+                          : allocate_stack(rewriter, op->results.items[i], &is_complete[i]));
+    }
 
     IrRegion *body = ir_loop_begin(builder, stacks);
     IrValue *index = arguments.items[0] = body->parameters.items[0];
     for (size_t i = 1; i < arguments.count; i++)
-        arguments.items[i] = ir_row(builder, arguments.items[i], index);
+        arguments.items[i] =
+            ir_row(builder, taken_by[i] ? body->parameters.items[taken_by[i]] : arguments.items[i], index);
     IrValues rows = ir_copy_region(rewriter, op->regions[0], arguments);
     builder->span = span;
     IrValues yields = {0};
@@ -131,6 +152,25 @@ static bool expand_map(IrRewriter *rewriter, const IrOp *op)
     if (op->code == IR_MAP)
         ir_bind(rewriter, op->results, map_as_loop(rewriter, op));
     return op->code == IR_MAP;
+}
+
+static bool only_writes_tensors(const CallGraph *graph, const IrOp *loop)
+{
+    for (size_t i = 0; i < loop->results.count; i++)
+        if (loop->results.items[i]->type->kind != IR_TYPE_TENSOR)
+            return false;
+    return loop->results.count && ir_is_number(loop->regions[0]->yields.items[0], 1) &&
+           !call_graph_region_is_ordered(graph, loop->regions[0]);
+}
+
+static void settle_lane_loops(const CallGraph *graph, const IrRegion *region)
+{
+    IR_EACH_OP (op, region) {
+        if (op->code == IR_LOOP && op->attributes.integer == IR_LOOP_OF_LANES)
+            op->attributes.integer = only_writes_tensors(graph, op) ? IR_LOOP_INDEPENDENT : 0;
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            settle_lane_loops(graph, op->regions[i]);
+    }
 }
 
 static bool expand_arithmetic(IrRewriter *rewriter, const IrOp *op)
@@ -161,7 +201,9 @@ void expand_module(IrModule *module)
     CallGraph graph = call_graph_build(module);
     for (size_t i = 0; i < module->functions.count; i++)
         ir_rewrite_function(module, module->functions.items[i], expand_arithmetic, NULL);
-    for (size_t i = 0; i < module->functions.count; i++)
+    for (size_t i = 0; i < module->functions.count; i++) {
         ir_rewrite_function(module, module->functions.items[i], expand_map, &graph);
+        settle_lane_loops(&graph, module->functions.items[i]->body);
+    }
     simplify_module(module);
 }

@@ -16,6 +16,7 @@
 #include "passes/export/export.h"
 #include "passes/fuse/fuse.h"
 #include "passes/grid/grid.h"
+#include "passes/loops/loops.h"
 #include "passes/nan/checks.h"
 #include "passes/own.h"
 #include "passes/prove/prove.h"
@@ -75,6 +76,7 @@ static bool run_simplify(const Run *run)
     if (!run->options->no_fuse)
         channels_last_module(module);
     expand_module(module);
+    loops_module(module);
     return module->target.has_runtime || export_accept(module, run->diagnostics);
 }
 

@@ -127,6 +127,9 @@ static void visit_block(Surveyor *surveyor, const Block *block)
     for (size_t i = 0; i < block->count; i++) {
         Statement *statement = block->items[i];
         surveyor->survey.may_fail |= !surveyor->shelters && statement->kind == STATEMENT_THROW;
+        if (statement->kind == STATEMENT_FOR)
+            map_put_pointer(surveyor->checker->arena, &surveyor->survey.counted, statement->variable,
+                            statement);
         visit(surveyor, &statement->value, NULL);
         visit(surveyor, &statement->place, &statement->value);
         visit(surveyor, &statement->end, NULL);

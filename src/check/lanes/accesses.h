@@ -21,12 +21,14 @@ typedef struct Target {
     Accesses accesses;
     size_t axes[RANK_LIMIT]; /* if `is_direct`, the axis that each coordinate indexes */
     bool is_direct;
+    bool is_apart; /* it is known that no two lanes use one element */
 } Target;
 
 typedef VECTOR(Target) Targets;
 
 typedef struct Survey {
     Accesses accesses;
+    Map counted;      /* the variable of an inner STATEMENT_FOR → that statement */
     bool may_fail;    /* a failure may leave the lane */
     bool calls_users; /* so a top-level variable may be read out of sight */
 } Survey;

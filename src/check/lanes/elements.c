@@ -115,6 +115,11 @@ void elements_check_loop(Checker *checker, const TreeStatement *tree)
                              build_size(checker, domain_of(checker, block, other).sizes[0], span),
                              walk->others.items[i]->span, MESSAGE(MESSAGE_CHECKING_IN_STEP));
     }
+    /* If the sizes fit the coordinates' type, no turn has to check that its own do. */
+    for (size_t axis = 0; walk->coordinates.count && axis < domain.rank; axis++)
+        emit_statement(checker, block, STATEMENT_EVALUATE, span,
+                       convert_elements(checker, build_size(checker, domain.sizes[axis], span),
+                                        elements_coordinate_type(checker), walk->span));
     size_t position = checker->lane_loops.count;
     Statement *loop = check_counted(checker, tree, bounds, enter_turn,
                                     build_tuple(checker, subjects.items, subjects.count, span));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "check/lanes/accesses.h"
+#include "check/lanes/apart.h"
 #include "check/lanes/owners.h"
 #include "check/lanes/to_map.h"
 #include "check/model/build.h"
@@ -178,13 +179,16 @@ static bool has_blanks(const Expression *base)
 }
 
 /* Gathers the uses of what `write` writes. False after an error. */
-static bool study_target(Checker *checker, const LaneLoop *loop, const Accesses *all, const Access *write,
+static bool study_target(Checker *checker, const LaneLoop *loop, const Survey *survey, const Access *write,
                          Target *target)
 {
     if (!write->first)
         return refuse(checker, write, MESSAGE_LANES_SHARE_VARIABLE);
     *target = (Target){.base = write->base};
+    const Accesses *all = &survey->accesses;
     bool writes_directly = target->is_direct = find_axes(loop, write, target->axes);
+    const Access *stray = NULL; /* the first that is not direct */
+    MessageId stray_error = MESSAGE_LANES_MAY_COLLIDE;
     for (const Access *access = all->items; access < all->items + all->count; access++) {
         if (!accesses_is_within(access->base, write->base) && !accesses_is_within(write->base, access->base))
             continue;
@@ -195,14 +199,18 @@ static bool study_target(Checker *checker, const LaneLoop *loop, const Accesses 
         if (!access->first || !uses_all_coordinates(checker, loop, access))
             return refuse(checker, access, error);
         bool is_direct = find_axes(loop, access, axes) && !memcmp(axes, target->axes, sizeof axes);
-        bool has_owners = write->base->type->kind == TYPE_TENSOR && !has_blanks(write->base);
-        /* Beside `y[i]`, any other element that follows `i` is another lane's. */
-        bool is_neighbour = writes_directly && write->base->type->rank == loop->domain.rank;
-        if (!is_direct && (!has_owners || is_neighbour))
-            return refuse(checker, access, error);
+        if (!is_direct && !stray) {
+            stray = access;
+            stray_error = error;
+        }
         target->is_direct &= is_direct;
         VECTOR_PUSH(checker->arena, &target->accesses, *access);
     }
+    Overlap overlap = target->is_direct ? OVERLAP_NONE : apart_study(checker, loop, survey, target);
+    target->is_apart = overlap == OVERLAP_NONE;
+    bool has_owners = write->base->type->kind == TYPE_TENSOR && !has_blanks(write->base);
+    if (stray && !target->is_apart && (!has_owners || (writes_directly && overlap == OVERLAP_NEIGHBOURS)))
+        return refuse(checker, stray, stray_error);
     return true;
 }
 
@@ -211,28 +219,34 @@ static void finish_loop(Checker *checker, const LaneLoop *loop)
     bool is_valid = !refuse_jumps(checker, &loop->statement->body, false);
     Survey survey = accesses_survey(checker, loop);
     Targets targets = {0};
-    bool can_map = !loop->is_nested && !survey.may_fail && loop->domain.rank;
+    bool are_apart = !survey.may_fail;
+    bool can_map = !loop->is_nested && loop->domain.rank;
     for (size_t i = 0; is_valid && i < survey.accesses.count; i++) {
         const Access *access = &survey.accesses.items[i];
         bool is_new = access->is_write;
         for (size_t j = 0; is_new && j < targets.count; j++)
             is_new = !accesses_is_within(access->base, targets.items[j].base);
         Target target = {0};
-        if (!is_new || !(is_valid = study_target(checker, loop, &survey.accesses, access, &target)))
+        if (!is_new || !(is_valid = study_target(checker, loop, &survey, access, &target)))
             continue;
-        can_map &= target.is_direct && target.base->type->kind == TYPE_TENSOR && !has_blanks(target.base) &&
-                   !(survey.calls_users && place_root(target.base)->is_global);
+        are_apart &= target.is_apart && !(survey.calls_users && place_root(target.base)->is_global);
+        can_map &= !has_blanks(target.base) && lane_loop_can_map(loop, &target);
         VECTOR_PUSH(checker->arena, &targets, target);
     }
-    if (is_valid && can_map && targets.count)
-        lane_loop_to_map(checker, loop, &targets);
-    else if (is_valid)
+    if (!is_valid)
+        return;
+    if (!are_apart)
         lane_loop_check_owners(checker, loop, &targets);
+    else if (can_map && targets.count)
+        lane_loop_to_map(checker, loop, &targets);
+    else
+        loop->statement->has_lanes = true;
 }
 
+/* Inner loops go first, while what they write is still the program's own variables. */
 void lane_loops_finish(Checker *checker)
 {
-    for (size_t i = 0; i < checker->lane_loops.count; i++) {
+    for (size_t i = checker->lane_loops.count; i--;) {
         const LaneLoop *loop = checker->lane_loops.items[i];
         Frame frame;
         frame_enter(checker, &frame, loop->module, &loop->module->space);

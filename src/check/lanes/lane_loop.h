@@ -1,12 +1,13 @@
 /* Lane loops: `for from x at [i] thread t const v { y[i] ← f(v) }`, whose turns must be independent.
  *
  * One is checked as a plain loop. Once it is known which calls write their arguments, its uses of outer
- * variables
- * (`accesses.h`) decide what it becomes:
+ * variables (`accesses.h`) decide what it becomes:
  *
- * - a `map` (`to_map.h`), if each tensor that it writes is indexed by the coordinates themselves;
- * - a plain loop that checks each element's owner (`owners.h`), if an index is a sum of multiples of them, as
- * in `y[2 * i + 1]`;
+ * - a `map` (`to_map.h`), if each lane writes one element or one short row of tensors of the loop's own
+ * shape;
+ * - a loop that writes in place and `has_lanes`, if they are otherwise known to keep apart (`apart.h`);
+ * - a plain loop that checks each element's owner (`owners.h`), if the indices only vary with the
+ * coordinates;
  * - an error, if it writes anything else. */
 #ifndef FABER_CHECK_LANES_LANE_LOOP_H
 #define FABER_CHECK_LANES_LANE_LOOP_H

@@ -1,5 +1,6 @@
-/* A lane loop that stays a plain loop. Where its lanes are not known to keep apart, a tensor of `int`s notes
- * which lane has used each element, and a second lane to use one ends the program. */
+/* A lane loop that stays a plain loop. Where its lanes are not known to keep apart, tensors of `int`s note
+ * which lane first wrote each element and which first read it. The program ends if one lane writes what
+ * another uses. */
 #ifndef FABER_CHECK_LANES_OWNERS_H
 #define FABER_CHECK_LANES_OWNERS_H
 

@@ -1,19 +1,32 @@
 #include "check/lanes/to_map.h"
 
-#include "check/lanes/elements.h"
+#include <string.h>
+
 #include "check/model/build.h"
 #include "check/model/size.h"
 #include "check/tensors/shape.h"
 #include "check/tensors/tensor.h"
 
-/* One target. */
-typedef struct Output {
-    const Target *target;
-    Expression *tensor;
-    bool is_coordinate[RANK_LIMIT]; /* by the tensor's axis */
-    bool may_be_short;
-    Expression *cell; /* a variable of the lane */
-} Output;
+/* Elements. A larger cell is better written where it lies than copied in and out. */
+enum { LARGEST_CELL = 64 };
+
+bool lane_loop_can_map(const LaneLoop *loop, const Target *target)
+{
+    const Type *type = target->base->type;
+    if (!target->is_direct || type->kind != TYPE_TENSOR)
+        return false;
+    for (size_t axis = 0; axis < loop->domain.rank; axis++)
+        if (target->axes[axis] != axis || type->sizes[axis] != loop->domain.sizes[axis])
+            return false;
+    int64_t count = 1;
+    for (size_t axis = loop->domain.rank; axis < type->rank; axis++) {
+        int64_t size = 0;
+        if (!size_is_constant(type->sizes[axis], &size) || size > LARGEST_CELL || count * size > LARGEST_CELL)
+            return false;
+        count *= size;
+    }
+    return true;
+}
 
 static Expression *slice_of(Checker *checker, Expression *tensor, const Subscript *subscripts, Span span)
 {
@@ -32,63 +45,39 @@ static Expression *slice_of(Checker *checker, Expression *tensor, const Subscrip
     return slice;
 }
 
-static bool is_known_to_cover(const Size *size, const Size *extent)
+/* The target's type, with one axis for all those of the loop. */
+static const Type *stack_type(Checker *checker, const LaneLoop *loop, const Target *target)
 {
-    int64_t available = 0;
-    int64_t needed = 0;
-    return size == extent ||
-           (size_is_constant(size, &available) && size_is_constant(extent, &needed) && needed <= available);
+    const Type *type = target->base->type;
+    Shape shape = {1, {shape_count(checker, &loop->domain)}};
+    for (size_t axis = loop->domain.rank; axis < type->rank; axis++)
+        shape.sizes[shape.rank++] = type->sizes[axis];
+    return type_shaped(checker, type->element, &shape);
 }
 
-/* Declares the cell at the start of `body`, and makes each access use it. */
-static Output make_cell(Checker *checker, const LaneLoop *loop, const Target *target, Block *body)
+/* Gives `lane` a parameter for the cell, and makes each access use a copy of that. */
+static Expression *make_cell(Checker *checker, const LaneLoop *loop, const Target *target, const Type *stack,
+                             Function *lane)
 {
     Span span = loop->statement->span;
-    Output output = {.target = target, .tensor = build_copy(checker, target->base, span)};
-    const Type *type = output.tensor->type;
-    Expression *position = build_variable(checker, slot_of(loop->statement->variable), span);
-    Expression *is_inside = build_boolean(checker, true, span);
-    Subscript own[RANK_LIMIT] = {0};
-    for (size_t i = 0; i < loop->domain.rank; i++) {
-        size_t axis = target->axes[i];
-        output.is_coordinate[axis] = true;
-        own[axis].start = elements_coordinate(checker, &loop->domain, position, i);
-        if (is_known_to_cover(type->sizes[axis], loop->domain.sizes[i]))
-            continue;
-        output.may_be_short = true;
-        is_inside = build_and(checker, is_inside,
-                              build_comparison(checker, INTRINSIC_LESS, own[axis].start,
-                                               build_size(checker, type->sizes[axis], span)));
-    }
-    Expression *before = slice_of(checker, output.tensor, own, span);
-    output.cell =
-        emit_temporary(checker, body, before->type,
-                       output.may_be_short ? build_conditional(checker, is_inside, before,
-                                                               build_zero(checker, before->type, span))
-                                           : before,
-                       span);
-
+    Shape shape = {.rank = stack->rank - 1};
+    memcpy(shape.sizes, stack->sizes + 1, shape.rank * sizeof *shape.sizes);
+    Slot *before =
+        build_slot(checker, SLOT_PARAMETER, "cell", type_shaped(checker, stack->element, &shape), span);
+    VECTOR_PUSH(checker->arena, &lane->parameters, (Parameter){&before->variable, false});
+    Expression *cell = emit_temporary(checker, &lane->body, before->variable.type,
+                                      build_variable(checker, before, span), span);
     for (size_t i = 0; i < target->accesses.count; i++) {
-        const Access *access = &target->accesses.items[i];
-        const Expression *first = *access->first;
+        Expression **held = target->accesses.items[i].first;
+        const Expression *first = *held;
         /* A place that is both read and written shares its inner nodes, which are then done already. */
-        if (place_root(first) != place_root(target->base))
-            continue;
-        Subscript rest[RANK_LIMIT] = {0};
-        for (size_t axis = 0, count = 0; axis < type->rank; axis++)
-            if (!output.is_coordinate[axis])
-                rest[count++] = first->subscripts[axis];
-        Span at = first->span;
-        *access->first = build_retype(
-            checker, slice_of(checker, build_copy(checker, output.cell, at), rest, at), first->type);
+        if (place_root(first) == place_root(target->base))
+            *held = build_retype(checker,
+                                 slice_of(checker, build_copy(checker, cell, first->span),
+                                          first->subscripts + loop->domain.rank, first->span),
+                                 first->type);
     }
-    for (size_t i = 0; output.may_be_short && i < target->accesses.count; i++) {
-        Block check = {0};
-        Span at = (*target->accesses.items[i].whole)->span;
-        emit_statement(checker, &check, STATEMENT_EVALUATE, at, build_copy(checker, before, at));
-        accesses_precede(checker, &target->accesses.items[i], &check);
-    }
-    return output;
+    return cell;
 }
 
 /* Each `continue` of the lane loop returns `cells`. */
@@ -106,56 +95,6 @@ static void return_early(const Block *block, Expression *cells)
     }
 }
 
-/* The cell's shape after `leading`. */
-static Shape stacked_shape(const Output *output, Shape leading)
-{
-    for (size_t i = 0; i < output->cell->type->rank; i++)
-        leading.sizes[leading.rank++] = output->cell->type->sizes[i];
-    return leading;
-}
-
-/* `cells` has a row for each lane. */
-static void store_cells(Checker *checker, const LaneLoop *loop, const Output *output, Expression *cells,
-                        Block *block)
-{
-    Span span = loop->statement->span;
-    const Type *type = output->tensor->type;
-    Shape stacked = stacked_shape(output, loop->domain);
-    cells = tensor_reshape_unchecked(checker, cells, &stacked, span);
-
-    size_t order[RANK_LIMIT];
-    Shape shape = {.rank = type->rank};
-    for (size_t i = 0; i < loop->domain.rank; i++)
-        order[output->target->axes[i]] = i;
-    bool is_in_order = true;
-    for (size_t axis = 0, next = loop->domain.rank; axis < type->rank; axis++) {
-        if (!output->is_coordinate[axis])
-            order[axis] = next++;
-        shape.sizes[axis] = stacked.sizes[order[axis]];
-        is_in_order &= order[axis] == axis;
-    }
-    if (!is_in_order)
-        cells = build_axes(checker,
-                           build_intrinsic(checker, INTRINSIC_PERMUTE,
-                                           type_shaped(checker, type->element, &shape), span, &cells, 1),
-                           order, type->rank);
-
-    Subscript common[RANK_LIMIT] = {0};
-    for (size_t axis = 0; axis < type->rank; axis++) {
-        const Size *count = shape.sizes[axis];
-        if (count == type->sizes[axis])
-            continue;
-        if (!is_known_to_cover(type->sizes[axis], count))
-            count = size_hoist(checker, block,
-                               build_arithmetic(checker, INTRINSIC_MINIMUM, build_size(checker, count, span),
-                                                build_size(checker, type->sizes[axis], span)));
-        common[axis] = (Subscript){.start = build_integer(checker, 0, span), .count = count};
-    }
-    Expression *place = slice_of(checker, output->tensor, common, span);
-    emit_assign(checker, block, place,
-                build_retype(checker, slice_of(checker, cells, common, span), place->type));
-}
-
 void lane_loop_to_map(Checker *checker, const LaneLoop *loop, const Targets *targets)
 {
     Statement *statement = loop->statement;
@@ -165,15 +104,20 @@ void lane_loop_to_map(Checker *checker, const LaneLoop *loop, const Targets *tar
     Function *lane = &instance->function;
     VECTOR_PUSH(checker->arena, &lane->parameters, (Parameter){statement->variable, false});
 
-    Shape flat = {1, {shape_count(checker, &loop->domain)}};
-    Output *outputs = ARENA_ARRAY(checker->arena, Output, targets->count);
+    Block block = {0};
     Expression **cells = ARENA_ARRAY(checker->arena, Expression *, targets->count);
     const Type **stacks = ARENA_ARRAY(checker->arena, const Type *, targets->count);
+    const Type **parameters = ARENA_ARRAY(checker->arena, const Type *, targets->count + 1);
+    Expression **operands = ARENA_ARRAY(checker->arena, Expression *, targets->count + 2);
+    parameters[0] = checker->common.integer;
     for (size_t i = 0; i < targets->count; i++) {
-        outputs[i] = make_cell(checker, loop, &targets->items[i], &lane->body);
-        cells[i] = outputs[i].cell;
-        stacks[i] = type_shaped(checker, outputs[i].tensor->type->element,
-                                (Shape[]){stacked_shape(&outputs[i], flat)});
+        const Target *target = &targets->items[i];
+        stacks[i] = stack_type(checker, loop, target);
+        Expression *stack = tensor_reshape_unchecked(checker, build_copy(checker, target->base, span),
+                                                     (Shape[]){type_shape(stacks[i])}, span);
+        operands[i + 2] = prefix_split(checker, &block, stack);
+        cells[i] = make_cell(checker, loop, target, stacks[i], lane);
+        parameters[i + 1] = cells[i]->type;
     }
     Expression *result = build_tuple(checker, cells, targets->count, span);
     lane->result = result->type;
@@ -182,19 +126,22 @@ void lane_loop_to_map(Checker *checker, const LaneLoop *loop, const Targets *tar
     emit_statement(checker, &lane->body, STATEMENT_RETURN, span, result);
 
     /* It has no place: it runs at once, so it cannot miss a change to what it reads. */
-    Expression *closure = build_node(checker, EXPRESSION_CLOSURE,
-                                     type_function(checker, &checker->common.integer, 1, lane->result, NULL),
-                                     (Span){0}, NULL, 0);
-    closure->closure = lane;
-    Expression *count = build_node(checker, EXPRESSION_SIZE, checker->common.integer, span, NULL, 0);
-    count->size = flat.sizes[0];
-    Block block = {0};
+    operands[1] = build_node(checker, EXPRESSION_CLOSURE,
+                             type_function(checker, parameters, targets->count + 1, lane->result, NULL),
+                             (Span){0}, NULL, 0);
+    operands[1]->closure = lane;
+    operands[0] = build_node(checker, EXPRESSION_SIZE, checker->common.integer, span, NULL, 0);
+    operands[0]->size = shape_count(checker, &loop->domain);
     Expression *map =
         prefix_hold(checker, &block,
                     build_intrinsic(checker, INTRINSIC_MAP, type_tuple(checker, stacks, targets->count), span,
-                                    OPERANDS(count, closure)));
-    for (size_t i = 0; i < targets->count; i++)
-        store_cells(checker, loop, &outputs[i], build_member(checker, map, i, span), &block);
+                                    operands, targets->count + 2));
+    for (size_t i = 0; i < targets->count; i++) {
+        Expression *place = build_copy(checker, targets->items[i].base, span);
+        Expression *value = tensor_reshape_unchecked(checker, build_member(checker, map, i, span),
+                                                     (Shape[]){type_shape(place->type)}, span);
+        emit_assign(checker, &block, place, build_retype(checker, value, place->type));
+    }
     *statement = (Statement){
         .kind = STATEMENT_IF, .span = span, .value = build_boolean(checker, true, span), .body = block};
 }

@@ -27,17 +27,63 @@ static double estimate_work(const IrRegion *region)
     return work;
 }
 
-/* Is each carried tensor on the heap, and changed by one write that does not move it? */
-static bool writes_in_place(const IrRegion *body)
+/* `versions` has the states of the carried tensors, each with the parameter that it began as. */
+static void note_version(Arena *arena, Map *versions, const IrValue *next, const IrValue *last)
 {
-    for (size_t i = 1; i < body->yields.count; i++) {
-        const IrValue *next = body->yields.items[i];
-        bool is_write = ir_defined_by(next, IR_KERNEL) || ir_defined_by(next, IR_PUT);
-        if (!ir_type_is_counted(next->type) || !is_write ||
-            next->op->operands.items[next->index] != body->parameters.items[i])
+    const IrValue *origin = map_get_pointer(versions, last);
+    if (origin)
+        map_put_pointer(arena, versions, next, origin);
+}
+
+static bool yields_same_tensors(const Map *versions, const IrRegion *region, IrValues results)
+{
+    IrValue **yields = region->yields.items + region->yields.count - results.count;
+    for (size_t i = 0; i < results.count; i++)
+        if (map_get_pointer(versions, yields[i]) != map_get_pointer(versions, results.items[i]))
             return false;
+    return true;
+}
+
+/* Do only loads and stores reach the carried tensors? Any other owner of one would make a write copy it. */
+static bool keeps_in_place(Arena *arena, Map *versions, const IrRegion *region)
+{
+    IR_EACH_OP (op, region) {
+        bool is_loop = op->code == IR_LOOP;
+        size_t written = op->code == IR_PUT ? 1 : op->code == IR_KERNEL ? ir_written_count(op) : 0;
+        for (size_t i = 0; i < written; i++)
+            note_version(arena, versions, op->results.items[i], op->operands.items[i]);
+        for (size_t i = 1; is_loop && i < op->operands.count; i++) {
+            note_version(arena, versions, op->regions[0]->parameters.items[i], op->operands.items[i]);
+            note_version(arena, versions, op->results.items[i - 1], op->operands.items[i]);
+        }
+        for (size_t i = written;
+             !is_loop && op->code != IR_LOAD && op->code != IR_DIM && i < op->operands.count; i++)
+            if (map_get_pointer(versions, op->operands.items[i]))
+                return false;
+        for (int arm = 0; arm < 2 && (op->code == IR_IF || (is_loop && !arm)); arm++) {
+            const IrRegion *inner = op->regions[arm];
+            if (!keeps_in_place(arena, versions, inner))
+                return false;
+            for (size_t i = 0; !is_loop && !arm && i < op->results.count; i++)
+                note_version(arena, versions, op->results.items[i], inner->yields.items[i]);
+            if (!yields_same_tensors(versions, inner, op->results))
+                return false;
+        }
     }
     return true;
+}
+
+/* Is each carried tensor on the heap, and changed only by writes that do not move it? */
+static bool writes_in_place(Arena *arena, const IrRegion *body)
+{
+    Map versions = {0};
+    IrValues carried = ir_values_from(body->parameters, 1);
+    for (size_t i = 0; i < carried.count; i++) {
+        if (!ir_type_is_counted(carried.items[i]->type))
+            return false;
+        map_put_pointer(arena, &versions, carried.items[i], carried.items[i]);
+    }
+    return keeps_in_place(arena, &versions, body) && yields_same_tensors(&versions, body, carried);
 }
 
 static void print_task(Emitter *emitter, const IrRegion *body, const char *name, IrValues packed)
@@ -74,7 +120,7 @@ bool emit_parallel_loop(Emitter *emitter, const IrOp *op)
     const IrValue *count = op->operands.items[0];
     /* The callers of a NaN are followed on one thread only. */
     if (emitter->unit->target.is_device || emitter->unit->checks_nan ||
-        !(op->attributes.integer & IR_LOOP_INDEPENDENT) || !writes_in_place(body))
+        !(op->attributes.integer & IR_LOOP_INDEPENDENT) || !writes_in_place(emitter->arena, body))
         return false;
     double fewest = WORTH_THREADS / (estimate_work(body) + 1) + 2;
     if (ir_is_constant(count) && (double)count->integer < fewest)

@@ -130,6 +130,19 @@ static void learn_floor_quotient(Facts *facts, const IrValue *quotient, const Ir
     facts_learn(facts, facts_form(facts, dividend), 1 - divisor, multiple);
 }
 
+/* An index that wraps around is seldom past the end by more than once. */
+static void derive_wrapped(Facts *facts, const IrValue *remainder, const IrValue *dividend,
+                           const IrValue *divisor)
+{
+    Linear whole = facts_form(facts, dividend);
+    Linear period = facts_form(facts, divisor);
+    Linear excess = linear_combine(1, &whole, -1, &period);
+    if (facts_prove(facts, whole, 1, period))
+        set_form(facts, remainder, whole, true);
+    else if (facts_prove(facts, period, 0, whole) && facts_prove(facts, excess, 1, period))
+        set_form(facts, remainder, excess, true);
+}
+
 static void derive_division(Facts *facts, const IrOp *op)
 {
     const IrValue *result = op->results.items[0];
@@ -156,6 +169,8 @@ static void derive_division(Facts *facts, const IrOp *op)
         learn_floor_quotient(facts, result, dividend, divisors.least);
     else
         learn_order(facts, result, 0, dividend);
+    if (op->code == IR_REMAINDER)
+        derive_wrapped(facts, result, dividend, divisor);
 }
 
 /* Choices. */

@@ -39,6 +39,7 @@ typedef struct Prover {
     /* Of the function at hand. */
     Facts facts;
     IrValue **replacements; /* by id */
+    const Linear **sums;    /* by id: what a value is better computed as */
     Map verdicts;           /* a check or an `if` → the constant that its condition is, or NULL */
     unsigned *refuted;      /* by the id of a carried value: a bit for each Invariant */
     bool *is_from_data;     /* by id: it depends on more than constants, axes and loops over them */
@@ -60,6 +61,7 @@ static void define_all(Prover *prover, IrValues values, bool is_from_data)
         if (facts_cover(value))
             facts_define(&prover->facts, value);
         prover->replacements[value->id] = NULL;
+        prover->sums[value->id] = NULL;
         prover->is_from_data[value->id] = is_from_data;
     }
 }
@@ -260,6 +262,26 @@ static void note_arguments(Prover *prover, const IrOp *call)
     }
 }
 
+/* A remainder, or an index that went through `i32`, hides from the vectorizer that it rises with a loop's.
+ * Gives the sum that it is known to equal, or NULL. */
+static const Linear *plainer_sum(Facts *facts, const IrOp *op)
+{
+    const IrValue *result = op->results.items[0];
+    bool widens = op->code == IR_CONVERT && result->type->element == IR_I64 &&
+                  op->operands.items[0]->type->element == IR_I32;
+    const Knowledge *known = facts_about(facts, result);
+    if ((!widens && op->code != IR_REMAINDER) || !known->form || !known->is_exact)
+        return NULL;
+    bool has_index = false;
+    for (int i = 0; i < known->form->count; i++) {
+        const IrType *type = known->form->terms[i].value->type;
+        if (type->kind != IR_TYPE_SCALAR || !ir_element_is_integer(type->element))
+            return NULL;
+        has_index |= type->element == IR_I64;
+    }
+    return has_index ? known->form : NULL;
+}
+
 static void visit_plain(Prover *prover, const IrOp *op)
 {
     define_all(prover, op->results, depends_on_data(prover, op));
@@ -274,7 +296,8 @@ static void visit_plain(Prover *prover, const IrOp *op)
     else if (prover->bounds_workspace) /* the operand that loses may be the one with the better bound */
         chosen = NULL;
     prover->replacements[result->id] = chosen;
-    prover->has_findings |= chosen != NULL;
+    prover->sums[result->id] = chosen || prover->bounds_workspace ? NULL : plainer_sum(&prover->facts, op);
+    prover->has_findings |= chosen || prover->sums[result->id];
 }
 
 static void visit_ops(Prover *prover, const IrRegion *region)
@@ -294,6 +317,18 @@ static void visit_ops(Prover *prover, const IrRegion *region)
     }
 }
 
+static IrValue *build_sum(IrRewriter *rewriter, const Linear *sum, IrElement element)
+{
+    IrBuilder *builder = rewriter->builder;
+    IrValue *total = ir_index(builder, 0);
+    for (int i = sum->count; i--;) {
+        IrValue *term = ir_convert(builder, rewriter->map[sum->terms[i].value->id], IR_I64);
+        total =
+            ir_add(builder, total, ir_multiply(builder, term, ir_index(builder, sum->terms[i].coefficient)));
+    }
+    return ir_convert(builder, ir_add(builder, total, ir_index(builder, (int64_t)sum->constant)), element);
+}
+
 static bool apply_findings(IrRewriter *rewriter, const IrOp *op)
 {
     const Prover *prover = rewriter->context;
@@ -304,10 +339,14 @@ static bool apply_findings(IrRewriter *rewriter, const IrOp *op)
                     ir_copy_region(rewriter, op->regions[!verdict->integer], IR_NO_VALUES));
         return verdict;
     }
-    IrValue *replacement = op->results.count == 1 ? prover->replacements[op->results.items[0]->id] : NULL;
-    if (replacement)
-        ir_bind(rewriter, op->results, IR_VALUES(ir_mapped(rewriter, replacement)));
-    return replacement;
+    const IrValue *result = op->results.count == 1 ? op->results.items[0] : NULL;
+    IrValue *replacement = result ? prover->replacements[result->id] : NULL;
+    const Linear *sum = result ? prover->sums[result->id] : NULL;
+    if (replacement || sum)
+        ir_bind(rewriter, op->results,
+                IR_VALUES(sum ? build_sum(rewriter, sum, result->type->element)
+                              : ir_mapped(rewriter, replacement)));
+    return replacement || sum;
 }
 
 static void prove_function(Prover *prover, IrFunction *function, const Range *arguments)
@@ -315,6 +354,7 @@ static void prove_function(Prover *prover, IrFunction *function, const Range *ar
     Arena *arena = arena_create();
     prover->facts = facts_create(arena, function);
     prover->replacements = ARENA_ARRAY(arena, IrValue *, function->value_count);
+    prover->sums = ARENA_ARRAY(arena, const Linear *, function->value_count);
     prover->verdicts = (Map){0};
     prover->refuted = ARENA_ARRAY(arena, unsigned, function->value_count);
     prover->is_from_data = ARENA_ARRAY(arena, bool, function->value_count);

@@ -12,15 +12,22 @@
  * whose rows might loop or index differently from each other stays as it is. */
 #include "ir/rewrite.h"
 #include "ir/runs.h"
+#include "passes/loops/loops.h"
 #include "passes/vectorize/registers.h"
 #include "passes/vectorize/variation.h"
 
 enum {
     FEWEST_ROWS = 4,
-    BLOCK_ROWS = 256,      /* that a thread takes at a time */
-    FEW_TRANSPOSED = 32,   /* elements of a row, in and out. A longer row fills vectors by itself, … */
-    OPS_PER_TRANSPOSED = 2 /* … so transposing it must be repaid by arithmetic. */
+    BLOCK_ROWS = 256,        /* that a thread takes at a time */
+    INNER_BLOCK_ROWS = 8192, /* the same, inside a loop that is likely to have the threads itself */
+    FEW_TRANSPOSED = 32,     /* elements of a row, in and out. A longer row fills vectors by itself, … */
+    OPS_PER_TRANSPOSED = 2   /* … so transposing it must be repaid by arithmetic. */
 };
+
+typedef struct Widener {
+    uint32_t value_count; /* of the old function */
+    int64_t block_rows;
+} Widener;
 
 /* A function of (first row, count, stacks…, captures…) that runs the loop over those rows. */
 static IrFunction *outline(IrModule *module, const IrOp *loop, IrValues captures, uint32_t value_count)
@@ -73,20 +80,20 @@ static IrValues run_rows(IrBuilder *builder, const IrFunction *rows, IrValue *fi
     return ir_inline_call(&(IrRewriter){.builder = builder}, rows, arguments);
 }
 
-static IrValues run_blocks(IrBuilder *builder, const IrFunction *rows, IrValues operands, IrValues captures)
+static IrValues run_blocks(IrBuilder *builder, const IrFunction *rows, IrValues operands, IrValues captures,
+                           int64_t block_rows)
 {
     IrValue *count = operands.items[0];
     IrValues stacks = ir_values_from(operands, 1);
-    if (!builder->module->target.has_threads ||
-        (ir_is_constant(count) && count->integer < 2 * (int64_t)BLOCK_ROWS))
+    if (!builder->module->target.has_threads || (ir_is_constant(count) && count->integer < 2 * block_rows))
         return run_rows(builder, rows, ir_index(builder, 0), count, stacks, captures);
     Span span = builder->span;
-    IrValue *size = ir_index(builder, BLOCK_ROWS);
+    IrValue *size = ir_index(builder, block_rows);
     IrValue *blocks =
-        ir_binary(builder, IR_DIVIDE, ir_add(builder, count, ir_index(builder, BLOCK_ROWS - 1)), size);
+        ir_binary(builder, IR_DIVIDE, ir_add(builder, count, ir_index(builder, block_rows - 1)), size);
     IrRegion *body = ir_loop_begin(builder, stacks);
     IrValue *first = ir_multiply(builder, body->parameters.items[0], size);
-    if (!ir_is_constant(count) || count->integer % BLOCK_ROWS)
+    if (!ir_is_constant(count) || count->integer % block_rows)
         size = ir_binary(builder, IR_MINIMUM, ir_subtract(builder, count, first), size);
     IrValues yields = IR_VALUES(ir_bool(builder, true));
     ir_values_extend(builder->arena, &yields,
@@ -103,21 +110,28 @@ static bool widen_map(IrRewriter *rewriter, const IrOp *op)
     IrBuilder *builder = rewriter->builder;
     if (op->code != IR_LOOP || !(op->attributes.integer & IR_LOOP_INDEPENDENT) || !op->regions[0]->runs_often)
         return false;
+    Widener *widener = rewriter->context;
+    if (loops_writes_rows(op->regions[0])) {
+        int64_t outside = widener->block_rows;
+        widener->block_rows = INNER_BLOCK_ROWS;
+        ir_copy_op(rewriter, op);
+        widener->block_rows = outside;
+        return true;
+    }
     int64_t count = ir_iterations(op);
     if (count != IR_DYNAMIC && count < FEWEST_ROWS)
         return false;
     IrValues captures = ir_captures(builder->arena, op);
-    IrFunction *rows = outline(builder->module, op, captures, *(const uint32_t *)rewriter->context);
+    IrFunction *rows = outline(builder->module, op, captures, widener->value_count);
     if (!put_in_lanes(builder->module, rows, count))
         return false;
-    ir_bind(
-        rewriter, op->results,
-        run_blocks(builder, rows, ir_mapped_all(rewriter, op->operands), ir_mapped_all(rewriter, captures)));
+    ir_bind(rewriter, op->results,
+            run_blocks(builder, rows, ir_mapped_all(rewriter, op->operands),
+                       ir_mapped_all(rewriter, captures), widener->block_rows));
     return true;
 }
 
 void lanes_function(IrModule *module, IrFunction *function)
 {
-    uint32_t value_count = function->value_count;
-    ir_rewrite_function(module, function, widen_map, &value_count);
+    ir_rewrite_function(module, function, widen_map, &(Widener){function->value_count, BLOCK_ROWS});
 }
