@@ -350,7 +350,8 @@ static bool allow_mut(Checker *checker, Matching *matching, size_t index, const 
         }
     }
     /* As with their own methods, `const` does not protect what a collection holds. */
-    return place_allow_write(checker, value,
+    return markers_allow_change(checker, value) &&
+           place_allow_write(checker, value,
                              is_library || original->kind == TYPE_LIST || type_collection(original));
 }
 

@@ -9,7 +9,9 @@ typedef struct Surveyor {
     const LaneLoop *loop;
     Survey survey;
     size_t shelters; /* how many `try`s and closures are around this point, to take a failure */
-    Map seen;        /* by the address of a pointer to a node, since nodes may be shared */
+    VECTOR(const Function *) callees; /* the user's, whose top-level variables are the lane's too */
+    bool is_in_callee;
+    Map seen; /* by the address of a pointer to a node, since nodes may be shared */
 } Surveyor;
 
 bool accesses_is_outer(const LaneLoop *loop, const Variable *variable)
@@ -83,7 +85,10 @@ static void visit_place(Surveyor *surveyor, Expression **held, Expression **writ
         }
     }
     access.base = without_retyping(access.base);
-    if (accesses_is_outer(surveyor->loop, &place_root(*held)->variable))
+    const Slot *root = place_root(*held);
+    if (surveyor->is_in_callee)
+        access.first = NULL;
+    if (surveyor->is_in_callee ? root->is_global : accesses_is_outer(surveyor->loop, &root->variable))
         VECTOR_PUSH(surveyor->checker->arena, &surveyor->survey.accesses, access);
 }
 
@@ -115,7 +120,10 @@ static void visit(Surveyor *surveyor, Expression **held, Expression **writer)
         visit_sheltered(surveyor, &node->closure->body);
     else if (node->kind == EXPRESSION_SLICE)
         visit_indices(surveyor, node);
-    surveyor->survey.calls_users |= callee && span_is_user(callee->span);
+    if (callee && span_is_user(callee->span) && !map_get_pointer(&surveyor->seen, callee)) {
+        map_put_pointer(surveyor->checker->arena, &surveyor->seen, callee, callee);
+        VECTOR_PUSH(surveyor->checker->arena, &surveyor->callees, callee);
+    }
     surveyor->survey.may_fail |= !surveyor->shelters && may_throw(node);
     for (size_t i = 0; i < node->operands.count; i++)
         visit(surveyor, &node->operands.items[i],
@@ -143,6 +151,9 @@ Survey accesses_survey(Checker *checker, const LaneLoop *loop)
 {
     Surveyor surveyor = {.checker = checker, .loop = loop};
     visit_block(&surveyor, &loop->statement->body);
+    surveyor.is_in_callee = true;
+    for (size_t i = 0; i < surveyor.callees.count; i++)
+        visit_sheltered(&surveyor, &surveyor.callees.items[i]->body);
     return surveyor.survey;
 }
 

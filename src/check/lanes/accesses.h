@@ -7,7 +7,8 @@
 /* One use. In `a.b[i][j]` the *base* is `a.b`, and `[i]` is the first index. */
 typedef struct Access {
     Expression **whole; /* where the place is held */
-    Expression **first; /* where its first index, a SLICE or an ELEMENT, is held; NULL if it has none */
+    Expression **first; /* where its first index, a SLICE or an ELEMENT, is held; NULL if it has none,
+                         * or is in a function that the lane calls */
     const Expression *base;
     Expression **carrier; /* statements that must precede the access can be put before this expression */
     bool is_write;
@@ -28,9 +29,8 @@ typedef VECTOR(Target) Targets;
 
 typedef struct Survey {
     Accesses accesses;
-    Map counted;      /* the variable of an inner STATEMENT_FOR → that statement */
-    bool may_fail;    /* a failure may leave the lane */
-    bool calls_users; /* so a top-level variable may be read out of sight */
+    Map counted;   /* the variable of an inner STATEMENT_FOR → that statement */
+    bool may_fail; /* a failure may leave the lane */
 } Survey;
 
 Survey accesses_survey(Checker *checker, const LaneLoop *loop);

@@ -107,8 +107,6 @@ static Window of_outer(Study *study, const Variable *variable)
         return fixed(study, slot->size);
     if (slot->known)
         return of_expression(study, slot->known);
-    if (slot->is_global && slot->is_rewritten)
-        return (Window){0};
     if (!map_get_pointer(&study->symbols, variable))
         map_put_pointer(study->checker->arena, &study->symbols, variable,
                         size_of_symbol(study->sizes, size_new_symbol(study->sizes, SYMBOL_RUN_TIME,

@@ -229,7 +229,7 @@ static void finish_loop(Checker *checker, const LaneLoop *loop)
         Target target = {0};
         if (!is_new || !(is_valid = study_target(checker, loop, &survey, access, &target)))
             continue;
-        are_apart &= target.is_apart && !(survey.calls_users && place_root(target.base)->is_global);
+        are_apart &= target.is_apart;
         can_map &= !has_blanks(target.base) && lane_loop_can_map(loop, &target);
         VECTOR_PUSH(checker->arena, &targets, target);
     }

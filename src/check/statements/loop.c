@@ -370,6 +370,7 @@ static void check_for(Checker *checker, const TreeStatement *tree)
     Bounds bounds = {build_member(checker, subject, 0, written->span),
                      build_member(checker, subject, 1, written->span),
                      build_member(checker, subject, 2, written->span)};
+    conflict_range(checker, &bounds, written->span);
     check_integers(checker, tree, bounds, build_member(checker, subject, 3, written->span));
 }
 

@@ -10,15 +10,14 @@ static const struct {
     bool is_type;
     MessageId feature;
 } names[] = {
-    {"d64", true, MESSAGE_FEATURE_DECIMALS},         {"inf", true, MESSAGE_FEATURE_UNBOUNDED_INTEGERS},
-    {"b8", true, MESSAGE_FEATURE_RAW_BITS},          {"b16", true, MESSAGE_FEATURE_RAW_BITS},
-    {"b32", true, MESSAGE_FEATURE_RAW_BITS},         {"b64", true, MESSAGE_FEATURE_RAW_BITS},
-    {"char", true, MESSAGE_FEATURE_CHARACTERS},      {"record", true, MESSAGE_FEATURE_RECORDS},
-    {"ledger", true, MESSAGE_FEATURE_RECORDS},       {"queue", true, MESSAGE_FEATURE_CHANNELS},
-    {"channel", true, MESSAGE_FEATURE_CHANNELS},     {"sink", true, MESSAGE_FEATURE_SINKS},
-    {"trap", true, MESSAGE_FEATURE_TRAP_BLOCKS},     {"IoFault", true, MESSAGE_FEATURE_FAULT_TYPES},
-    {"thread", false, MESSAGE_FEATURE_LANE_RETURNS}, {"embed", false, MESSAGE_FEATURE_EMBEDDING},
-    {"expanded", false, MESSAGE_FEATURE_EXPANSION},
+    {"d64", true, MESSAGE_FEATURE_DECIMALS},     {"inf", true, MESSAGE_FEATURE_UNBOUNDED_INTEGERS},
+    {"b8", true, MESSAGE_FEATURE_RAW_BITS},      {"b16", true, MESSAGE_FEATURE_RAW_BITS},
+    {"b32", true, MESSAGE_FEATURE_RAW_BITS},     {"b64", true, MESSAGE_FEATURE_RAW_BITS},
+    {"char", true, MESSAGE_FEATURE_CHARACTERS},  {"record", true, MESSAGE_FEATURE_RECORDS},
+    {"ledger", true, MESSAGE_FEATURE_RECORDS},   {"queue", true, MESSAGE_FEATURE_CHANNELS},
+    {"channel", true, MESSAGE_FEATURE_CHANNELS}, {"sink", true, MESSAGE_FEATURE_SINKS},
+    {"trap", true, MESSAGE_FEATURE_TRAP_BLOCKS}, {"IoFault", true, MESSAGE_FEATURE_FAULT_TYPES},
+    {"embed", false, MESSAGE_FEATURE_EMBEDDING}, {"expanded", false, MESSAGE_FEATURE_EXPANSION},
 };
 
 Expression *left_out_report(Checker *checker, Span span, const char *written, MessageId feature)
@@ -33,6 +32,8 @@ bool left_out_name(Checker *checker, TreeName name, bool is_type)
     /* In an older file, an unknown value is more likely a slip. */
     if (!is_type && !checker->frame->module->file->is_current)
         return false;
+    if (!is_type && locale_term(checker->frame->module->file->locale, name.name) == TERM_THREAD)
+        return left_out_report(checker, name.span, name.name->text, MESSAGE_FEATURE_LANE_RETURNS);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (names[i].is_type == is_type && name_is(name.name, names[i].name))
             return left_out_report(checker, name.span, names[i].name, names[i].feature);

@@ -19,22 +19,27 @@ static const TreeField *field_at(const Expression *place)
     return is_declared ? whole->declaration->fields.items[place->member].tree : NULL;
 }
 
+bool markers_allow_change(Checker *checker, const Expression *place)
+{
+    const Slot *root = place_root(place);
+    if (!root || !root->is_view)
+        return true;
+    report_error(
+        checker, place->span,
+        MESSAGE(MESSAGE_WRITES_THROUGH_VIEW, root->variable.name, spell_keyword(checker, KEYWORD_REF)));
+    return false;
+}
+
 bool markers_allow_assignment(Checker *checker, Expression *place)
 {
     place = expression_core(place);
     while (place->kind == EXPRESSION_RETYPE)
         place = place->operands.items[0];
-    const Slot *root = place_root(place);
     const TreeField *field = in_library(checker) ? NULL : field_at(place);
     if (field && field->is_fixed) {
         report_error(checker, place->span, MESSAGE(MESSAGE_WRITES_FIXED_FIELD, field->name.name->text));
         report_label(checker, field->name.span, MESSAGE(MESSAGE_DECLARED_HERE, field->name.name->text));
         return false;
     }
-    if (!root || !root->is_view || place->kind == EXPRESSION_VARIABLE)
-        return true;
-    report_error(
-        checker, place->span,
-        MESSAGE(MESSAGE_WRITES_THROUGH_VIEW, root->variable.name, spell_keyword(checker, KEYWORD_REF)));
-    return false;
+    return place->kind == EXPRESSION_VARIABLE || markers_allow_change(checker, place);
 }

@@ -6,6 +6,8 @@
 
 /* `argument`, which may be NULL, is for a parameter that is not `mut`. */
 void markers_refuse_mut(Checker *checker, const TreeExpression *argument);
+/* Reports a change in place to a `ref` variable. */
+bool markers_allow_change(Checker *checker, const Expression *place);
 /* Reports an assignment to a `let` field, or to a part of a `ref` variable. */
 bool markers_allow_assignment(Checker *checker, Expression *place);
 

@@ -5,6 +5,7 @@
 #include "check/upstream/conflicts.h"
 
 enum { TARGET, SOURCE };
+enum { MOST_DERIVED = 256 }; /* there could be one for each pair of names */
 
 struct Sharing {
     const Statement *statement;
@@ -24,6 +25,8 @@ typedef struct Trace {
     unsigned seen;              /* all that there have been, for a `catch` */
     Map heads;                  /* by loop: the states in which a turn has ended */
     size_t closure_depth;
+    const Map *by_statement; /* a sharing of each */
+    size_t most_sharings;
     bool has_grown, is_reported;
 } Trace;
 
@@ -35,18 +38,27 @@ static const Expression *bare(const Expression *place)
     return place;
 }
 
+static void note_places(Checker *checker, const Statement *statement, const Expression *target,
+                        const Expression *value)
+{
+    const Expression *source = bare(value);
+    const Type *type = source->type;
+    bool is_shared = type->kind == TYPE_LIST || type->kind == TYPE_TENSOR || type->form == FORM_CLASS;
+    for (size_t arm = 1; source->kind == EXPRESSION_CONDITIONAL && arm <= 2; arm++)
+        note_places(checker, statement, target, source->operands.items[arm]);
+    if (!is_shared || source->kind == EXPRESSION_SLICE || !place_root(source) ||
+        place_root(source) == place_root(target))
+        return;
+    Sharing sharing = {statement, {target, source}, checker->frame->function, checker->frame->module};
+    VECTOR_PUSH(checker->arena, &checker->sharings, arena_copy(checker->arena, &sharing, sizeof sharing));
+}
+
 static void note(Checker *checker, const TreeExpression *written, const Statement *statement,
                  const Expression *target)
 {
-    const Expression *source = statement->value ? bare(statement->value) : NULL;
-    const Type *type = source ? source->type : checker->common.void_type;
-    bool is_shared = type->kind == TYPE_LIST || type->kind == TYPE_TENSOR || type->form == FORM_CLASS;
-    if (!in_current_file(checker) || !is_shared || written->marker == TERM_COPY ||
-        source->kind == EXPRESSION_SLICE || bare(target)->kind == EXPRESSION_SLICE || !place_root(source) ||
-        !place_root(target) || place_root(source) == place_root(target))
-        return;
-    Sharing sharing = {statement, {bare(target), source}, checker->frame->function, checker->frame->module};
-    VECTOR_PUSH(checker->arena, &checker->sharings, arena_copy(checker->arena, &sharing, sizeof sharing));
+    if (in_current_file(checker) && statement->value && written->marker != TERM_COPY &&
+        bare(target)->kind != EXPRESSION_SLICE && place_root(target))
+        note_places(checker, statement, bare(target), statement->value);
 }
 
 void sharing_note_binding(Checker *checker, const TreeBinding *tree, const Statement *statement)
@@ -189,6 +201,26 @@ static void trace_exit(Trace *trace)
     trace->state = 0;
 }
 
+/* After `b ← a` and `c ← b`, `c` shares with `a` too. */
+static void pass_on(Trace *trace, const Statement *statement)
+{
+    Checker *checker = trace->checker;
+    const Sharing *next = map_get_pointer(trace->by_statement, statement);
+    for (int side = TARGET; next && trace->state & SHARED && side <= SOURCE; side++) {
+        Sharing derived = *next;
+        derived.places[SOURCE] = trace->sharing->places[!side];
+        bool is_new = is_same_place(next->places[SOURCE], trace->sharing->places[side]) &&
+                      place_root(derived.places[SOURCE]) != place_root(derived.places[TARGET]) &&
+                      checker->sharings.count < trace->most_sharings;
+        for (size_t i = 0; is_new && i < checker->sharings.count; i++)
+            is_new = checker->sharings.items[i]->statement != statement ||
+                     !is_same_place(checker->sharings.items[i]->places[SOURCE], derived.places[SOURCE]);
+        if (is_new)
+            VECTOR_PUSH(checker->arena, &checker->sharings,
+                        arena_copy(checker->arena, &derived, sizeof derived));
+    }
+}
+
 static void trace_statement(Trace *trace, const Statement *statement)
 {
     if (statement->kind == STATEMENT_WHILE || statement->kind == STATEMENT_FOR) {
@@ -197,6 +229,7 @@ static void trace_statement(Trace *trace, const Statement *statement)
         return;
     }
     trace_expression(trace, statement->value);
+    pass_on(trace, statement);
     if (statement == trace->sharing->statement) {
         trace->state = SHARED;
         trace->seen |= SHARED;
@@ -222,14 +255,35 @@ static void trace_block(Trace *trace, const Block *block)
         trace_statement(trace, block->items[i]);
 }
 
+/* `last_taker` has, for a variable, the last sharing that has it as its source. */
+static bool may_matter(const Sharing *sharing, const Map *last_taker)
+{
+    for (int side = TARGET; side <= SOURCE; side++) {
+        const Slot *root = place_root(sharing->places[side]);
+        const Sharing *taker = map_get_pointer(last_taker, root);
+        if (root->is_rewritten || (taker && taker != sharing))
+            return true;
+    }
+    return false;
+}
+
 void sharing_finish(Checker *checker)
 {
+    Map by_statement = {0};
+    Map last_taker = {0};
+    for (size_t i = 0; i < checker->sharings.count; i++) {
+        const Sharing *sharing = checker->sharings.items[i];
+        map_put_pointer(checker->arena, &by_statement, sharing->statement, sharing);
+        map_put_pointer(checker->arena, &last_taker, place_root(sharing->places[SOURCE]), sharing);
+    }
+    size_t most_sharings = checker->sharings.count + MOST_DERIVED;
     for (size_t i = 0; i < checker->sharings.count; i++) {
         const Sharing *sharing = checker->sharings.items[i];
         Trace trace = {.checker = checker,
                        .sharing = sharing,
-                       .has_grown = place_root(sharing->places[TARGET])->is_rewritten ||
-                                    place_root(sharing->places[SOURCE])->is_rewritten};
+                       .by_statement = &by_statement,
+                       .most_sharings = most_sharings,
+                       .has_grown = may_matter(sharing, &last_taker)};
         while (trace.has_grown && !trace.is_reported) {
             trace.has_grown = false;
             trace_block(&trace, &sharing->function->body);

@@ -92,6 +92,8 @@ Expression *widths_store(Checker *checker, Expression *value, const Type *type)
 {
     if (value->type == type || value->type->kind != TYPE_INTEGER || type->kind != TYPE_INTEGER)
         return value;
+    if (type->form != FORM_WRAPPING || type->bits > value->type->bits)
+        value = widths_use(checker, value);
     if (type->form == FORM_SATURATING && value->kind == EXPRESSION_INTEGER &&
         wide_fits(wide_value(value), type))
         return convert_elements(checker, value, type, value->span);

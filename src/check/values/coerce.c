@@ -438,6 +438,8 @@ Expression *coerce_index(Checker *checker, Expression *value)
 {
     value = tensor_unwrap(checker, value);
     const Type *type = value->type;
+    if (type->form == FORM_WRAPPING)
+        value = widths_use(checker, value);
     if (type->kind == TYPE_INTEGER && type->bits < 64)
         return convert_elements(checker, value, checker->common.integer, value->span);
     return coerce_settled(checker, coerce(checker, value, checker->common.integer));

@@ -14,6 +14,7 @@
 #include "check/tensors/index.h"
 #include "check/tensors/shape.h"
 #include "check/upstream/sugar.h"
+#include "check/upstream/widths.h"
 #include "check/values/coerce.h"
 #include "check/values/convert.h"
 #include "check/values/expression.h"
@@ -185,7 +186,8 @@ static Expression *apply_access(Checker *checker, Chain *chain, Expression *valu
     Call call = start_call(checker, chain, suffix);
     if (suffix->kind == TREE_SUFFIX_CALL)
         return end_call(checker, chain, &call, call_function_value(checker, value, &call));
-    VECTOR_PUSH(checker->arena, &call.values, value);
+    VECTOR_PUSH(checker->arena, &call.values,
+                prefix_split(checker, &chain->prefix, widths_use(checker, value)));
     return end_call(checker, chain, &call, method_call(checker, suffix->name, &call));
 }
 
