@@ -42,3 +42,24 @@ class UpstreamTest(FaberTest):
         lowered = self.succeeds(self.faber("emit", "--stage", "lower", PROGRAMS / "tour.fab"))
         ramp = lowered[lowered.index("ramp0") :]
         self.assertIn("map", ramp)
+
+    def test_a_stencil_in_place_is_parallel(self):
+        program = self.write(
+            "a.fab",
+            """main args argv {
+                const int n ← argv.length() + 100
+                var tf32[n, n] x ← vacua
+                x[1, 1] ← 1.0
+                var tf32[n, n + 1] y ← vacua
+                for from x at [i, j] thread t const v {
+                    if j > 0 then y[i, j + 1] ← x[i, j - 1] + v
+                }
+                print y
+            }""",
+        )
+        code = self.succeeds(self.faber("emit", "--target", "c", program))
+        self.assertIn("faber_parallel_map(", code)
+        vectors = self.succeeds(self.faber("emit", "--stage", "vectorize", program))
+        self.assertRegex(vectors, r"f32x\d+ = add")
+        kernels = self.succeeds(self.faber("emit", "--target", "opencl", program))
+        self.assertRegex(kernels, r"float v\d+ = v\d+ \+ v\d+;")
