@@ -226,16 +226,22 @@ static IrValue *parameter_for(Launch *launch, IrValue *value)
     return grid_add_argument(launch, &launch->builder, (IrArgument){.value = value}, value->type);
 }
 
-/* Only the host knows a size, and only that of a tensor from outside. */
-static IrValue *outline_dim(Launch *launch, const IrOp *op)
+/* Only the host knows a size, and only that of a tensor from outside: an input, or an output in any state. */
+static IrValue *outline_dim(IrRewriter *rewriter, const IrOp *op)
 {
-    bool is_outside = ir_region_within(launch->host->region, op->operands.items[0]->region);
+    Launch *launch = rewriter->context;
+    IrValue *tensor = op->operands.items[0];
+    const IrValue *memory = ir_mapped(rewriter, tensor);
+    for (size_t i = 0; i < launch->op->results.count; i++)
+        if (memory == launch->builder.function->body->parameters.items[i])
+            tensor = launch->grid->arguments.items[i].value;
+    bool is_outside = ir_region_within(launch->host->region, tensor->region);
     grid_refuse(launch, !is_outside, not_fixed);
     if (!is_outside)
         return ir_index(&launch->builder, 0);
     IrTypes types = ir_types_of(launch->host->arena, op->results);
     return parameter_for(
-        launch, ir_append(launch->host, IR_DIM, op->operands, types, &op->attributes)->results.items[0]);
+        launch, ir_append(launch->host, IR_DIM, IR_VALUES(tensor), types, &op->attributes)->results.items[0]);
 }
 
 /* For an op that gives one tensor, or a size. NULL for any other. */
@@ -247,7 +253,7 @@ static IrValue *outline_tensor_op(IrRewriter *rewriter, const IrOp *op)
     case IR_UNDEFINED: return new_array(rewriter->context, op->results.items[0]->type);
     case IR_DATA:
     case IR_PACK: return outline_elements(rewriter, op);
-    case IR_DIM: return outline_dim(rewriter->context, op);
+    case IR_DIM: return outline_dim(rewriter, op);
     case IR_RESHAPE:
     case IR_SHARE: return shared_as(rewriter, op->results.items[0]->type, operands[0]);
     case IR_PUT: {
