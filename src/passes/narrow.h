@@ -17,7 +17,7 @@ bool narrow_is_widening(const IrOp *op);
 bool narrow_has_integer_tiles(const IrTarget *target, IrElement sums, const IrValue *left,
                               const IrValue *right);
 /* Should a product convert this operand, 0 or 1, as it reads it? Otherwise the operand is read so often that
- * it repays a copy. */
+ * it repays a copy. A device converts only floats of 16 bits, and always does. */
 bool narrow_is_read_as_stored(const IrTarget *target, const IrValue *left, const IrValue *right,
                               size_t operand);
 IrValue *narrow_product(IrBuilder *builder, IrValue *left, IrValue *right);

@@ -10,7 +10,7 @@ from devices.support import PROGRAMS, QUICK_POCL, DeviceTest, find_nvrtc, oclgri
 from harness import SANITIZED, first_difference
 
 SMALL = ["columns", "numbers", "products", "reductions", "steps", "turns"]
-ALL = [*SMALL, "halves", "complex", "calling_c", "large"]
+ALL = [*SMALL, "complex", "calling_c", "large", "wide"]
 
 
 class BackendTest(DeviceTest):
@@ -30,6 +30,13 @@ class BackendTest(DeviceTest):
     def test_cuda_on_a_stand_in(self) -> None:
         self.all_agree(["turns"] if SANITIZED else ALL, "cuda", **stand_in("cuda"))
 
+    @unittest.skipIf(SANITIZED, "it emulates each instruction")
+    def test_tensor_cores_on_a_stand_in(self) -> None:
+        """sm_75 has another instruction for `f16`, and widens `bf16` as Metal and OpenCL do."""
+        for capability in ("75", "86"):
+            with self.subTest(capability):
+                self.agrees("halves", "cuda", STAND_IN_CAPABILITY=capability, **stand_in("cuda"))
+
     def test_metal_on_a_stand_in(self) -> None:
         self.all_agree(["turns"] if SANITIZED else ALL, "metal", **stand_in("metal"))
 
@@ -46,11 +53,11 @@ class BackendTest(DeviceTest):
 
     def test_cuda_on_a_gpu(self) -> None:
         self.need("cuda")
-        self.all_agree([*ALL, "attention"], "cuda")
+        self.all_agree([*ALL, "attention", "halves"], "cuda")
 
     def test_metal_on_a_gpu(self) -> None:
         self.need("metal")
-        self.all_agree([*ALL, "attention"], "metal")
+        self.all_agree([*ALL, "attention", "halves"], "metal")
 
     @unittest.skipIf(SANITIZED, "Oclgrind is not built with the sanitizers")
     def test_oclgrind_finds_no_race_and_no_bad_access(self) -> None:

@@ -20,12 +20,14 @@ main args argv {
 LARGE = """
 import from "std:make" make
 main args argv {
-    const _ b ← make.iota<tf32[4096, 4096]>().sin()
-    var _ c ← b · b
+    const _ b ← make.iota<tf32[4096, 4096]>().sqrt()
+    var _ c ← (b · b + b[0]).relu()
     for range 0‥argv.length() const i {
         c ← c * 0.5 + b
     }
-    print c[0, 0]
+    const _ h ← c ↦ tensor<f16, [4096, 4096]>
+    const _ g ← c[0‥4000, 0‥4008] ↦ tensor<bf16, [4000, 4008]>
+    print (h · h)[0, 0] ↦ f32, (g.transpose() · g)[0, 0] ↦ f32, c.softmax(1)[0, 0]
 }
 """
 
@@ -46,13 +48,30 @@ class KernelTest(DeviceTest):
                 groups = re.findall(r"groups (\d+) of a product", log.read_text())
                 self.assertGreaterEqual(int(groups[0]), 132)
 
+    def test_the_grid_stage_shows_how_a_kernel_is_shared_out(self) -> None:
+        self.write("a.fab", LARGE)
+        stage = self.succeeds(self.faber("emit", "--backend", "cuda", "--stage", "grid", "a.fab"))
+        for pattern in (
+            r"on 4194304 lanes, in groups of 256, with .*\n +for grid 0:u32, 4194304:u32",
+            r"on 1024 groups of 256, with .*\n +for groups 0:u32, 1024:u32",
+            r"for lanes 0:u32, 64:u32",
+            r"exchange <16>",
+            r"local shared",
+        ):
+            self.assertRegex(stage, pattern)
+
     @unittest.skipIf(SANITIZED or not shutil.which("ptxas"), "needs ptxas")
-    def test_a_large_product_fits_twice_with_no_spills_and_moves_16_bytes_at_once(self) -> None:
+    def test_large_products_fit_twice_with_no_spills_and_every_kernel_moves_16_bytes_at_once(self) -> None:
         self.settings["FABER_NVRTC_LIBRARY"] = find_nvrtc()
         self.write("a.fab", LARGE)
         ptx = self.succeeds(self.faber("emit", "--target", "ptx", "a.fab"))
-        self.assertRegex(ptx, r"ld\.global\.nc\.v4\.[fb]32")
-        self.assertRegex(ptx, r"st\.global\.v4\.[fb]32")
+        kernels = re.findall(r"\.entry device_\d+_kernel\(.*?\n}", ptx, re.DOTALL)
+        self.assertGreater(len(kernels), 5)
+        for kernel in kernels:
+            self.assertNotRegex(kernel, r"ld\.global\.nc\.[fbu](16|32)")
+            self.assertRegex(kernel, r"st\.global\.v4\.[fbu]32")
+        for element in ("f16", "bf16"):
+            self.assertIn(f"mma.sync.aligned.m16n8k16.row.col.f32.{element}.{element}.f32", ptx)
         result = execute(["ptxas", "-arch=sm_90", "-v", self.write("a.ptx", ptx)], self.folder)
         if "Unsupported .version" in result.stderr:
             self.skipTest("ptxas is older than NVRTC")

@@ -19,21 +19,24 @@
 #define SHARE(X) (SIDE(X) * DEPTH / 256)
 #define WIDE(X) (X##_ALIGNED < SHARE(X) ? (int)X##_ALIGNED : SHARE(X))
 #define LOADS(X) (SHARE(X) / WIDE(X))
-#define LOAD_AT(X, i) (((i)*256 + LANE) * WIDE(X))
-#define LOAD_LINE(X, i) (X##_ALONG_K ? LOAD_AT(X, i) / DEPTH : LOAD_AT(X, i) % SIDE(X))
-#define LOAD_STEP(X, i) (X##_ALONG_K ? LOAD_AT(X, i) % DEPTH : LOAD_AT(X, i) / SIDE(X))
+/* Where load `i` lies in a slab whose rows, as they are in memory, have this length. */
+#define LOAD_ROW(X, i, length) (LANE * WIDE(X) / (length) + (i) * (256 * WIDE(X) / (length)))
+#define LOAD_LINE(X, i) (X##_ALONG_K ? LOAD_ROW(X, i, DEPTH) : LANE * WIDE(X) % SIDE(X))
+#define LOAD_STEP(X, i) (X##_ALONG_K ? LANE * WIDE(X) % DEPTH : LOAD_ROW(X, i, SIDE(X)))
 
-/* Runs `clear` and then `load` for each load `i`, whose elements start at `offset`. Past the end of k there
- * is no load. Past the edge it is of the last line again, for sums that are never stored. */
+/* Runs `load` for each load `i`, whose elements start at `offset`, or past the end of k `clear`. Past the
+ * edge it loads the last line again, for sums that are never stored. */
 #define EACH_LOAD(X, start, clear, load) \
     UNROLL for (int i = 0; i < LOADS(X); i++) \
     { \
         const Index last = X##_lines - (X##_ALONG_K ? 1 : WIDE(X)), wanted = X##_first + LOAD_LINE(X, i); \
         const Index line = X##_FULL || wanted < last ? wanted : last, step = (start) + LOAD_STEP(X, i); \
         const Index offset = X##_start + line * X##_line_stride + step * X##_step_stride; \
-        clear; \
-        if (K_MULTIPLE % DEPTH == 0 || step < k) \
+        if (K_MULTIPLE % DEPTH == 0 || step < k) { \
             load; \
+        } else { \
+            clear; \
+        } \
     }
 
 #define FETCH(X, tensor, start) \

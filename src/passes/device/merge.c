@@ -102,7 +102,7 @@ static bool try_to_add(Arena *arena, Merger *merger, const IrOp *op)
 static void place_op(IrRewriter *rewriter, const IrRegion *region, const IrOp *op, Merger *merger)
 {
     Arena *arena = rewriter->builder->arena;
-    IrValues uses = steady_runs_on_host(op) ? IR_NO_VALUES : steady_uses(arena, op);
+    IrValues uses = steady_runs_on_host(op) ? IR_NO_VALUES : ir_uses(arena, op);
     bool waits = region->runs_often && can_wait(op, uses);
     bool is_barrier = steady_runs_on_host(op) || op->code == IR_CALL || op->code == IR_RUNTIME;
     bool (*hook)(IrRewriter *, const IrOp *) = rewriter->hook;

@@ -12,7 +12,7 @@ typedef struct Residence {
 
 static void visit_op(Residence *residence, const IrOp *op)
 {
-    IrValues values = steady_uses(residence->arena, op);
+    IrValues values = ir_uses(residence->arena, op);
     ir_values_extend(residence->arena, &values, op->results);
     bool is_near = steady_launches(op);
     for (size_t i = 0; i < values.count; i++)

@@ -4,7 +4,8 @@ enum {
     ENOUGH_GROUPS = 132, /* the multiprocessors of an H100 */
     SHORTEST_SPLIT = 2048,
     SHORTEST_PART = 64,
-    /* The least that src/emit/device/matmul.c gives a workgroup. */
+    LONGEST_LOAD = 8, /* elements */
+    /* The least that passes/grid/product.c gives a workgroup. */
     THIN_RESULTS = 8,
     TILE_SIDE = 32,
 };
@@ -41,12 +42,12 @@ static IrValue *in_parts(IrBuilder *builder, IrValue *x, int axis, IrValue *part
     return ir_slice(builder, windows, &slice);
 }
 
-static IrValue *sum_of_parts(IrBuilder *builder, IrValue *left, IrValue *right, int64_t part_count)
+static IrValue *sum_of_parts(IrBuilder *builder, IrValue *left, IrValue *right, int64_t part_count,
+                             IrValue *length)
 {
     int rank = left->type->rank;
     IrValue *k = ir_dim(builder, left, rank - 1);
     IrValue *parts = ir_index(builder, part_count);
-    IrValue *length = ir_binary(builder, IR_DIVIDE, k, parts);
     int parts_first[IR_MAX_RANK];
     for (int axis = 0; axis <= rank; axis++)
         parts_first[axis] = axis == rank - 2 ? rank - 1 : axis == rank - 1 ? rank - 2 : axis;
@@ -60,6 +61,19 @@ static IrValue *sum_of_parts(IrBuilder *builder, IrValue *left, IrValue *right, 
     return ir_add(builder, sum, ir_matmul(builder, rest, from_position(builder, right, rank - 2, covered)));
 }
 
+/* For at most that many parts, each as well aligned as the whole. A length that divides `k` saves the product
+ * of what is left over. */
+static int64_t choose_length(int64_t k, int64_t parts)
+{
+    int64_t unit = LONGEST_LOAD;
+    while (k % unit)
+        unit /= 2;
+    int64_t divisor = parts;
+    while (k / unit % divisor)
+        divisor--;
+    return 2 * divisor > parts ? k / divisor : (k / unit + parts - 1) / parts * unit;
+}
+
 IrValue *split_product(IrBuilder *builder, IrValue *left, IrValue *right)
 {
     int rank = left->type->rank;
@@ -69,17 +83,15 @@ IrValue *split_product(IrBuilder *builder, IrValue *left, IrValue *right)
         return NULL;
     int64_t parts = (3 * ENOUGH_GROUPS + groups - 1) / groups;
     if (k != IR_DYNAMIC) {
-        parts = parts < k / SHORTEST_PART ? parts : k / SHORTEST_PART;
-        /* A count that divides `k` saves the product of what is left over. */
-        int64_t divisor = parts;
-        while (k % divisor)
-            divisor--;
-        return sum_of_parts(builder, left, right, 2 * divisor > parts ? divisor : parts);
+        int64_t length = choose_length(k, parts < k / SHORTEST_PART ? parts : k / SHORTEST_PART);
+        return sum_of_parts(builder, left, right, k / length, ir_index(builder, length));
     }
     IrValue *is_long =
         ir_binary(builder, IR_LESS_EQUAL, ir_index(builder, SHORTEST_SPLIT), ir_dim(builder, left, rank - 1));
     IrRegion *split = ir_region_begin(builder);
-    ir_region_end(builder, IR_VALUES(sum_of_parts(builder, left, right, parts)));
+    IrValue *length =
+        ir_binary(builder, IR_DIVIDE, ir_dim(builder, left, rank - 1), ir_index(builder, parts));
+    ir_region_end(builder, IR_VALUES(sum_of_parts(builder, left, right, parts, length)));
     IrRegion *whole = ir_region_begin(builder);
     ir_region_end(builder, IR_VALUES(ir_matmul(builder, left, right)));
     return ir_if(builder, is_long, split, whole).items[0];

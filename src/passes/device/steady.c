@@ -29,13 +29,6 @@ bool steady_is_run_of_steps(const IrOp *op)
            (steady_launches(op) || ir_holds(op->regions[0], IR_CALL));
 }
 
-IrValues steady_uses(Arena *arena, const IrOp *op)
-{
-    IrValues values = ir_captures(arena, op);
-    ir_values_extend(arena, &values, op->operands);
-    return values;
-}
-
 void steady_module(IrModule *module)
 {
     static void (*const parts[])(IrModule *, IrFunction *) = {steady_gather_appends, steady_carry_totals,

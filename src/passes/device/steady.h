@@ -35,7 +35,5 @@ bool steady_runs_on_host(const IrOp *op);
 bool steady_launches(const IrOp *op);
 /* Is it a loop of the host's that runs often, and may launch? */
 bool steady_is_run_of_steps(const IrOp *op);
-/* Its operands and its captures. */
-IrValues steady_uses(Arena *arena, const IrOp *op);
 
 #endif

@@ -93,12 +93,13 @@ static std::string with_calls_for_asm(std::string source)
 {
     for (size_t at = 0; (at = source.find(" asm", at)) != std::string::npos; at++) {
         size_t length = source.find(");\n", at) - at;
-        std::string call = "ptx";
-        for (size_t i = source.find('(', at); i < at + length; i++) {
-            size_t quote = source[i] == ':' || source[i] == ',' ? source.find_first_not_of(' ', i + 1) : i;
-            size_t end = source[quote] == '"' ? source.find('"', quote + 1) : i;
-            call += quote == i || end == i ? source.substr(i, end - i + 1) : source[end + 1] == '(' ? "," : "";
-            i = end;
+        size_t operands = std::min(source.find(':', at), at + length);
+        std::string call = "ptx" + source.substr(source.find('(', at), operands - source.find('(', at));
+        for (size_t open = source.find("\"(", operands); open < at + length; open = source.find("\"(", open + 1)) {
+            size_t end = open + 1;
+            for (int depth = 1; depth; depth += (source[end] == '(') - (source[end] == ')'))
+                end++;
+            call += ", " + source.substr(open + 1, end - open);
         }
         source.replace(at + 1, length - 1, call);
     }

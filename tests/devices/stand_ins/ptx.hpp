@@ -2,7 +2,7 @@
 // driver has turned each `asm` statement into a call of `ptx`, with its text and its operands in order.
 #include <cmath>
 #include <cstring>
-#include <initializer_list>
+#include <vector>
 
 namespace instructions {
 
@@ -41,6 +41,22 @@ template <class Offer> static const Offer *gather(const Offer &offer)
     slots[side][lanes::lane] = offer;
     lanes::barrier();
     return &slots[side][lanes::lane / 32 * 32];
+}
+
+// An asynchronous copy arrives only when its lane waits, and its target holds NaNs until then.
+struct Copy {
+    char *to;
+    const void *from;
+    int bytes;
+};
+static std::vector<Copy> copies[1024];
+
+static char *in_shared_memory(const char *text, unsigned address, int alignment)
+{
+    char *place = &origin_of_shared_memory + (int)address;
+    if (reinterpret_cast<unsigned long>(place) % alignment)
+        refuse(text);
+    return place;
 }
 
 struct Fragments {
@@ -91,12 +107,30 @@ static void ptx(const char *text, unsigned short &bits, float value)
     bits = instructions::to_f16(value);
 }
 
+static void ptx(const char *text, unsigned address, const void *from, int bytes = 16)
+{
+    const char *known = bytes == 16 ? "cp.async.cg.shared.global [%0], [%1], 16;" : "cp.async.ca.shared.global [%0], [%1], %2;";
+    if (strcmp(text, known) || __CUDA_ARCH__ < 800 || reinterpret_cast<unsigned long>(from) % bytes)
+        instructions::refuse(text);
+    char *to = instructions::in_shared_memory(text, address, bytes);
+    memset(to, 0xff, bytes);
+    instructions::copies[lanes::lane].push_back({to, from, bytes});
+}
+
+static void ptx(const char *text)
+{
+    if (strcmp(text, "cp.async.wait_all;") || __CUDA_ARCH__ < 800)
+        instructions::refuse(text);
+    for (auto [to, from, bytes] : std::exchange(instructions::copies[lanes::lane], {}))
+        memcpy(to, from, bytes);
+}
+
 static void ptx(const char *text, unsigned &r0, unsigned &r1, unsigned &r2, unsigned &r3, unsigned address)
 {
     bool transposes = !strcmp(text, "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];");
     bool is_known = transposes || !strcmp(text, "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];");
-    const char *start = &instructions::origin_of_shared_memory + (int)address;
-    if (!is_known || __CUDA_ARCH__ < 750 || reinterpret_cast<unsigned long>(start) % 16)
+    const char *start = instructions::in_shared_memory(text, address, 16);
+    if (!is_known || __CUDA_ARCH__ < 750)
         instructions::refuse(text);
     struct Row {
         unsigned short at[8];
