@@ -23,20 +23,21 @@ receiver that is changed, and `=` gives a default. `scripts/std_reference.py` wr
 """
 DECLARATION = re.compile(
     r"(?P<comment>(?:^ *#.*\n)*)(?P<marks>(?:^@.*\n)*)^(?P<indent> *)(?P<kind>fn|class|const _) (?P<name>\w+)"
-    r"(?P<rest>(?:<[^(){}\n]*>)?(?:\((?:[^()]|\([^()]*\))*\)[^{\n]*)?)(?P<fields> \{\n(?:    [^#\n({]+\n)*)?",
+    r"(?P<rest>(?:<[^(){}\n]*>)?(?:\((?:[^()]|\([^()]*\))*\)[^{\n]*)?)(?P<fields> \{\n(?:    (?!fn )[^#\n{]+\n|    #.*\n(?=    (?!fn |#)))*)?",
     re.MULTILINE,
 )
 # What only std/ may write means nothing to a reader of the reference.
 PLAIN = [
     (r"\s+", " "),
     (r"\( ", "("),
-    (r" \)", ")"),
+    (r",? \)", ")"),
     (r" → (?:_|\w+_of<.*>)(?= ⇥|\s*$)", ""),
     (r"(?<=[( ])(?:_|tensor_like|like<\w+>|\w+_of<\w+>) ", ""),
     (r"constant<_> ", ""),
     (r"constant<(\w+)>", r"\1"),
     (r"\bextent\b", "int"),
     (r" optional coalesce ", " = "),
+    (r"\bsettings\.", "optim."),
 ]
 
 
@@ -48,7 +49,8 @@ class Entry:
 
 
 def prose(comment: str) -> str:
-    return "\n".join(line.strip().removeprefix("#").strip() for line in comment.splitlines())
+    text = "\n".join(line.strip().removeprefix("#").strip() for line in comment.splitlines())
+    return re.sub(r"docs/(\w+\.md)", r"[\1](\1)", text)
 
 
 def signature(found: re.Match[str], name: str, owner: str) -> str:
@@ -58,7 +60,8 @@ def signature(found: re.Match[str], name: str, owner: str) -> str:
     text = text.strip()
     if found["kind"] == "class":
         fields = [line.strip() for line in (found["fields"] or "").splitlines()[1:]]
-        listed = ", ".join(fields).replace("@ frozen,", "@ frozen")
+        listed = ", ".join(field for field in fields if not field.startswith("#"))
+        listed = listed.replace("@ frozen,", "@ frozen").replace("dense.", "")
         return f"class {name}{text} {{ {listed} }}"
     if "@ method" not in found["marks"]:
         return f"{owner}.{name}{text}" if found["indent"] else name + text
@@ -101,7 +104,7 @@ def section(path: Path, mark: str, module: str = "") -> str:
     rows = [
         "| {} | {} |\n".format(
             "<br>".join(f"`{text}`" for text in entry.signatures),
-            entry.description.replace("\n", " ").replace("|", "\\|"),
+            re.sub(r"\n+", " ", entry.description).replace("|", "\\|"),
         )
         for entry in entries(source[opening.end() :], mark) + reexported(path, source, mark)
     ]
