@@ -74,8 +74,8 @@ class ExamplesTest(FaberTest):
                 self.assertTrue(" ".join(part.split()) in text, f"{block.origin} lacks: {line}")
 
     def check(self, block, later, is_explanation):
-        if block.untested or block.language == "python":  # peers/test_docs.py runs the Python
-            return
+        if block.untested or block.language == "python" or "after_python" in block.flags:
+            return  # peers/test_docs.py runs the Python, and what needs its files
         if block.needs and (SANITIZED or not shutil.which(block.needs)):
             self.skipTest(f"needs {block.needs}, and no sanitizers")
         if block.origin:
@@ -103,6 +103,9 @@ class ExamplesTest(FaberTest):
             for index, block in enumerate(blocks):
                 with self.subTest(block.place):
                     self.check(block, blocks[index + 1 :], is_explanation=page.parent.name == "errors")
+        with self.subTest("the README shows the picture that its commands draw"):
+            drawn = scratch / str(PAGES.index(ROOT / "README.md")) / "pendulum.svg"
+            self.assertEqual(drawn.read_text(), (ROOT / "docs/pendulum.svg").read_text())
 
     def test_no_example_stands_outside_a_fence(self):
         for page in PAGES:

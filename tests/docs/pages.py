@@ -16,7 +16,7 @@ PAGES = [
     *sorted(ROOT.glob("tests/**/README.md")),
 ]
 FENCED = re.compile(r"^( *)```(.*)\n((?:.*\n)*?)\1```$", re.MULTILINE)
-FLAGS = ("error", "export", "definitions")
+FLAGS = ("error", "export", "definitions", "after_python")
 
 
 @dataclass
