@@ -9,7 +9,7 @@ import torch
 
 from docs.pages import PAGES, blocks_of
 from docs.tables import cells, definitions
-from harness import FABER, execute, first_difference
+from harness import FABER, ROOT, execute, first_difference
 
 PACKAGE = FABER.parent / "python"
 BLOCKS = [block for page in PAGES for block in blocks_of(page) if block.language == "python"]
@@ -23,6 +23,11 @@ def test_block(block, tmp_path):
     result = execute([sys.executable, "-c", block.text], tmp_path, {"PYTHONPATH": PACKAGE})
     assert result.returncode == 0, result.stderr
     assert result.stdout == (block.output or "")
+    for program in blocks_of(ROOT / block.place.partition(":")[0]):
+        if "after_python" in program.flags:
+            (tmp_path / program.name).write_text(program.text, encoding="utf-8")
+            result = execute([FABER, "run", program.name], tmp_path)
+            assert (result.returncode, result.stdout) == (0, program.output), result.stderr
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered")
