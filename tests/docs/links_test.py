@@ -8,7 +8,7 @@ from harness import ROOT
 
 FOLDERS = "bench|cmake|docs|editors|examples|locales|python|runtime|scripts|src|std|tests"
 # These are files in a user's package.
-NOT_OURS = {"src/main.fab", "locales/eo.tsv", "runtime/formats/raw.c"}  # the reader makes these
+NOT_OURS = {"src/main.fab", "runtime/formats/raw.c"}  # the reader makes these
 
 
 def anchors_of(page):
