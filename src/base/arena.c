@@ -53,14 +53,6 @@ void arena_destroy(Arena *arena)
     free(arena);
 }
 
-static char *add_chunk(Arena *arena, size_t size)
-{
-    Chunk *chunk = zeroed_or_exit(sizeof(Chunk) + size);
-    chunk->previous = arena->chunks;
-    arena->chunks = chunk;
-    return chunk->bytes;
-}
-
 /* Most of the time of a large compilation would go on faults of small pages. */
 static void ask_for_huge_pages(char *bytes, size_t size)
 {
@@ -75,6 +67,15 @@ static void ask_for_huge_pages(char *bytes, size_t size)
 #endif
 }
 
+static char *add_chunk(Arena *arena, size_t size)
+{
+    Chunk *chunk = zeroed_or_exit(sizeof(Chunk) + size);
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
+    ask_for_huge_pages(chunk->bytes, size);
+    return chunk->bytes;
+}
+
 void *arena_allocate(Arena *arena, size_t size)
 {
     /* A large request gets its own chunk, so the rest of the current one is not wasted. */
@@ -84,7 +85,6 @@ void *arena_allocate(Arena *arena, size_t size)
     if (padded > arena->remaining) {
         arena->remaining = ++arena->chunk_count > SMALL_CHUNK_COUNT ? LARGE_CHUNK_SIZE : CHUNK_SIZE;
         arena->next = add_chunk(arena, arena->remaining);
-        ask_for_huge_pages(arena->next, arena->remaining);
     }
     char *memory = arena->next;
     ASAN_POISON_MEMORY_REGION(memory + size, padded - size);

@@ -1,6 +1,7 @@
 /* Building the ops that make tensors or move their elements about, with each one's shape rule. */
 #include <assert.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "ir/builder_private.h"
 
@@ -11,14 +12,22 @@ static IrValues with_sizes(IrBuilder *builder, IrValues operands, IrValue *const
     return operands;
 }
 
+/* Equal elements get one address. The key is a hash of 128 bits, since a map would copy a longer one. */
+static const char *intern_elements(IrModule *module, const char *elements, size_t length, bool are_lasting)
+{
+    XXH128_hash_t key = XXH3_128bits(elements, length);
+    const char *known = map_get(&module->data, &key, sizeof key);
+    if (!known) {
+        known = are_lasting ? elements : arena_copy(module->arena, elements, length);
+        map_put(module->arena, &module->data, &key, sizeof key, known);
+    }
+    return known;
+}
+
 IrValue *ir_data(IrBuilder *builder, const IrType *type, const void *elements)
 {
     size_t length = (size_t)ir_type_count(type) * (size_t)ir_element_size(type->element);
-    IrAttributes attributes = {.text = map_get(&builder->module->data, elements, length), .length = length};
-    if (!attributes.text) {
-        attributes.text = arena_copy(builder->arena, elements, length);
-        map_put(builder->arena, &builder->module->data, elements, length, attributes.text);
-    }
+    IrAttributes attributes = {.text = intern_elements(builder->module, elements, length, false), .length = length};
     return ir_append_one(builder, IR_DATA, IR_NO_VALUES, type, &attributes);
 }
 
@@ -29,9 +38,7 @@ IrValue *ir_lasting_data(IrBuilder *builder, const IrType *type, const void *ele
     IrAttributes attributes = {.text = map_get(&builder->module->lasting_data, key, sizeof key),
                                .length = length};
     if (!attributes.text) {
-        attributes.text = map_get(&builder->module->data, elements, length);
-        if (!attributes.text)
-            map_put(builder->arena, &builder->module->data, elements, length, attributes.text = elements);
+        attributes.text = intern_elements(builder->module, elements, length, true);
         map_put(builder->arena, &builder->module->lasting_data, key, sizeof key, attributes.text);
     }
     return ir_append_one(builder, IR_DATA, IR_NO_VALUES, type, &attributes);

@@ -190,7 +190,6 @@ struct IrModule {
     Map watched_places;
     uint32_t watched_function_count;
     VECTOR(const IrForeign *) foreigns;
-    Buffer *data_apart; /* optional: large constants are appended here, and not printed in the C */
     IrExport *exported; /* if not NULL, the entry is a function of a C library (`export.h`) */
 };
 

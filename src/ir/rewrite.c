@@ -372,15 +372,15 @@ typedef struct CaptureSearch {
     IrValues found;
 } CaptureSearch;
 
-static void note_captures(CaptureSearch *search, IrValues used)
+static void note_captures(CaptureSearch *search, const IrRegion *region, IrValues used)
 {
     for (size_t i = 0; i < used.count; i++) {
         IrValue *value = used.items[i];
-        if (ir_is_constant(value) || map_get_pointer(&search->seen, value))
+        if (value->region == region || ir_is_constant(value) || !ir_region_within(search->outside, value->region) ||
+            map_get_pointer(&search->seen, value))
             continue;
         map_put_pointer(search->arena, &search->seen, value, value);
-        if (ir_region_within(search->outside, value->region))
-            VECTOR_PUSH(search->arena, &search->found, value);
+        VECTOR_PUSH(search->arena, &search->found, value);
     }
 }
 
@@ -388,10 +388,10 @@ static void search_regions(CaptureSearch *search, const IrOp *owner)
 {
     for (int i = 0; i < 2 && owner->regions[i]; i++) {
         IR_EACH_OP (op, owner->regions[i]) {
-            note_captures(search, op->operands);
+            note_captures(search, owner->regions[i], op->operands);
             search_regions(search, op);
         }
-        note_captures(search, owner->regions[i]->yields);
+        note_captures(search, owner->regions[i], owner->regions[i]->yields);
     }
 }
 

@@ -13,6 +13,7 @@ typedef struct Call {
 struct Liveness {
     IrFunction *function;
     bool *values; /* by id */
+    bool *ops;    /* by the id of the first result */
     bool *results;
     VECTOR(Call) calls; /* the live calls of this function */
 };
@@ -27,7 +28,7 @@ typedef struct Pruner {
     const CallGraph *graph; /* NULL when pruning one function, whose signature and calls then stay */
     Liveness *functions;    /* by id, with a graph */
     Map owners;             /* from a region to its op */
-    Map live_ops;
+    Map live_ops; /* those with no result */
     VECTOR(Pending) pending;
 } Pruner;
 
@@ -56,11 +57,19 @@ static Liveness *callee_of(const Pruner *pruner, const IrOp *op)
     return pruner->graph && op->code == IR_CALL ? &pruner->functions[op->attributes.callee->id] : NULL;
 }
 
+static bool is_live(const Pruner *pruner, const Liveness *liveness, const IrOp *op)
+{
+    return op->results.count ? liveness->ops[op->results.items[0]->id] : map_get_pointer(&pruner->live_ops, op) != NULL;
+}
+
 static void need_op(Pruner *pruner, Liveness *liveness, const IrOp *op)
 {
-    if (map_get_pointer(&pruner->live_ops, op))
+    if (is_live(pruner, liveness, op))
         return;
-    map_put_pointer(pruner->arena, &pruner->live_ops, op, op);
+    if (op->results.count)
+        liveness->ops[op->results.items[0]->id] = true;
+    else
+        map_put_pointer(pruner->arena, &pruner->live_ops, op, op);
     Liveness *callee = callee_of(pruner, op);
     if (callee) {
         VECTOR_PUSH(pruner->arena, &callee->calls, (Call){liveness, op});
@@ -193,7 +202,7 @@ static void cut_region(Pruner *pruner, const Liveness *liveness, IrRegion *regio
 {
     size_t kept = 0;
     IR_EACH_OP (op, region) {
-        if (!map_get_pointer(&pruner->live_ops, op))
+        if (!is_live(pruner, liveness, op))
             continue;
         region->ops.items[kept++] = op;
         cut_op(pruner, liveness, op);
@@ -217,6 +226,7 @@ static Liveness all_dead(Arena *arena, IrFunction *function)
 {
     return (Liveness){.function = function,
                       .values = ARENA_ARRAY(arena, bool, function->value_count),
+                      .ops = ARENA_ARRAY(arena, bool, function->value_count),
                       .results = ARENA_ARRAY(arena, bool, function->body->yields.count)};
 }
 

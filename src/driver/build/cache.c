@@ -29,7 +29,6 @@ enum {
 #define ENTRIES_FOLDER "faber-entries"
 #define MACHINE_CODE_FOLDER "machine-code"
 #define SEAL_NAME ".checksum"
-#define FILE_SIZE_LIMIT ((size_t)1 << 36)
 
 /* A key's locks. One process at a time writes it, and it is not removed while any uses it. */
 typedef enum KeyLock { WRITING, USING, KEY_LOCK_COUNT } KeyLock;
@@ -128,20 +127,17 @@ static off_t lock_byte(const char *key, KeyLock which)
 /* Covers each file's name, contents and right to run. NULL if one cannot be read. */
 static const char *checksum(Arena *arena, const char *folder)
 {
-    Arena *scratch = arena_create();
     TextList files = {0};
     TextList parts = {0};
-    folder_walk(scratch, folder, &files);
-    size_t done = 0;
-    for (Bytes bytes; done < files.count && file_read(scratch, files.items[done], FILE_SIZE_LIMIT, &bytes);
-         done++) {
-        VECTOR_PUSH(scratch, &parts, files.items[done] + strlen(folder));
-        VECTOR_PUSH(scratch, &parts, access(files.items[done], X_OK) ? "data" : "program");
-        VECTOR_PUSH(scratch, &parts, digest_bytes(scratch, bytes));
+    folder_walk(arena, folder, &files);
+    for (size_t i = 0; i < files.count; i++) {
+        VECTOR_PUSH(arena, &parts, files.items[i] + strlen(folder));
+        VECTOR_PUSH(arena, &parts, access(files.items[i], X_OK) ? "data" : "program");
+        VECTOR_PUSH(arena, &parts, digest_file(arena, files.items[i]));
+        if (!VECTOR_LAST(&parts))
+            return NULL;
     }
-    const char *digest = done == files.count ? digest_texts(arena, parts.items, parts.count) : NULL;
-    arena_destroy(scratch);
-    return digest;
+    return digest_texts(arena, parts.items, parts.count);
 }
 
 const char *cache_find(Cache *cache, const char *key)

@@ -65,8 +65,6 @@ bool compilation_verifies(void)
 bool compilation_run_passes(Compilation *compilation, IrModule *module, PassOptions passes)
 {
     compilation->module = module;
-    compilation->data.arena = compilation->arena;
-    module->data_apart = compilation->keeps_data_apart ? &compilation->data : NULL;
     passes.verify = compilation_verifies();
     passes.evaluator = (Evaluator){comptime_evaluate, compilation};
     return passes_run(module, &passes, &compilation->diagnostics) && !compilation_failed(compilation);

@@ -19,8 +19,6 @@ typedef struct Compilation {
     Constants *constants;     /* the values of `comptime` so far; with NULL, each is left to run time */
     /* Of the program that was last lowered. */
     const IrModule *module;
-    bool keeps_data_apart; /* it is being built, so its C need not hold its large constants */
-    Buffer data;           /* those */
 } Compilation;
 
 /* `locale` is the command line's, or NULL. */

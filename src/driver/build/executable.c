@@ -27,7 +27,7 @@ Executable *executable_open(Compilation *compilation, const char *target, Toolch
     if (toolchain_find(arena, options, &executable->toolchain)) {
         executable->toolchain_identity = toolchain_identity(&executable->toolchain);
         executable->has_cache = cache_open(arena, &executable->cache);
-        compilation->keeps_data_apart = toolchain_takes_data(&executable->toolchain);
+        compilation->pieces->takes_data = toolchain_takes_data(&executable->toolchain);
     }
     return executable;
 }
@@ -141,14 +141,16 @@ static void plan_objects(Executable *executable, const char *code, const char *l
     Compilation *compilation = executable->compilation;
     Arena *arena = compilation->arena;
     const CPieces *pieces = compilation->pieces;
-    Bytes data = {compilation->data.bytes, compilation->data.length};
-    const char *data_digest = digest_bytes(arena, data);
-    bool is_data_apart = data.size >= LARGE_DATA;
-    Code main_file = {arena_format(arena, "%s%s", pieces->places, code), is_data_apart ? (Bytes){0} : data,
+    BytesList data = {0};
+    for (size_t i = 0; i < pieces->data.count; i++)
+        VECTOR_PUSH(arena, &data, (Bytes){pieces->data.items[i].bytes, pieces->data.items[i].size});
+    const char *data_digest = digest_parts(arena, data);
+    bool is_data_apart = pieces->data_size >= LARGE_DATA;
+    Code main_file = {arena_format(arena, "%s%s", pieces->places, code), is_data_apart ? (BytesList){0} : data,
                       true};
     add_object(executable, main_file, is_data_apart ? "" : data_digest, 0);
     if (is_data_apart)
-        add_object(executable, (Code){.text = "", .data = data}, data_digest, data.size / BYTES_PER_COST);
+        add_object(executable, (Code){.text = "", .data = data}, data_digest, pieces->data_size / BYTES_PER_COST);
     for (size_t i = 0; i < pieces->list.count; i++)
         add_object(executable, (Code){.text = pieces->list.items[i].text}, "", pieces->list.items[i].cost);
 

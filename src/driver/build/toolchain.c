@@ -208,10 +208,10 @@ static const char *write_source(const Toolchain *toolchain, Code code, const cha
 {
     Arena *arena = toolchain->arena;
     const char *source = arena_format(arena, "%s.c", stem);
-    const char *data = code.data.size ? arena_format(arena, "%s.data", stem) : NULL;
+    const char *data = code.data.count ? arena_format(arena, "%s.data", stem) : NULL;
     const char *text = arena_format(arena, "%s%s%s", code.is_main ? main_preface(toolchain) : "",
                                     data ? data_definition(arena, data) : "", code.text);
-    return file_create(source, bytes_of_text(text), 0600) && (!data || file_create(data, code.data, 0600))
+    return file_create(source, bytes_of_text(text), 0600) && (!data || file_create_from(data, code.data, 0600))
                ? source
                : NULL;
 }

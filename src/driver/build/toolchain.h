@@ -48,7 +48,7 @@ typedef struct BuildResult {
 /* A C file. */
 typedef struct Code {
     const char *text;
-    Bytes data;   /* what it defines as `faber_data`, aligned to 64 bytes */
+    BytesList data;   /* end to end, what it defines as `faber_data`, aligned to 64 bytes */
     bool is_main; /* it has the entry, and so what the options add to a program */
 } Code;
 

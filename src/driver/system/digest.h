@@ -8,6 +8,10 @@ enum { DIGEST_LENGTH = 32 };
 
 /* DIGEST_LENGTH hexadecimal digits. */
 const char *digest_bytes(Arena *arena, Bytes bytes);
+/* That of the parts end to end. */
+const char *digest_parts(Arena *arena, BytesList parts);
+/* That of its contents, which are never all in memory. NULL if it cannot be read. */
+const char *digest_file(Arena *arena, const char *path);
 bool digest_is_valid(const char *text);
 
 /* Of several texts, such that moving a boundary between two changes it. */

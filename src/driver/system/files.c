@@ -60,12 +60,20 @@ bool file_write(int descriptor, Bytes contents)
     return true;
 }
 
-bool file_create(const char *path, Bytes contents, mode_t mode)
+bool file_create_from(const char *path, BytesList parts, mode_t mode)
 {
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0)
         return false;
-    return file_write(descriptor, contents) ? !close(descriptor) : fail_closing(descriptor);
+    for (size_t i = 0; i < parts.count; i++)
+        if (!file_write(descriptor, parts.items[i]))
+            return fail_closing(descriptor);
+    return !close(descriptor);
+}
+
+bool file_create(const char *path, Bytes contents, mode_t mode)
+{
+    return file_create_from(path, (BytesList){&contents, 1, 0}, mode);
 }
 
 bool file_exists(const char *path)

@@ -10,6 +10,7 @@
 bool file_read(Arena *arena, const char *path, size_t limit, Bytes *contents);
 /* Fails with EEXIST rather than overwrite. */
 bool file_create(const char *path, Bytes contents, mode_t mode);
+bool file_create_from(const char *path, BytesList parts, mode_t mode);
 /* Writes all of it to an open file. */
 bool file_write(int descriptor, Bytes contents);
 bool file_exists(const char *path);

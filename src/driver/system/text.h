@@ -11,6 +11,9 @@ typedef struct Bytes {
     size_t size;
 } Bytes;
 
+/* Parts of one whole, which need no NULs. */
+typedef VECTOR(Bytes) BytesList;
+
 typedef VECTOR(const char *) TextList;
 
 Bytes bytes_of_text(const char *text);

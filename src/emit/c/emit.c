@@ -30,10 +30,11 @@ Unit *emit_unit_create(const IrModule *module, CPieces *pieces)
     *unit = (Unit){.arena = module->arena,
                    .dialect = &emit_program_dialect,
                    .pieces = pieces,
-                   .data_apart = module->data_apart,
                    .is_profiled = module->is_profiled,
                    .checks_nan = module->checks_nan,
                    .traces_calls = module->traces_calls};
+    if (pieces)
+        *pieces = (CPieces){.takes_data = pieces->takes_data};
     return unit;
 }
 

@@ -53,7 +53,6 @@ typedef struct Unit {
     CPieces *pieces; /* optional: see `emit_c` */
     Map box_names, place_names, constant_names, kernel_names, data_values;
     Map works;          /* by function: what `segments.c` has estimated */
-    Buffer *data_apart; /* the module's */
     size_t name_count;
     bool is_profiled, checks_nan, traces_calls; /* as the module says */
     const char *profile_remark; /* optional: it ends the description of the kernels that are now printed */

@@ -70,6 +70,12 @@ static void emit_reshape(Emitter *emitter, const IrOp *op)
                                  result->type->rank, sizes));
 }
 
+static void add_data(Unit *unit, const char *bytes, size_t size)
+{
+    VECTOR_PUSH(unit->arena, &unit->pieces->data, (CData){bytes, size});
+    unit->pieces->data_size += size;
+}
+
 /* Even a string costs the C compiler 0.2 s a MiB, so large data goes round it: see driver/build/toolchain.c.
  */
 static const char *declare_data_apart(Unit *unit, const IrOp *op)
@@ -77,14 +83,14 @@ static const char *declare_data_apart(Unit *unit, const IrOp *op)
     enum { ALIGNMENT = 64 };
     const IrType *type = op->results.items[0]->type;
     const char *name = emit_numbered_name(unit, "data");
-    while (unit->data_apart->length % ALIGNMENT)
-        buffer_append_char(unit->data_apart, 0);
+    static const char padding[ALIGNMENT];
     buffer_format(
         emit_definition(unit, DEFINITION_VARIABLE, name),
         "FaberTensor %s = FABER_TENSOR_CONSTANT(%s, (const %s *)(faber_data + %zu), %lld, %d, %s);\n", name,
         emit_element_tag(unit->arena, type->element), ir_element_c_type(type->element),
-        unit->data_apart->length, (long long)ir_type_count(type), type->rank, fixed_sizes(unit->arena, type));
-    buffer_append(unit->data_apart, op->attributes.text, op->attributes.length);
+        unit->pieces->data_size, (long long)ir_type_count(type), type->rank, fixed_sizes(unit->arena, type));
+    add_data(unit, op->attributes.text, op->attributes.length);
+    add_data(unit, padding, -op->attributes.length % ALIGNMENT);
     return arena_format(unit->arena, "&%s", name);
 }
 
@@ -118,7 +124,7 @@ static void emit_data(Emitter *emitter, const IrOp *op)
     const char *value = map_get(&unit->data_values, key, sizeof key);
     if (!value) {
         enum { FEWEST_BYTES_APART = 1 << 12 };
-        bool is_apart = unit->data_apart && op->attributes.length >= FEWEST_BYTES_APART;
+        bool is_apart = unit->pieces && unit->pieces->takes_data && op->attributes.length >= FEWEST_BYTES_APART;
         value = (is_apart ? declare_data_apart : declare_data)(unit, op);
         map_put(unit->arena, &unit->data_values, key, sizeof key, value);
     }

@@ -114,15 +114,13 @@ void emit_unit(Buffer *out, Unit *unit, const char *includes, const char *main_t
                                            unit->is_profiled    ? "#include \"process/profile.h\"\n"
                                            : unit->traces_calls ? "#include \"process/call_tree.h\"\n"
                                                                 : "")};
-    CPieces printed = {0};
     for (file.piece = MAIN_FILE + 1; file.piece < pieces.count; file.piece++) {
         Buffer text = {.arena = arena};
         emit_file(&text, &file, pieces.items[file.piece].members, NULL);
-        VECTOR_PUSH(arena, &printed.list, (CPiece){buffer_text(&text), pieces.items[file.piece].cost});
+        VECTOR_PUSH(arena, &unit->pieces->list, (CPiece){buffer_text(&text), pieces.items[file.piece].cost});
     }
     file.piece = MAIN_FILE;
     emit_file(out, &file, pieces.items[MAIN_FILE].members, VECTOR_LAST(&unit->definitions.list));
-    printed.places = buffer_text(&places);
     if (unit->pieces)
-        *unit->pieces = printed;
+        unit->pieces->places = buffer_text(&places);
 }
