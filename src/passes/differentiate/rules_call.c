@@ -9,8 +9,9 @@
 
 /* A tree of calls would keep values for each of its leaves, whose number can double with each level. Once a
  * function holds MOST_EXTRAS for its callees, each one that would add more than FEW_EXTRAS runs again
- * instead. */
-enum { MOST_EXTRAS = 2048, FEW_EXTRAS = 64 };
+ * instead. A callee that is full itself, and is called MANY_CALLS times, would run again at all but one of
+ * them. It does so at all, or every level above it would be full too. */
+enum { MOST_EXTRAS = 2048, FEW_EXTRAS = 64, MANY_CALLS = 8 };
 
 /* A request with nothing accumulated yet. */
 static Request request_for(Sweep *sweep, IrFunction *function, IrValues arguments, IrValues results)
@@ -72,6 +73,27 @@ static IrValues call_backward(Sweep *sweep, Step *step, IrValues incoming)
     return ir_call(&sweep->builder, callee->backward, incoming);
 }
 
+/* It stops counting at MANY_CALLS. */
+static int count_calls(const IrRegion *region, const IrFunction *callee)
+{
+    int count = 0;
+    for (size_t i = 0; i < region->ops.count && count < MANY_CALLS; i++) {
+        const IrOp *op = region->ops.items[i];
+        count += op->code == IR_CALL && op->attributes.callee == callee;
+        for (int j = 0; j < 2 && op->regions[j]; j++)
+            count += count_calls(op->regions[j], callee);
+    }
+    return count;
+}
+
+static bool keeps_too_much(const Sweep *sweep, const Derivative *callee)
+{
+    size_t extras = callee->extras.count;
+    return extras > FEW_EXTRAS &&
+           (sweep->callee_extras + extras > MOST_EXTRAS ||
+            (callee->is_full && count_calls(sweep->source->body, callee->request.function) >= MANY_CALLS));
+}
+
 void reverse_call(Sweep *sweep, const IrOp *op)
 {
     Differentiator *pass = sweep->pass;
@@ -102,9 +124,8 @@ void reverse_call(Sweep *sweep, const IrOp *op)
 
     Step *step = step_of(sweep, op);
     step->callee = derivative_of(pass, request);
-    size_t extras = step->callee->extras.count;
-    if (extras > FEW_EXTRAS && sweep->callee_extras + extras > MOST_EXTRAS && !request.group &&
-        rerun_is_safe(pass, function)) {
+    if (keeps_too_much(sweep, step->callee) && !request.group && rerun_is_safe(pass, function)) {
+        sweep->derivative->is_full = true;
         request.rerun = true;
         step->callee = derivative_of(pass, request);
     }
