@@ -62,6 +62,12 @@ class CacheTest(FaultTest):
         self.runs(0, CC="./cc -DONE")
         self.runs(1, CC="./cc -DTWO")
 
+    def test_a_level_of_optimisation_in_cc_overrides_ours(self):
+        (self.folder / "cc").symlink_to(self.wrapper('echo "$*" > arguments'))
+        self.runs(1, CC="./cc -O1")
+        levels = [word for word in (self.folder / "arguments").read_text().split() if word.startswith("-O")]
+        self.assertEqual(levels[-1], "-O1")
+
     @unittest.skipUnless(
         platform.machine() == "x86_64" and shutil.which("qemu-x86_64") and not SANITIZED, "needs qemu"
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import FaberTest
+from harness import UNOPTIMISED, FaberTest
 
 LENGTH = 4000
 
@@ -194,7 +194,7 @@ class GradientCostTest(FaberTest):
         """The peak memory of the fused program, whose numbers must be those of the plain one."""
         program = self.write("cost.fab", PROGRAM.format(functions=functions, length=length))
         fused = self.faber("run", program, FABER_STATS="1")
-        plain = self.faber("run", "--no-fuse", program)
+        plain = self.faber("run", "--no-fuse", program, **UNOPTIMISED)
         for found, wanted in zip(self.succeeds(fused).split(), self.succeeds(plain).split(), strict=True):
             self.assertAlmostEqual(float(found) / float(wanted), 1, places=9)
         return int(re.findall(r"peak_bytes=(\d+)", fused.stderr)[0])

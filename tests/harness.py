@@ -6,6 +6,7 @@ import math
 import os
 import pty
 import re
+import shutil
 import subprocess
 import tempfile
 import textwrap
@@ -32,6 +33,8 @@ def find_faber() -> Path:
 
 FABER = find_faber()
 SANITIZED = os.environ.get("FABER_SANITIZED") == "1"  # as CTest says
+# Settings for a run that does not test what the C compiler's optimiser makes of our C: it builds in a third of the time.
+UNOPTIMISED: Settings = {} if os.environ.get("CC") or not shutil.which("cc") else {"CC": "cc -O0"}
 
 
 def environment(settings: Settings | None = None) -> dict[str, str]:

@@ -4,7 +4,7 @@ import random
 
 from faults.support import FaultTest
 
-STAGES, STEPS, ROUNDS = 6, 130, 100
+STAGES, STEPS, REPEATS, ROUNDS = 6, 130, 8, 100
 MODULUS = 1_000_003
 MAIN_FILE_AND_LINK = 2  # the C compiler's runs after any edit
 
@@ -13,7 +13,8 @@ def program(table):
     """Its loop is one long function, with a list and tensors that change in place throughout."""
     lines = []
     for stage, row in enumerate(table):
-        lines += [f"y ← (y * {rate} + round) % {MODULUS}" for rate in row]
+        steps = [f"y ← (y * {rate} + round) % {MODULUS}" for rate in row]
+        lines += [f"for range 0‥{REPEATS} const _ {{", *steps, "}"]
         lines += [f"seen[{stage}] ← seen[{stage}] + y", "small[round % 3] ← y", "all_of.append(y)"]
     body = "\n".join(lines)
     return f"""main args words {{
@@ -33,7 +34,7 @@ def expected(table):
     y, seen, small = 1, 0, [0] * 3
     for number in range(ROUNDS):
         for row in table:
-            for rate in row:
+            for rate in row * REPEATS:
                 y = (y * rate + number) % MODULUS
             seen += y
             small[number % 3] = y
@@ -60,7 +61,7 @@ class PiecesTest(FaultTest):
     def test_an_edit_compiles_only_what_it_changes(self):
         self.assertGreaterEqual(self.pieces_compiled(), 4)
         self.assertEqual(self.pieces_compiled(), 0)
-        failing_line = 2 + 6 + STAGES * (STEPS + 3) + 1
+        failing_line = 2 + 6 + STAGES * (STEPS + 5) + 1
         self.fails(self.faber("run", "a.fab", "--", "too far"), f"a.fab:{failing_line}:")
         self.table[3][10] += 1
         self.assertEqual(self.pieces_compiled(), 1)

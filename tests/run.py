@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import FABER, ROOT, SANITIZED, Result, execute, first_difference
+from harness import FABER, ROOT, SANITIZED, UNOPTIMISED, Result, Settings, execute, first_difference
 
 OUTCOMES = (".expected", ".stdout", ".error")
 MARK = re.compile(r"# error (E\d{4}) *(.*?) *(?=# error E|$)")
@@ -31,12 +31,12 @@ def data_files_of(program: Path) -> list[Path]:
     return [path for path in named_alike if path.suffix not in (".fab", *OUTCOMES)]
 
 
-def faber(*words: str | Path, status: int) -> Result:
+def faber(*words: str | Path, status: int, settings: Settings | None = None) -> Result:
     """The last word is the program."""
     with tempfile.TemporaryDirectory(prefix="faber-test-") as folder:
         for path in data_files_of(Path(words[-1])):
             shutil.copy(path, folder)
-        result = execute([FABER, *words], Path(folder))
+        result = execute([FABER, *words], Path(folder), settings)
     if result.returncode != status or "Sanitizer" in result.stderr or "internal error" in result.stderr:
         raise failure(result, f"exit status {result.returncode}, expected {status}")
     return result
@@ -50,7 +50,7 @@ def failure(result: Result, reason: str) -> Failure:
 def runs(program: Path, status: int) -> Iterator[Result]:
     yield faber("run", program, status=status)
     if not SANITIZED:  # there, compiling the C is most of the time of the tests
-        yield faber("run", "--no-fuse", program, status=status)
+        yield faber("run", "--no-fuse", program, status=status, settings=UNOPTIMISED)
 
 
 def expect_numbers(program: Path, expected: str) -> None:

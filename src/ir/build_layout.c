@@ -27,7 +27,8 @@ static const char *intern_elements(IrModule *module, const char *elements, size_
 IrValue *ir_data(IrBuilder *builder, const IrType *type, const void *elements)
 {
     size_t length = (size_t)ir_type_count(type) * (size_t)ir_element_size(type->element);
-    IrAttributes attributes = {.text = intern_elements(builder->module, elements, length, false), .length = length};
+    IrAttributes attributes = {.text = intern_elements(builder->module, elements, length, false),
+                               .length = length};
     return ir_append_one(builder, IR_DATA, IR_NO_VALUES, type, &attributes);
 }
 

@@ -376,8 +376,8 @@ static void note_captures(CaptureSearch *search, const IrRegion *region, IrValue
 {
     for (size_t i = 0; i < used.count; i++) {
         IrValue *value = used.items[i];
-        if (value->region == region || ir_is_constant(value) || !ir_region_within(search->outside, value->region) ||
-            map_get_pointer(&search->seen, value))
+        if (value->region == region || ir_is_constant(value) ||
+            !ir_region_within(search->outside, value->region) || map_get_pointer(&search->seen, value))
             continue;
         map_put_pointer(search->arena, &search->seen, value, value);
         VECTOR_PUSH(search->arena, &search->found, value);

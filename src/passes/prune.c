@@ -28,7 +28,7 @@ typedef struct Pruner {
     const CallGraph *graph; /* NULL when pruning one function, whose signature and calls then stay */
     Liveness *functions;    /* by id, with a graph */
     Map owners;             /* from a region to its op */
-    Map live_ops; /* those with no result */
+    Map live_ops;           /* those with no result */
     VECTOR(Pending) pending;
 } Pruner;
 
@@ -59,7 +59,8 @@ static Liveness *callee_of(const Pruner *pruner, const IrOp *op)
 
 static bool is_live(const Pruner *pruner, const Liveness *liveness, const IrOp *op)
 {
-    return op->results.count ? liveness->ops[op->results.items[0]->id] : map_get_pointer(&pruner->live_ops, op) != NULL;
+    return op->results.count ? liveness->ops[op->results.items[0]->id]
+                             : map_get_pointer(&pruner->live_ops, op) != NULL;
 }
 
 static void need_op(Pruner *pruner, Liveness *liveness, const IrOp *op)

@@ -146,11 +146,12 @@ static void plan_objects(Executable *executable, const char *code, const char *l
         VECTOR_PUSH(arena, &data, (Bytes){pieces->data.items[i].bytes, pieces->data.items[i].size});
     const char *data_digest = digest_parts(arena, data);
     bool is_data_apart = pieces->data_size >= LARGE_DATA;
-    Code main_file = {arena_format(arena, "%s%s", pieces->places, code), is_data_apart ? (BytesList){0} : data,
-                      true};
+    Code main_file = {arena_format(arena, "%s%s", pieces->places, code),
+                      is_data_apart ? (BytesList){0} : data, true};
     add_object(executable, main_file, is_data_apart ? "" : data_digest, 0);
     if (is_data_apart)
-        add_object(executable, (Code){.text = "", .data = data}, data_digest, pieces->data_size / BYTES_PER_COST);
+        add_object(executable, (Code){.text = "", .data = data}, data_digest,
+                   pieces->data_size / BYTES_PER_COST);
     for (size_t i = 0; i < pieces->list.count; i++)
         add_object(executable, (Code){.text = pieces->list.items[i].text}, "", pieces->list.items[i].cost);
 

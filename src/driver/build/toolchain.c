@@ -97,6 +97,10 @@ static TextList command_with_flags(const Toolchain *toolchain)
     TextList arguments = copy_command(toolchain);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         VECTOR_PUSH(arena, &arguments, flags[i]);
+    /* A level in CC comes again after ours, since the last one counts. */
+    for (size_t i = 1; i < toolchain->command.count; i++)
+        if (!strncmp(toolchain->command.items[i], "-O", strlen("-O")))
+            VECTOR_PUSH(arena, &arguments, toolchain->command.items[i]);
     for (size_t i = 0; toolchain->options.is_module && i < COUNT_OF(module_flags); i++)
         VECTOR_PUSH(arena, &arguments, module_flags[i]);
 #ifdef __x86_64__
@@ -211,7 +215,8 @@ static const char *write_source(const Toolchain *toolchain, Code code, const cha
     const char *data = code.data.count ? arena_format(arena, "%s.data", stem) : NULL;
     const char *text = arena_format(arena, "%s%s%s", code.is_main ? main_preface(toolchain) : "",
                                     data ? data_definition(arena, data) : "", code.text);
-    return file_create(source, bytes_of_text(text), 0600) && (!data || file_create_from(data, code.data, 0600))
+    return file_create(source, bytes_of_text(text), 0600) &&
+                   (!data || file_create_from(data, code.data, 0600))
                ? source
                : NULL;
 }

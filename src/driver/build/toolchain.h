@@ -48,8 +48,8 @@ typedef struct BuildResult {
 /* A C file. */
 typedef struct Code {
     const char *text;
-    BytesList data;   /* end to end, what it defines as `faber_data`, aligned to 64 bytes */
-    bool is_main; /* it has the entry, and so what the options add to a program */
+    BytesList data; /* end to end, what it defines as `faber_data`, aligned to 64 bytes */
+    bool is_main;   /* it has the entry, and so what the options add to a program */
 } Code;
 
 /* Can its assembler include a file, as `data` needs? */

@@ -52,7 +52,7 @@ typedef struct Unit {
     Buffer constants, kernels, functions;
     CPieces *pieces; /* optional: see `emit_c` */
     Map box_names, place_names, constant_names, kernel_names, data_values;
-    Map works;          /* by function: what `segments.c` has estimated */
+    Map works; /* by function: what `segments.c` has estimated */
     size_t name_count;
     bool is_profiled, checks_nan, traces_calls; /* as the module says */
     const char *profile_remark; /* optional: it ends the description of the kernels that are now printed */
@@ -246,12 +246,17 @@ typedef struct Outline {
     Emitter inner;
     IrValues inputs;
     Spelling *outside; /* of each input */
+    bool lends;        /* a tensor of several vectors comes by pointer, and changes in place */
 } Outline;
 
 bool emit_is_unoptimised(const Emitter *emitter);
 /* The values from before these ops that they use. */
 IrValues emit_inputs_of(Arena *arena, IrOp *const *ops, size_t count);
 Outline emit_outline_begin(Emitter *emitter, IrValues inputs);
+/* The same, for `emit_outline_call` to follow. */
+Outline emit_outline_open(Emitter *emitter, IrValues inputs, bool lends);
+/* What a call of one that lends has to copy, in numbers and vectors. */
+size_t emit_words_passed(const Unit *unit, IrValues inputs, IrValues outputs);
 /* Gives the inputs their old spellings. */
 void emit_outline_leave(Outline *outline);
 /* Leaves it, defines the function and prints the call, after which `outputs` have spellings outside. */

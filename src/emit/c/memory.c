@@ -124,7 +124,8 @@ static void emit_data(Emitter *emitter, const IrOp *op)
     const char *value = map_get(&unit->data_values, key, sizeof key);
     if (!value) {
         enum { FEWEST_BYTES_APART = 1 << 12 };
-        bool is_apart = unit->pieces && unit->pieces->takes_data && op->attributes.length >= FEWEST_BYTES_APART;
+        bool is_apart =
+            unit->pieces && unit->pieces->takes_data && op->attributes.length >= FEWEST_BYTES_APART;
         value = (is_apart ? declare_data_apart : declare_data)(unit, op);
         map_put(unit->arena, &unit->data_values, key, sizeof key, value);
     }

@@ -14,7 +14,7 @@
 /* Costs, as `EMIT_OPTIMISED_COST` counts them. Each further run of gcc costs about 400. */
 enum {
     WORTH_CUTTING = 6000,
-    WORTH_ITS_OWN_PIECE = 2400,
+    WORTH_ITS_OWN_PIECE = 1600,
     SMALLEST_PIECE = 2000,
     USUAL_EXCESS = 2000, /* over the smallest */
     LARGEST_PIECE = 5000,

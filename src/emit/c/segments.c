@@ -14,13 +14,14 @@ enum {
     SHORTEST_SEGMENT = 600,
     SHORTEST_CUT = 1600, /* of a run that has more ops than one segment takes */
     LONGEST_SEGMENT = 4000,
-    UNBEARABLE = 16000, /* a run this long is cut whatever the calls cost */
+    UNBEARABLE = 32000, /* a run this long is cut whatever the calls cost */
 };
 
 enum {
-    OPS_PER_WORD = 16, /* most words that a call passes would be on the stack without it too */
+    /* That a call passes. A cut also keeps the C compiler from hoisting and scheduling across it: at 32, the
+     * quadrotor's tuning ran 6% longer. */
+    OPS_PER_WORD = 128,
     FEWEST_SHARES = 4, /* of a region's work, among its segments */
-    WORD_BYTES = 32,
     CALL_WORDS = 8,
     LAUNCH_OPS = 1000,
     DEEPEST_CALL = 16,
@@ -88,17 +89,6 @@ static double least_work(Unit *unit, IrOp *const *ops, size_t count, int depth)
         work += ir_is_launch(op) ? LAUNCH_OPS : 1 + inside[op->code == IR_IF && inside[1] < inside[0]];
     }
     return work;
-}
-
-static size_t words_of(IrValues values)
-{
-    size_t words = values.count;
-    for (size_t i = 0; i < values.count; i++) {
-        const IrType *type = values.items[i]->type;
-        if (ir_type_is_small(type))
-            words += (size_t)ir_type_count(type) * (size_t)ir_element_size(type->element) / WORD_BYTES;
-    }
-    return words;
 }
 
 /* A region that is being cut. Position `i` is before its op `i`. */
@@ -189,14 +179,14 @@ static bool print_segment(const Cutter *cutter, size_t begin, size_t end, bool i
         for (size_t j = 0; j < ops[i]->results.count; j++)
             if (last_use(cutter, ops[i]->results.items[j]) >= end)
                 VECTOR_PUSH(emitter->arena, &outputs, ops[i]->results.items[j]);
-    size_t words = CALL_WORDS + words_of(inputs) + words_of(outputs);
+    size_t words = CALL_WORDS + emit_words_passed(emitter->unit, inputs, outputs);
     bool pays = emit_is_unoptimised(emitter)
                     ? 2 * (inputs.count + outputs.count) < cost
                     : least_work(emitter->unit, ops + begin, end - begin, 0) + cutter->credit >=
                           (double)(OPS_PER_WORD * words);
     if (!pays && !is_forced)
         return false;
-    Outline outline = emit_outline_begin(emitter, inputs);
+    Outline outline = emit_outline_open(emitter, inputs, true);
     outline.inner.is_long = cost > LONGEST_SEGMENT && end == begin + 1;
     for (size_t i = begin; i < end; i++)
         emit_op(&outline.inner, ops[i]);

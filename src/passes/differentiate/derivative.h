@@ -46,7 +46,7 @@ struct Derivative {
     VECTOR(Residual) residuals;
     IrTypes extras;
     bool has_tapes;          /* among its extras */
-    bool is_full; /* it keeps so much that some of its calls run again instead */
+    bool is_full;            /* it keeps so much that some of its calls run again instead */
     Sweep *sweep;            /* NULL under a rule or a rerun, where forward is the function itself */
     Group *group;            /* if the function is recursive */
     IrFunction *forwards[2]; /* with its effects, and without */
