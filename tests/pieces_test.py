@@ -4,7 +4,7 @@ import random
 
 from faults.support import FaultTest
 
-STAGES, STEPS, REPEATS, ROUNDS = 6, 130, 8, 100
+STAGES, STEPS, REPEATS, ROUNDS = 5, 200, 4, 100
 MODULUS = 1_000_003
 MAIN_FILE_AND_LINK = 2  # the C compiler's runs after any edit
 
@@ -66,7 +66,7 @@ class PiecesTest(FaultTest):
         self.table[3][10] += 1
         self.assertEqual(self.pieces_compiled(), 1)
         self.table[0].insert(5, 77)
-        self.assertIn(self.pieces_compiled(), (1, 2, 3))
+        self.assertIn(self.pieces_compiled(), (1, 2))
 
         pieces = list(self.entries.glob("*/piece.o"))
         for piece in pieces:

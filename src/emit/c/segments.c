@@ -120,6 +120,8 @@ static uint32_t hash_op(const IrOp *op)
     uint64_t hash = op->code + 1;
     for (size_t i = 0; i < op->operands.count; i++)
         hash = hash * 31 + (uint64_t)op->operands.items[i]->integer + op->operands.items[i]->type->element;
+    for (size_t i = 0; op->regions[0] && i < op->regions[0]->ops.count; i++)
+        hash = hash * 31 + hash_op(op->regions[0]->ops.items[i]);
     return (uint32_t)(hash * 0x9e3779b97f4a7c15 >> 32);
 }
 
