@@ -1,1 +1,1 @@
-"""Faber beside JAX, PyTorch and NumPy. docs/performance.md has the method."""
+"""Faber beside the fastest peers that we know. docs/performance.md has the method, and the results."""

@@ -1,6 +1,7 @@
 """Products, factorisations and solves."""
 
 import math
+from functools import partial
 from typing import Any
 
 import jax
@@ -95,6 +96,33 @@ def cholesky() -> Problem:
     )
 
 
+def unrolled_solve(a: Any, b: Any) -> Any:
+    """In JAX, by an LDLᵀ factorisation that is written out element by element, for XLA to fuse."""
+    n = a.shape[-1]
+    rows = [[(a[..., i, j] + a[..., j, i]) / 2 for j in range(i + 1)] for i in range(n)]
+    x = [b[..., i] for i in range(n)]
+    for k in range(n):
+        reciprocal = 1 / rows[k][k]
+        for i in reversed(range(k + 1, n)):
+            multiplier = rows[i][k] * reciprocal
+            for j in range(k + 1, i + 1):
+                rows[i][j] -= multiplier * rows[j][k]
+            x[i] -= multiplier * x[k]
+            rows[i][k] = multiplier
+        x[k] *= reciprocal
+    for i in reversed(range(n)):
+        x[i] -= sum(rows[j][i] * x[j] for j in range(i + 1, n))
+    return jnp.stack(x, -1)
+
+
+def implicit_solve(a: Any, b: Any) -> Any:
+    """The same, with one more solve as its gradient, in place of each operation reversed."""
+    a = (a + a.mT) / 2
+    return jax.lax.custom_linear_solve(
+        lambda x: (a * x[..., None, :]).sum(-1), b, lambda _, b: unrolled_solve(a, b), symmetric=True
+    )
+
+
 def solves() -> Problem:
     def loss_with(solve: Any, identity: Any) -> Any:
         def loss(systems: Arrays, data: Arrays) -> Any:
@@ -107,6 +135,8 @@ def solves() -> Problem:
     in_jax = [
         lambda a, b: jax.scipy.linalg.cho_solve((jnp.linalg.cholesky(a), True), b),
         lambda a, b: jnp.linalg.solve((a + a.mT) / 2, b),
+        lambda a, b: unrolled_solve(a, b[..., 0])[..., None],
+        lambda a, b: implicit_solve(a, b[..., 0])[..., None],
     ]
     in_torch = [
         lambda a, b: torch.cholesky_solve(b, torch.linalg.cholesky(a)),
@@ -118,30 +148,35 @@ def solves() -> Problem:
         data={"goal": normal(3, 4096, 6, scale=0.1, dtype="float64")},
         jax=[jax_descent(loss_with(solve, np.eye(6)), 0.001) for solve in in_jax],
         torch=[torch_descent(loss_with(solve, torch.eye(6).double()), 0.001) for solve in in_torch],
+        eigen="solves.cpp",
     )
 
 
 def simulation() -> Problem:
-    def advance(library: Any, mechanism: Arrays, data: Arrays, q: Any, v: Any) -> tuple[Any, Any]:
+    def advance(solve: Any, mechanism: Arrays, data: Arrays, q: Any, v: Any) -> tuple[Any, Any]:
         force = -(mechanism["stiffness"] @ q) - mechanism["damping"] * v
-        v = v + 0.01 * library.linalg.solve(data["inertia"] + library.outer(q, q), force)
+        v = v + 0.01 * solve(data["inertia"] + q[:, None] * q, force)
         return q + 0.01 * v, v
 
-    def jax_loss(mechanism: Arrays, data: Arrays) -> Any:
+    def jax_loss(solve: Any, mechanism: Arrays, data: Arrays) -> Any:
         start = (data["position"], jnp.zeros(4))
-        q, _ = jax.lax.fori_loop(0, 1000, lambda _, now: advance(jnp, mechanism, data, *now), start)
+        q, _ = jax.lax.fori_loop(0, 1000, lambda _, now: advance(solve, mechanism, data, *now), start)
         return q @ q
 
     def torch_loss(mechanism: Arrays, data: Arrays) -> Any:
         q, v = data["position"], torch.zeros(4).double()
         for _ in range(1000):
-            q, v = advance(torch, mechanism, data, q, v)
+            q, v = advance(torch.linalg.solve, mechanism, data, q, v)
         return q @ q
 
     return Problem(
         "simulation.fab",
         state={"stiffness": positive_definite(1, 4, 4), "damping": np.full(4, 0.1)},
         data={"inertia": positive_definite(2, 4, 4), "position": normal(3, 4, dtype="float64")},
-        jax=[jax_descent(jax_loss, 0.001)],
+        jax=[
+            jax_descent(partial(jax_loss, solve), 0.001)
+            for solve in (jnp.linalg.solve, unrolled_solve, implicit_solve)
+        ],
         torch=[torch_descent(torch_loss, 0.001)],
+        eigen="simulation.cpp",
     )

@@ -4,21 +4,14 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench.cliffs import cliffs
-from bench.files import csv_loading, tensor_loading
-from bench.footprint import layers_build, step_memory
-from bench.gpt2 import decoding
-from bench.narrow import narrow_chain, smollm
-from bench.networks import mlp
-from bench.race import write_inputs
-from bench.sparse import sparse_solves
-from bench.tools import PROGRAMS, ROOT, Failure, Figure, Tools, output_of
+from bench.processes import ROOT, Failure, Missing, output_of
+from bench.tables import BUILT, Entries, Headline, figure
+from bench.tools import FABER, PROGRAMS, Tools
 
 
-def quickest(tools: Tools, *command: str | Path, cache: Path | None = None) -> float:
+def process_seconds(tools: Tools, *command: str | Path, cache: Path | None = None) -> float:
     """Seconds for a whole process. Without a cache, each round has an empty one."""
     best = math.inf
     for _ in range(tools.rounds):
@@ -32,41 +25,46 @@ def quickest(tools: Tools, *command: str | Path, cache: Path | None = None) -> f
 def warm_milliseconds(tools: Tools, *command: str | Path) -> float:
     cache = tools.new_folder()
     output_of(*command, cache=cache)
-    return 1e3 * quickest(tools, *command, cache=cache)
+    return 1e3 * process_seconds(tools, *command, cache=cache)
 
 
-def hello(tools: Tools) -> Iterator[Figure]:
-    command: list[str | Path] = [tools.faber, "run", PROGRAMS / "hello.fab"]
-    yield Figure("hello world, empty cache", quickest(tools, *command), "s", 0.3)
-    yield Figure("hello world, warm cache", warm_milliseconds(tools, *command), "ms", 20)
+def hello(tools: Tools) -> Entries:
+    yield BUILT
+    command: list[str | Path] = [FABER, "run", PROGRAMS / "hello.fab"]
+    yield figure("hello world, empty cache", process_seconds(tools, *command), "s", 0.3)
+    yield figure("hello world, warm cache", warm_milliseconds(tools, *command), "ms", 20)
 
 
-def first_step(tools: Tools) -> Iterator[Figure]:
+def first_step(tools: Tools) -> Entries:
+    from bench.networks import mlp
+    from bench.race import write_inputs
+
+    yield BUILT
     folder = tools.new_folder()
     write_inputs(mlp(100, 784, 128, 10), folder)
-    command: list[str | Path] = [tools.faber, "run", PROGRAMS / "mlp.fab", "--", folder, "1", "1"]
-    cold = quickest(tools, *command)
+    command: list[str | Path] = [FABER, "run", PROGRAMS / "mlp.fab", "--", folder, "1", "1"]
+    cold = process_seconds(tools, *command)
     script = ROOT / "bench" / "first_step.py"
-    rival = min(quickest(tools, sys.executable, script, name, folder) for name in ("jax", "torch"))
-    yield Figure("first MLP step, empty cache", cold, "s", 1)
-    yield Figure("the same, over the quicker of JAX and PyTorch", cold / rival, "×", 1 / 1.3)
-    yield Figure("first MLP step, warm cache", warm_milliseconds(tools, *command), "ms", 20)
+    rivals = {
+        name: process_seconds(tools, sys.executable, script, name, folder) for name in ("JAX", "PyTorch")
+    }
+    fastest = min(rivals, key=rivals.__getitem__)
+    yield Headline("a fresh process to its first training step", fastest, [rivals[fastest] / cold])
+    yield figure("first MLP step, empty cache", cold, "s", 1)
+    yield figure(
+        "the same, over the time of the quicker of JAX and PyTorch", cold / rivals[fastest], "×", 1 / 1.3
+    )
+    yield figure("first MLP step, warm cache", warm_milliseconds(tools, *command), "ms", 20)
 
 
-def transformer_build(tools: Tools) -> Iterator[Figure]:
-    output = tools.new_folder() / "transformer"
-    seconds = quickest(tools, tools.faber, "build", PROGRAMS / "transformer.fab", "-o", output)
-    yield Figure("building the transformer step, empty cache", seconds, "s", 4)
-
-
-def demo_memory(tools: Tools) -> Iterator[Figure]:
+def demo_memory(tools: Tools) -> Entries:
     data = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
     if not data.is_dir():
-        print(f"bench: demo-memory is left out: {data} is missing (see `make demo`)", file=sys.stderr)
-        return
+        raise Missing("it needs Fashion-MNIST, which `make demo` installs")
     demo = tools.build(ROOT / "examples" / "fashion_mnist.fab")
+    yield BUILT
     peak = tools.peak_memory(demo, data, demo.parent / "net.safetensors")
-    yield Figure("peak memory of the demo", peak / 1e6, "MB", 400)
+    yield figure("peak memory of the demo", peak / 1e6, "MB", 400)
 
 
 def pendulum(stiffness: float, steps: int) -> tuple[float, float]:
@@ -81,8 +79,9 @@ def pendulum(stiffness: float, steps: int) -> tuple[float, float]:
     return angle, angle_slope
 
 
-def long_loop(tools: Tools) -> Iterator[Figure]:
+def long_loop(tools: Tools) -> Entries:
     program = tools.build(PROGRAMS / "long_loop.fab")
+    yield BUILT
 
     def seconds(steps: int) -> tuple[float, float]:
         runs = [
@@ -94,44 +93,26 @@ def long_loop(tools: Tools) -> Iterator[Figure]:
         return min(run[2] for run in runs), min(run[3] for run in runs)
 
     alone, gradient = seconds(100_000)
-    yield Figure("gradient of a 100,000-step loop, over the loop alone", gradient / alone, "×", 5)
-    yield Figure("its time at ten times the steps", seconds(1_000_000)[1] / gradient, "×", 12)
+    yield figure("gradient of a 100,000-step loop, over the loop alone", gradient / alone, "×", 5)
+    yield figure("its time at ten times the steps", seconds(1_000_000)[1] / gradient, "×", 12)
     peaks = [tools.peak_memory(program, str(steps), "2", "2") for steps in (100_000, 1_000_000)]
-    yield Figure("its peak memory at ten times the steps", peaks[1] / peaks[0], "×", 12)
+    yield figure("its peak memory at ten times the steps", peaks[1] / peaks[0], "×", 12)
 
 
-def jacobians(tools: Tools) -> Iterator[Figure]:
+def jacobians(tools: Tools) -> Entries:
     program = tools.build(PROGRAMS / "jacobians.fab")
+    yield BUILT
     runs = [list(map(float, output_of(program).split())) for _ in range(tools.rounds)]
     tall, curve, wide, moments = map(min, zip(*runs))
-    yield Figure("a Jacobian of 10,000 rows and 4 columns, over its function", tall / curve, "×", 8)
-    yield Figure("one of 3 rows and 10,000 columns", wide / moments, "×", 8)
+    yield figure("a Jacobian of 10,000 rows and 4 columns, over its function", tall / curve, "×", 8)
+    yield figure("one of 3 rows and 10,000 columns", wide / moments, "×", 8)
 
 
-def python_call(tools: Tools) -> Iterator[Figure]:
-    package = f"PYTHONPATH={tools.faber.parent / 'python'}"
+def python_call(tools: Tools) -> Entries:
+    yield BUILT
+    package = f"PYTHONPATH={FABER.parent / 'python'}"
     script = ROOT / "bench" / "python_call.py"
     times = output_of("env", package, sys.executable, script, str(tools.rounds), cache=tools.new_folder())
     calls = ["two arrays to a number", "two arrays to an array", "a dict of two arrays to another"]
     for call, microseconds in zip(calls, times.split()):
-        yield Figure(f"a call from Python, {call}", float(microseconds), "µs", 5)
-
-
-BUDGETS: dict[str, Callable[[Tools], Iterator[Figure]]] = {
-    "hello": hello,
-    "first-step": first_step,
-    "transformer-build": transformer_build,
-    "layers-build": layers_build,
-    "step-memory": step_memory,
-    "demo-memory": demo_memory,
-    "long-loop": long_loop,
-    "jacobians": jacobians,
-    "sparse-solve": sparse_solves,
-    "python-call": python_call,
-    "load": tensor_loading,
-    "csv": csv_loading,
-    "cliffs": cliffs,
-    "gpt2": decoding,
-    "narrow-chain": narrow_chain,
-    "smollm": smollm,
-}
+        yield figure(f"a call from Python, {call}", float(microseconds), "µs", 5)

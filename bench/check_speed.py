@@ -1,15 +1,11 @@
-"""python -m bench.check_speed [--faber PATH] [--lines N]
+"""How fast `faber check` reads a generated program of classes, tensor code, loops and text."""
 
-How fast `faber check` reads: a generated program of classes, tensor code, loops and text, at one size and at ten
-times that. The time is the processor time of the whole process, the best of several runs."""
+from bench.builds import written
+from bench.processes import output_of, processor_seconds
+from bench.tables import BUILT, Entries, figure
+from bench.tools import FABER, Tools
 
-import argparse
-import resource
-import subprocess
-import tempfile
-from pathlib import Path
-
-ROUNDS = 5
+LINES = 20_000
 
 UNIT = """\
 # Layer NUMBER, with the code that uses it.
@@ -52,34 +48,18 @@ def program(lines: int) -> str:
     return "".join(UNIT.replace("NUMBER", str(number)) for number in numbers) + f"main {{\n{calls}}}\n"
 
 
-def seconds_to_check(faber: Path, path: Path) -> float:
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    times = []
-    for _ in range(ROUNDS):
-        before = used()
-        subprocess.run([faber, "check", path], check=True, capture_output=True)
-        times.append(used() - before)
+def seconds_to_check(tools: Tools, lines: int) -> float:
+    """Processor time."""
+    path, times = written(tools.scratch / "program.fab", program(lines)), []
+    for _ in range(tools.rounds):
+        before = processor_seconds()
+        output_of(FABER, "check", path)
+        times.append(processor_seconds() - before)
     return min(times)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.check_speed", description="Times `faber check`.")
-    parser.add_argument("--faber", type=Path, default=Path(__file__).resolve().parent.parent / "build/faber")
-    parser.add_argument("--lines", type=int, default=20_000, help="the size of the smaller program")
-    options = parser.parse_args()
-    times = []
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as folder:
-        path = Path(folder) / "program.fab"
-        for text in ("main { }\n", program(options.lines), program(10 * options.lines)):
-            path.write_text(text, encoding="utf-8")
-            lines = text.count("\n")
-            times.append(seconds_to_check(options.faber, path))
-            print(f"{lines:>9,} lines {times[-1] * 1000:>9.1f} ms {lines / times[-1]:>11,.0f} lines a second")
-    print(f"ten times the source takes {times[2] / times[1]:.1f} times as long")
-
-
-if __name__ == "__main__":
-    main()
+def checking(tools: Tools) -> Entries:
+    yield BUILT
+    small, large = (seconds_to_check(tools, lines) for lines in (LINES, 10 * LINES))
+    yield figure(f"`faber check` on {LINES:,} lines", small, "s", 0.2)
+    yield figure("its time on ten times as many", large / small, "×", 12)

@@ -1,4 +1,4 @@
-"""python -m bench.convolutions [--rounds N] [NETWORK ...]: the convolutions of three networks beside ONNX Runtime.
+"""The convolutions of three networks beside ONNX Runtime.
 
 Each network is its whole stack of convolutions, with batch norm folded in and no classifier, on one image and one
 thread. Faber takes the weights as arguments, both in a program and exported at -O2 -march=native.
@@ -6,13 +6,7 @@ thread. Faber takes the weights as arguments, both in a program and exported at 
 
 import ctypes
 import math
-import os
 import re
-import shlex
-import sys
-import tempfile
-import timeit
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,8 +16,12 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save_file
 
-from bench.tools import Failure, Tools, networks_and_rounds, output_of
+from bench.builds import NATIVE_C, SHARED, compiled, written
+from bench.processes import Failure, output_of
+from bench.tables import BUILT, Entries, Row, duration, last_row, mean_speed, ratio
+from bench.tools import Tools, quickest
 
+TARGETS = {"built": 1.1, "loaded": 0.9, "exported": 0.9}
 MAIN = """
 main args argv {{
     const Inputs given ← io.load(argv[0] + "/inputs.safetensors")
@@ -46,6 +44,13 @@ main args argv {{
 class Value:
     name: str
     shape: tuple[int, ...]
+
+
+@dataclass
+class Timing:
+    theirs: float  # ONNX Runtime's seconds
+    speeds: dict[str, float]  # by the form of ours
+    workspace: float  # over the activations that are alive together
 
 
 def type_of(shape: tuple[int, ...]) -> str:
@@ -188,62 +193,52 @@ def keyword_spotter() -> Network:
 NETWORKS = {"resnet18": resnet18, "mobilenet_v2": mobilenet_v2, "ds_cnn": keyword_spotter}
 
 
-def build(tools: Tools, net: Network, folder: Path) -> None:
-    source = folder / "network.fab"
-    source.write_text(net.source(), encoding="utf-8")
-    save_file(net.arrays, folder / "inputs.safetensors")
-    output_of(tools.faber, "build", source, "-o", folder / "program")
-    output_of(tools.faber, "build", "--lib", "--cpu", "native", source, "-o", folder)
-    compiler = [*shlex.split(os.environ.get("CC", "cc")), "-O2", "-march=native", "-fPIC", "-shared"]
-    output_of(*compiler, folder / "network.c", "-o", folder / "network.so", "-lm")
+def build(tools: Tools, name: str, net: Network) -> tuple[Path, Path]:
+    """The program, and the exported library."""
+    source = written(tools.folder(name) / "network.fab", net.source())
+    save_file(net.arrays, source.with_name("inputs.safetensors"))
+    return tools.build(source), compiled(*NATIVE_C, *SHARED, tools.export(source, "--cpu", "native"), "-lm")
 
 
-def quickest(call: Callable[[], object], count: int) -> float:
-    return min(timeit.repeat(call, number=1, repeat=count))
-
-
-def race(net: Network, folder: Path, rounds: int) -> str:
-    """The cells of a row of the table."""
+def race(net: Network, executable: Path, shared: Path, rounds: int) -> Timing:
+    folder = executable.parent
     room = int(re.findall(r"network_run_WORKSPACE (\d+)", (folder / "network.h").read_text())[0])
     workspace: Any = np.zeros(room + 64, np.uint8)
     y: Any = np.zeros(net.last.shape, np.float32)
     aligned = workspace[-workspace.ctypes.data % 64 :]
     pointers = [ctypes.c_void_p(array.ctypes.data) for array in (aligned, *net.arrays.values(), y)]
-    exported, session = ctypes.CDLL(str(folder / "network.so")).network_run, net.session()
+    exported, session = ctypes.CDLL(str(shared)).network_run, net.session()
     feed, count = {"x": net.arrays["x"]}, 3 + 500_000_000 // net.multiplies
     theirs = program = library = math.inf
-    for _ in range(rounds):
+    for _ in range(2 * rounds):
         theirs = min(theirs, quickest(lambda: session.run(None, feed), count))
-        program = min(program, float(output_of(folder / "program", folder, str(count))))
+        program = min(program, float(output_of(executable, folder, str(count))))
         library = min(library, quickest(lambda: exported(*pointers), count))
     expected = session.run(None, feed)[0]
     for found in (y, np.load(folder / "y.npy")):
         if not np.abs(found - expected).max() < 1e-4 * np.abs(expected).max():
             raise Failure("a result differs from ONNX Runtime's")
-    return (
-        f"{theirs * 1e3:.3f} ms | {theirs / program:.2f}× | {theirs / library:.2f}× | {room / net.alive:.2f}×"
-    )
+    return Timing(theirs, {"built": theirs / program, "exported": theirs / library}, room / net.alive)
 
 
-def run(arguments: Sequence[str]) -> list[str]:
-    """Prints the table, and returns the failures."""
-    names, rounds = networks_and_rounds("bench.convolutions", __doc__, NETWORKS, 10, arguments)
-    print("| network | ONNX Runtime | run | exported | workspace, over the largest layer's activations |")
-    print("| --- | --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as scratch:
-        tools = Tools(Path(scratch), 1, rounds)
-        for name in names:
-            net, folder = NETWORKS[name](), tools.new_folder()
-            try:
-                build(tools, net, folder)
-                print(f"| {name} | {race(net, folder, rounds)} |")
-            except Failure as failure:
-                return [f"{name}: {failure}"]
-    return []
+def table(timings: dict[str, Timing]) -> Entries:
+    for name, timing in timings.items():
+        row: Row = {
+            "network": f"`{name}`",
+            "ONNX Runtime": duration(timing.theirs),
+            **{form: ratio(speed) for form, speed in timing.speeds.items()},
+            "workspace": ratio(timing.workspace, most=1.5),
+        }
+        yield row
+    means = {
+        form: mean_speed((each.speeds[form] for each in timings.values()), TARGETS[form])
+        for form in timing.speeds
+    }
+    yield last_row(row, "geometric mean", means)
 
 
-if __name__ == "__main__":
-    os.environ["FABER_THREADS"] = "1"
-    if hasattr(os, "sched_setaffinity"):  # one core for all, since cores differ in what they share
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    sys.exit("\n".join(run(sys.argv[1:])) or None)
+def stacks(tools: Tools) -> Entries:
+    networks = {name: NETWORKS[name]() for name in tools.chosen(NETWORKS)}
+    built = {name: build(tools, name, net) for name, net in networks.items()}
+    yield BUILT
+    yield from table({name: race(net, *built[name], tools.rounds) for name, net in networks.items()})

@@ -1,19 +1,17 @@
-"""python -m bench.edits [--parts first,edits] [MODEL ...]: how long `faber run` takes at first, and after an edit.
+"""How long `faber run` takes at first, and after an edit.
 
 The first run has an empty cache, on one core and then on two. Each edit changes one line of the model as it was at
-first, and its time is that of the whole command on two cores, the program's own run included. $FABER names the
-compiler."""
+first, and its time is that of the whole command on two cores, the program's own run included."""
 
-import argparse
-import os
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.tools import ROOT, Failure, compiler, output_of
+from bench.processes import ROOT, Failure, output_of
+from bench.tables import BUILT, Entries, duration, held
+from bench.tools import FABER, Tools, on_processors
 
 
 @dataclass
@@ -94,13 +92,10 @@ MODELS: dict[str, Callable[[Path], Model]] = {
 
 
 def seconds_to_run(model: Model, folder: Path, cache: Path, cores: int) -> float:
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:cores])
-    start = time.perf_counter()
-    output_of(compiler(), "run", folder / model.main, "--", *model.arguments, cache=cache)
-    seconds = time.perf_counter() - start
-    os.sched_setaffinity(0, allowed)
-    return seconds
+    with on_processors(cores):
+        start = time.perf_counter()
+        output_of(FABER, "run", folder / model.main, "--", *model.arguments, cache=cache)
+        return time.perf_counter() - start
 
 
 def seconds_after(edit: Edit, model: Model, folder: Path, cache: Path) -> float:
@@ -114,29 +109,23 @@ def seconds_after(edit: Edit, model: Model, folder: Path, cache: Path) -> float:
     return seconds
 
 
-def report(name: str, parts: list[str], folder: Path) -> None:
-    model = MODELS[name](folder)
-    first = seconds_to_run(model, folder, folder / "cache", 2)
-    print(f"{name}\n  {'the first run, on two cores':<32}{first:5.2f} s", flush=True)
-    if "first" in parts:
-        alone = seconds_to_run(model, folder, folder / "other cache", 1)
-        print(f"  {'on one':<32}{alone:5.2f} s, {alone / first:.2f}× as long", flush=True)
-    for edit in model.edits if "edits" in parts else []:
-        print(f"  {edit.title:<32}{seconds_after(edit, model, folder, folder / 'cache'):5.2f} s", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.edits", description="The time from an edit to the result.")
-    parser.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(MODELS))
-    parser.add_argument("--parts", default="first,edits")
-    options = parser.parse_args()
-    parts = options.parts.split(",")
-    for name in {*options.models} - {*MODELS} | {*parts} - {"first", "edits"}:
-        parser.error(f"there is no model or part `{name}`")
-    for name in options.models or MODELS:
-        with tempfile.TemporaryDirectory(prefix="faber-bench-") as folder:
-            report(name, parts, Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+def edits(tools: Tools) -> Entries:
+    names = tools.chosen(MODELS)
+    yield BUILT
+    for name in names:
+        folder = tools.new_folder()
+        model = MODELS[name](folder)
+        for cores, title in ((1, "the first run, on one core"), (2, "the first run, on two")):
+            cache = tools.new_folder()
+            yield {
+                "model": f"`{name}`",
+                "run": title,
+                "time": duration(seconds_to_run(model, folder, cache, cores)),
+            }
+        for edit in model.edits:
+            seconds = seconds_after(edit, model, folder, cache)
+            yield {
+                "model": "",
+                "run": f"after an edit: {edit.title}",
+                "time": held(duration(seconds), seconds, most=1),
+            }

@@ -1,11 +1,6 @@
-"""python -m bench.export [--unrolled]: an exported gradient beside CasADi's generated C, built the same way."""
+"""An exported gradient through a loop, beside CasADi's generated C that is built the same way."""
 
-import argparse
 import ctypes
-import os
-import resource
-import shlex
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,10 +10,13 @@ from typing import Any
 import casadi
 import numpy
 
-from bench.tools import PROGRAMS, Failure, Tools, output_of
+from bench.builds import NATIVE_C, SHARED, compile_seconds, compiled, written
+from bench.processes import Failure
+from bench.tables import BUILT, Entries, duration
+from bench.tools import PROGRAMS, Tools
 
 STEPS = 1000
-CALLS, ROUNDS = 20, 200
+CALLS, TURNS_A_ROUND = 20, 40
 
 # Both libraries sit behind one signature, and a C loop repeats the call, so that Python's cost is left out.
 FABER_CALLER = """
@@ -73,17 +71,9 @@ def casadi_gradient(base: int) -> Any:
 
 
 def build(name: str, source: Path, caller: str) -> Contender:
-    compiler = [*shlex.split(os.environ.get("CC", "cc")), "-O2", "-fPIC"]
-    code, library = source.with_suffix(".o"), source.with_suffix(".so")
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output_of(*compiler, "-c", source, "-o", code)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    source.with_name("caller.c").write_text(caller)
-    output_of(
-        *compiler, "-shared", "-Wl,-Bsymbolic", source.with_name("caller.c"), code, "-lm", "-o", library
-    )
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Contender(name, source.stat().st_size, seconds, ctypes.CDLL(str(library)).repeat)
+    code = compiled(*NATIVE_C, "-fPIC", "-c", source)
+    library = compiled(*NATIVE_C, *SHARED, written(source.with_name("caller.c"), caller), code, "-lm")
+    return Contender(name, source.stat().st_size, compile_seconds(code), ctypes.CDLL(str(library)).repeat)
 
 
 def from_casadi(tools: Tools, name: str, function: Any) -> Contender:
@@ -94,10 +84,10 @@ def from_casadi(tools: Tools, name: str, function: Any) -> Contender:
     return build(name, folder / "peer.c", CASADI_CALLER)
 
 
-def race(contenders: list[Contender]) -> None:
+def race(contenders: list[Contender], rounds: int) -> None:
     start, forces = numpy.array([0.0, 2.5, 0.0, 0.0]), numpy.sin(numpy.arange(STEPS) * 0.01)
     results = numpy.zeros((len(contenders), 1 + STEPS))
-    for _ in range(ROUNDS):
+    for _ in range(rounds * TURNS_A_ROUND):
         for contender, result in zip(contenders, results):
             pointers = [ctypes.c_void_p(array.ctypes.data) for array in (start, forces, result, result[1:])]
             began = time.perf_counter()
@@ -107,27 +97,19 @@ def race(contenders: list[Contender]) -> None:
                 raise Failure(f"{contender.name} failed, or disagrees with {contenders[0].name}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.export", description=__doc__)
-    parser.add_argument(
-        "--unrolled", action="store_true", help="add CasADi's SX form; it compiles for minutes"
-    )
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as name:
-        tools, folder = Tools(Path(name), threads=1, rounds=ROUNDS), Path(name)
-        output_of(tools.faber, "build", "--lib", PROGRAMS / "export_cartpole.fab", "-o", folder)
-        contenders = [
-            build("Faber", folder / "export_cartpole.c", FABER_CALLER),
-            from_casadi(tools, "CasADi, nested calls", casadi_gradient(10)),
-            from_casadi(tools, "CasADi, 1000 calls", casadi_gradient(-1)),
-        ]
-        if options.unrolled:
-            contenders.append(from_casadi(tools, "CasADi, unrolled", casadi_gradient(-1).expand()))
-        race(contenders)
-    print(f"{'':22}{'µs a call':>10}{'source bytes':>14}{'compile s':>11}")
+def cartpole(tools: Tools) -> Entries:
+    peers = {"nested": lambda: casadi_gradient(10), "flat": lambda: casadi_gradient(-1)}
+    rare = {"unrolled": lambda: casadi_gradient(-1).expand()}  # it compiles for minutes
+    contenders = [build("Faber", tools.export(tools.copy(PROGRAMS / "export_cartpole.fab")), FABER_CALLER)]
+    contenders += [
+        from_casadi(tools, f"CasADi, {name}", (peers | rare)[name]()) for name in tools.chosen(peers, rare)
+    ]
+    yield BUILT
+    race(contenders, tools.rounds)
     for each in contenders:
-        print(f"{each.name:22}{each.seconds * 1e6:10.1f}{each.source_bytes:14,}{each.compile_seconds:11.2f}")
-
-
-if __name__ == "__main__":
-    main()
+        yield {
+            "contender": each.name,
+            "a call": duration(each.seconds),
+            "source, bytes": f"{each.source_bytes:,}",
+            "C compiler": duration(each.compile_seconds),
+        }

@@ -1,12 +1,6 @@
-"""python -m bench.factorisations: factorisations in f64 on one thread, as the peer's time over Faber's.
+"""Factorisations in f64. The peer is fixed-size Eigen up to order 16, and NumPy beyond."""
 
-The peer is fixed-size Eigen up to order 16, and NumPy beyond. Programs stay in FOLDER/ROUTINE-ORDER, where
-`./factorisation matrices.npy 100` runs one for a profiler."""
-
-import argparse
 import math
-import os
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,16 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-# NumPy reads its own as it is imported. `python -m bench --threads N` has set both already.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-os.environ.setdefault("FABER_THREADS", "1")
-
 import numpy as np
 
-from bench.small.cases import Size
-from bench.small.contenders import Builder
-from bench.tables import duration, print_head, print_row
-from bench.tools import PROGRAMS, ROOT, Failure, compiler, output_of, positive
+from bench.builds import NATIVE_CXX, compiled
+from bench.machine import require
+from bench.processes import Failure, output_of
+from bench.tables import BUILT, Entries, Headline, duration, ratio
+from bench.tools import PROGRAMS, Tools
 
 CASES = ["svd-3", "svd-6", "eigh-3", "eigh-6", "expm-12"] + [
     f"{routine}-{order}" for order in (200, 1000) for routine in ("svd", "eigh", "qr", "solve")
@@ -37,6 +28,9 @@ IN_NUMPY: dict[str, Callable[[Any], Sequence[Any]]] = {
 IN_EIGEN = ("svd", "eigh", "expm")
 GREATEST_FIXED_ORDER = 16
 TARGETS = {"Eigen": 1.5, "NumPy": 0.5}
+OTHER_CASES = [
+    f"{routine}-{order}" for routine in IN_EIGEN for order in range(2, GREATEST_FIXED_ORDER + 1)
+] + [f"{routine}-{order}" for routine in IN_NUMPY for order in (32, 64, 100, 500, 2000)]
 
 # Gives the seconds a matrix of its quickest burst, and the total magnitude of the results.
 Contender = Callable[[], tuple[float, float]]
@@ -68,44 +62,31 @@ class Case:
         return (a + a.mT if self.routine == "eigh" else a) * self.order**-0.5
 
 
-def named_case(name: str) -> Case:
-    routine, order = name.split("-")
-    case = Case(routine, positive(order))
-    if routine not in (IN_EIGEN if case.peer == "Eigen" else IN_NUMPY):
-        raise ValueError(name)
-    return case
-
-
 def run_program(program: Path, matrices: Path, bursts: int) -> tuple[float, float]:
     seconds, total = map(float, output_of(program, matrices, str(bursts)).split())
     return seconds, total
 
 
 def run_numpy(case: Case, a: Any) -> tuple[float, float]:
-    quickest = math.inf
+    least = math.inf
     for _ in range(case.bursts):
         start = time.perf_counter()
         results = IN_NUMPY[case.routine](a)
-        quickest = min(quickest, time.perf_counter() - start)
-    return quickest, sum(np.abs(result).sum() for result in results)
+        least = min(least, time.perf_counter() - start)
+    return least, sum(np.abs(result).sum() for result in results)
 
 
-def contenders(builder: Builder, case: Case) -> tuple[Contender, Contender]:
-    """Compiles Faber's and the peer's, unless they are cached."""
-    folder = builder.folder / str(case)
-    folder.mkdir(parents=True, exist_ok=True)
-    matrices, ours = folder / "matrices.npy", folder / "factorisation"
+def contenders(tools: Tools, case: Case) -> tuple[Contender, Contender]:
+    edits = {"[2000, 3, 3]": str([case.count, case.order, case.order]), "+ svd(": f"+ {case.routine}("}
+    ours = tools.build(tools.copy(PROGRAMS / "factorisation.fab", edits, str(case)))
+    matrices = ours.with_name("matrices.npy")
     np.save(matrices, case.matrices())
-    source = (PROGRAMS / "factorisation.fab").read_text(encoding="utf-8")
-    source = source.replace("[2000, 3, 3]", str([case.count, case.order, case.order]))
-    ours.with_suffix(".fab").write_text(source.replace("+ svd(", f"+ {case.routine}("), encoding="utf-8")
-    builder.faber_build(ours.with_suffix(".fab"), "-o", ours)
     in_faber = partial(run_program, ours, matrices, case.bursts)
     if case.peer == "NumPy":
         return in_faber, partial(run_numpy, case, case.matrices()[0])
-    include = os.environ.get("EIGEN3_INCLUDE_DIR", "/usr/include/eigen3")
-    flags = ["-isystem", include, f"-DCOUNT={case.count}", f"-DROUTINE_{case.routine}"]
-    peer = builder.cached("factorisations.cpp", Size("f64", case.order), *flags, link=["-lm"])
+    require("Eigen")
+    flags = ["-DREAL=double", f"-DORDER={case.order}", f"-DCOUNT={case.count}", f"-DROUTINE_{case.routine}"]
+    peer = compiled(*NATIVE_CXX, *flags, PROGRAMS / "factorisation.cpp")
     return in_faber, partial(run_program, peer, matrices, case.bursts)
 
 
@@ -119,37 +100,23 @@ def race(case: Case, ours: Contender, peer: Contender, rounds: int) -> tuple[flo
     return our_best, peer_best
 
 
-def measure(options: argparse.Namespace) -> None:
-    folder = options.folder.resolve()
-    builder = Builder(compiler(), "native", (), folder, (options.peers or folder / "peers").resolve())
-    compiled = [(case, *contenders(builder, case)) for case in options.cases]
-    if options.compile_only:
-        return
-    columns = {"factorisation": 13, "Faber": 8, "peer": 5, "its time": 8, "speed": 6, "target": 11}
-    print_head(columns)
-    for case, ours, peer in compiled:
-        our_seconds, peer_seconds = race(case, ours, peer, options.rounds)
-        speed, target = peer_seconds / our_seconds, TARGETS[case.peer]
-        verdict = f"{target}×{'' if speed >= target else ' missed'}"
-        times = duration(our_seconds), case.peer, duration(peer_seconds)
-        print_row(columns, str(case), *times, f"{speed:.2f}×", verdict)
-
-
-def run(arguments: Sequence[str]) -> list[str]:
-    """Prints the table, and returns the failures."""
-    parser = argparse.ArgumentParser(prog="bench.factorisations", description=__doc__)
-    add = parser.add_argument
-    add("cases", nargs="*", type=named_case, default=list(map(named_case, CASES)), metavar="ROUTINE-ORDER")
-    add("--rounds", type=positive, default=5, help="turns that each contender takes")
-    add("--compile-only", action="store_true", help="fill the caches, and time nothing")
-    add("--folder", type=Path, default=ROOT / "build" / "bench-factorisations", help="where programs go")
-    add("--peers", type=Path, default=os.environ.get("FABER_BENCH_PEERS"), help="where peers are kept")
-    try:
-        measure(parser.parse_args(arguments))
-    except (Failure, FileNotFoundError) as failure:
-        return [f"factorisations: {failure}\nIt needs `make`, and the packages of `scripts/need bench`."]
-    return []
-
-
-if __name__ == "__main__":
-    sys.exit("\n".join(run(sys.argv[1:])) or 0)
+def factorisations(tools: Tools) -> Entries:
+    names = (name.split("-") for name in tools.chosen(CASES, OTHER_CASES))
+    cases = [Case(routine, int(order)) for routine, order in names]
+    pairs = [contenders(tools, case) for case in cases]
+    yield BUILT
+    speeds: dict[str, list[float]] = {}
+    for case, pair in zip(cases, pairs):
+        ours, theirs = race(case, *pair, tools.rounds)
+        speeds.setdefault(case.peer, []).append(theirs / ours)
+        yield {
+            "routine": f"`{case.routine}`",
+            "order": str(case.order),
+            "Faber": duration(ours),
+            "peer": case.peer,
+            "its time": duration(theirs),
+            "speed": ratio(theirs / ours, TARGETS[case.peer]),
+        }
+    titles = {"Eigen": "small `svd`, `eigh` and `expm`", "NumPy": "large `svd`, `eigh`, `qr` and `solve`"}
+    for peer, found in speeds.items():
+        yield Headline(titles[peer], peer, found)

@@ -2,15 +2,15 @@
 
 import math
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import save_file
 
-from bench.problem import normal
-from bench.tools import PROGRAMS, Failure, Figure, Tools, output_of
+from bench.processes import Failure, output_of
+from bench.tables import BUILT, Entries, figure
+from bench.tools import PROGRAMS, Tools
 
 NUMPY_LOAD = """
 import sys, time, numpy
@@ -27,10 +27,11 @@ def load_seconds(matrix: Any, *command: str | Path) -> float:
     return seconds
 
 
-def tensor_loading(tools: Tools) -> Iterator[Figure]:
+def tensor_loading(tools: Tools) -> Entries:
     program = tools.build(PROGRAMS / "load.fab")
-    matrix = normal(0, 65536, 1024)
-    npy, safetensors = program.with_suffix(".npy"), program.with_suffix(".safetensors")
+    yield BUILT
+    matrix = np.random.default_rng(0).standard_normal((65536, 1024), np.float32)
+    npy, safetensors = tools.scratch / "x.npy", tools.scratch / "x.safetensors"
     np.save(npy, matrix)
     save_file({"x": matrix}, safetensors)
     commands: list[list[str | Path]] = [
@@ -41,19 +42,20 @@ def tensor_loading(tools: Tools) -> Iterator[Figure]:
     rounds = [[load_seconds(matrix, *command) for command in commands] for _ in range(tools.rounds)]
     numpy, *ours = np.min(rounds, axis=0)
     for name, seconds in zip(("npy", "safetensors"), ours):
-        yield Figure(f"loading 256 MiB of {name}, over NumPy's npy", seconds / numpy, "×", 1)
-    yield Figure("its peak memory, over the data", tools.peak_memory(program, npy) / matrix.nbytes, "×", 1.1)
+        yield figure(f"loading 256 MiB of {name}, over NumPy's time for npy", seconds / numpy, "×", 1)
+    yield figure("its peak memory, over the data", tools.peak_memory(program, npy) / matrix.nbytes, "×", 1.1)
 
 
-def csv_loading(tools: Tools) -> Iterator[Figure]:
+def csv_loading(tools: Tools) -> Entries:
     program = tools.build(PROGRAMS / "load.fab")
-    matrix = normal(0, 100_000, 10)
-    small, large = program.with_name("small.csv"), program.with_name("large.csv")
+    yield BUILT
+    matrix = np.random.default_rng(0).standard_normal((100_000, 10), np.float32)
+    small, large = tools.scratch / "small.csv", tools.scratch / "large.csv"
     np.savetxt(small, matrix, fmt="%.7g", delimiter=",")
     large.write_bytes(small.read_bytes() * 10)
     paths = (small, large)
     seconds = [min(load_seconds(matrix, program, path) for _ in range(tools.rounds)) for path in paths]
     peaks = [tools.peak_memory(program, path) for path in paths]
-    yield Figure("100 MB of CSV", seconds[1] * 1e8 / large.stat().st_size, "s", 1)
-    yield Figure("its time, over that of a tenth of it", seconds[1] / seconds[0], "×", 12)
-    yield Figure("its peak memory, likewise", peaks[1] / peaks[0], "×", 12)
+    yield figure("100 MB of CSV", seconds[1] * 1e8 / large.stat().st_size, "s", 1)
+    yield figure("its time, over that of a tenth of it", seconds[1] / seconds[0], "×", 12)
+    yield figure("its peak memory, likewise", peaks[1] / peaks[0], "×", 12)

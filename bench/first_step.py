@@ -1,4 +1,4 @@
-"""python first_step.py jax|torch FOLDER: a peer's first MLP step in a fresh process, importing nothing else."""
+"""python first_step.py JAX|PyTorch FOLDER: a peer's first MLP step in a fresh process, importing nothing else."""
 
 import sys
 from typing import Any
@@ -31,5 +31,5 @@ def in_torch(net: Any, x: Any, y: Any) -> None:
 
 if __name__ == "__main__":
     data = load_file(f"{sys.argv[2]}/data.safetensors")
-    take_step = {"jax": in_jax, "torch": in_torch}[sys.argv[1]]
+    take_step = {"JAX": in_jax, "PyTorch": in_torch}[sys.argv[1]]
     take_step(load_file(f"{sys.argv[2]}/start.safetensors"), data["x"], data["y"])

@@ -3,16 +3,16 @@
 import itertools
 import re
 import subprocess
-import time
-from collections.abc import Iterator
 
 import torch
 from torch.profiler import ProfilerActivity, profile
 
+from bench.budgets import process_seconds
 from bench.networks import cnn, transformer
 from bench.problem import Problem
-from bench.race import write_inputs
-from bench.tools import PROGRAMS, Figure, Tools
+from bench.race import build
+from bench.tables import BUILT, Entries, figure
+from bench.tools import FABER, PROGRAMS, Tools
 
 # transformer.fab, with its one block in a list of any length.
 IN_A_LIST = {
@@ -47,17 +47,23 @@ def torch_peak(problem: Problem) -> float:
     return float(inputs + max(itertools.accumulate(event.nbytes() for event in events)))
 
 
-def step_memory(tools: Tools) -> Iterator[Figure]:
-    for name, problem in (("transformer", transformer()), ("CNN", cnn())):
-        program = tools.build(PROGRAMS / f"{problem.program.removesuffix('.fab')}.fab", problem.edits)
-        write_inputs(problem, program.parent)
+def step_memory(tools: Tools) -> Entries:
+    problems = {"transformer": transformer(), "CNN": cnn()}
+    programs = [build(tools, name, problem) for name, problem in problems.items()]
+    yield BUILT
+    for (name, problem), program in zip(problems.items(), programs):
         command = ["env", "FABER_STATS=1", str(program), str(program.parent), "1", "3"]
         statistics = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         peak = int(re.findall(r"peak_bytes=(\d+)", statistics)[0])
-        yield Figure(f"peak memory of the {name} step, over PyTorch's", peak / torch_peak(problem), "×", 1)
+        yield figure(f"peak memory of the {name} step, over PyTorch's", peak / torch_peak(problem), "×", 1)
 
 
-def layers_build(tools: Tools) -> Iterator[Figure]:
-    start = time.perf_counter()
-    tools.build(PROGRAMS / "transformer.fab", IN_A_LIST)
-    yield Figure("building it for a list of blocks, such as twelve", time.perf_counter() - start, "s", 4)
+def transformer_build(tools: Tools) -> Entries:
+    yield BUILT
+    for title, edits in (
+        ("the transformer step", {}),
+        ("it for a list of blocks, such as twelve", IN_A_LIST),
+    ):
+        source = tools.copy(PROGRAMS / "transformer.fab", edits)
+        seconds = process_seconds(tools, FABER, "build", source, "-o", source.with_suffix(""))
+        yield figure(f"building {title}, empty cache", seconds, "s", 4)

@@ -1,11 +1,6 @@
-"""python -m bench.fourier [--rounds N] [LENGTH ...]: `std:fft` beside `scipy.fft`, in f64 on one thread."""
+"""`std:fft` beside `scipy.fft`, in f64 on one thread."""
 
-import argparse
 import math
-import os
-import statistics
-import sys
-import tempfile
 import timeit
 from functools import partial
 from pathlib import Path
@@ -13,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import scipy.fft
 
-from bench.tools import PROGRAMS, Tools, output_of, positive
+from bench.processes import Failure, output_of
+from bench.tables import BUILT, Entries, Row, duration, last_row, mean_speed, ratio
+from bench.tools import PROGRAMS, Tools
 
 LENGTHS = [256, 1000, 1024, 4099, 65536]
 KINDS = {"complex": scipy.fft.fft, "real": scipy.fft.rfft}
@@ -40,27 +37,21 @@ def race(program: Path, lengths: list[int], rounds: int) -> dict[tuple[int, str]
         if not np.linalg.norm(np.load(folder / f"{n}-{kind}.npy") - expected) < 1e-14 * np.linalg.norm(
             expected
         ):
-            sys.exit(f"bench: the {kind} transform of {n} points differs from SciPy's")
+            raise Failure(f"the {kind} transform of {n} points differs from SciPy's")
     return best
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.fourier", description=__doc__)
-    parser.add_argument("lengths", nargs="*", type=positive, default=LENGTHS, metavar="LENGTH")
-    parser.add_argument("--rounds", type=positive, default=3, help="turns that each contender takes")
-    options = parser.parse_args()
-    if min(options.lengths) < 2:
-        parser.error("a length is 2 or more")
-    os.environ["FABER_THREADS"] = "1"
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as folder:
-        program = Tools(Path(folder), 1, options.rounds).build(PROGRAMS / "fourier.fab")
-        best = race(program, options.lengths, options.rounds)
-    print("| points | signal | Faber | SciPy | speed |\n| --- | --- | --- | --- | --- |")
+def transforms(tools: Tools) -> Entries:
+    program = tools.build(PROGRAMS / "fourier.fab")
+    yield BUILT
+    best = race(program, list(map(int, tools.chosen(map(str, LENGTHS)))), tools.rounds)
     for (n, kind), (ours, theirs) in best.items():
-        print(f"| {n} | {kind} | {ours * 1e6:.1f} µs | {theirs * 1e6:.1f} µs | {theirs / ours:.2f}× |")
-    mean = statistics.geometric_mean(theirs / ours for ours, theirs in best.values())
-    print(f"| geometric mean; the target is {TARGET}× | | | | {mean:.2f}×{' missed' * (mean < TARGET)} |")
-
-
-if __name__ == "__main__":
-    main()
+        row: Row = {
+            "points": f"{n:,}",
+            "signal": kind,
+            "Faber": duration(ours),
+            "SciPy": duration(theirs),
+            "speed": ratio(theirs / ours),
+        }
+        yield row
+    yield last_row(row, "geometric mean", {"speed": mean_speed((b / a for a, b in best.values()), TARGET)})

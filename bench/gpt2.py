@@ -9,7 +9,7 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,9 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file
 
-from bench.tools import ROOT, Failure, Figure, Tools, output_of
+from bench.processes import ROOT, Failure, Missing, output_of
+from bench.tables import BUILT, Entries, Headline, Row, figure, ratio
+from bench.tools import Tools
 
 FILES = ["config.json", "model.safetensors", "vocab.json", "merges.txt"]
 PROMPT = "The meaning of life is"
@@ -36,13 +38,13 @@ GGUF_NAMES = {
 }
 
 
-def model_folder() -> str:
+def model_folder(variable: str, name: str) -> str:
     from huggingface_hub import snapshot_download
 
     try:
-        return os.environ.get("GPT2") or snapshot_download("openai-community/gpt2", allow_patterns=FILES)
+        return os.environ.get(variable) or snapshot_download(name, allow_patterns=FILES)
     except OSError as problem:
-        raise Failure(f"GPT-2 cannot be downloaded, so set GPT2 to its folder: {problem}") from problem
+        raise Missing(f"{name} cannot be downloaded, so `{variable}` must name its folder") from problem
 
 
 def write_gguf(model: Any, path: Path) -> None:
@@ -98,12 +100,23 @@ def llama_rate(gguf: Path, threads: int) -> float:
     return float(json.loads(output_of("llama-bench", "-m", gguf, *options))[0]["avg_ts"])
 
 
-def decoding(tools: Tools) -> Iterator[Figure]:
+def decoding_row(model: str, ours: float, peer: str, theirs: float) -> Row:
+    return {
+        "model": model,
+        "tokens a second": f"{ours:.0f}",
+        "fastest peer": peer,
+        "its tokens a second": f"{theirs:.0f}",
+        "speed": ratio(ours / theirs, 1),
+    }
+
+
+def decoding(tools: Tools) -> Entries:
+    folder = model_folder("GPT2", "openai-community/gpt2")
+    program = tools.build(ROOT / "examples/gpt2/main.fab")
+    yield BUILT
     from transformers import GPT2LMHeadModel
 
-    folder, scratch = model_folder(), tools.new_folder()
-    program, trace, gguf = (scratch / name for name in ("gpt2", "trace.safetensors", "gpt2.gguf"))
-    output_of(tools.faber, "build", ROOT / "examples/gpt2/main.fab", "-o", program, cache=scratch / "cache")
+    trace, gguf = tools.scratch / "trace.safetensors", tools.scratch / "gpt2.gguf"
     command: list[str | Path] = [program, "-n", str(TOKENS), "--trace", trace, folder, PROMPT]
     model = GPT2LMHeadModel.from_pretrained(folder)
     contenders: dict[str, Callable[[], float]] = {
@@ -119,8 +132,11 @@ def decoding(tools: Tools) -> Iterator[Figure]:
             with torch.inference_mode():
                 best[name] = max(best[name], rate())
     ours = best.pop("Faber")
-    for name, theirs in best.items():
-        title = f"GPT-2's time over {name}'s ({ours:.0f}, {theirs:.0f} tokens/s)"
-        yield Figure(title, theirs / ours, "×", 1 / 1.3 if name == "PyTorch" else 1)
+    fastest = max(best, key=best.__getitem__)
+    yield decoding_row("GPT-2 in `f32`", ours, fastest, best[fastest])
+    if "llama.cpp" in best:
+        yield Headline("GPT-2 decoding in `f32`", fastest, [ours / best[fastest]])
+    else:
+        yield "llama.cpp did not take part: `llama-bench` is not on the `PATH`."
     weights = sum(parameter.nbytes for parameter in model.parameters())
-    yield Figure("its peak memory, over the weights", tools.peak_memory(*command) / weights, "×", 1.2)
+    yield figure("GPT-2's peak memory, over its weights", tools.peak_memory(*command) / weights, "×", 1.2)

@@ -1,20 +1,17 @@
-"""python -m bench.growth [--stages check,emit,build] [--scale X] [SHAPE…]
+"""Whether compiling and loading grow in proportion. Each shape of program or file is generated at one size and at ten
+times that. For each stage this gives the larger one's processor time and peak memory, and their ratios to the
+smaller one's: up to 10 is in proportion."""
 
-Whether compiling and loading grow in proportion. Each shape of program or file is generated at one size and at ten
-times that. For each stage this prints the larger one's processor time and peak memory, and their ratios to the
-smaller one's: up to 10 is in proportion. $FABER names the compiler."""
-
-import argparse
-import os
 import random
-import resource
 import struct
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.tools import Tools, output_of
+from bench.processes import output_of, processor_seconds
+from bench.tables import BUILT, Entries, Held, duration, held
+from bench.tools import FABER, Tools
 
 LONG_ENOUGH = 0.5  # seconds; anything quicker is run three times, and the best counts
 
@@ -201,6 +198,9 @@ FILES: dict[str, tuple[int, str, tuple[str, str]]] = {
     "load-safetensors-arrays": (5000, "safetensors", RECORDS),
 }
 
+# All the shapes together take many minutes. These include the ones that grow fastest.
+USUAL = ["long-function", "hot-function", "loops-gradient", "doubling-calls", "layers", "imports", "embedded"]
+
 SAVE_OR_LOAD = """\
 import from "std:io" io
 import from "std:random" random
@@ -232,79 +232,60 @@ class Cost:
     peak_bytes: int
 
 
-def processor_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def cost_of(tools: Tools, *command: str | Path) -> Cost:
     """With an empty cache. The C compiler's time and memory count too."""
     costs: list[Cost] = []
     while len(costs) < tools.rounds and (not costs or costs[0].seconds < LONG_ENOUGH):
-        with tempfile.TemporaryDirectory(dir=tools.folder) as cache:
-            os.environ["FABER_CACHE"] = cache
+        with tempfile.TemporaryDirectory(dir=tools.scratch) as cache:
             before = processor_seconds()
-            peak = tools.peak_memory(*command)
+            peak = tools.peak_memory("env", f"FABER_CACHE={cache}", *command)
             costs.append(Cost(processor_seconds() - before, peak))
     return min(costs, key=lambda cost: cost.seconds)
 
 
-def compiling(tools: Tools, shape: str, size: int, stages: list[str]) -> Iterator[tuple[str, Cost]]:
-    source = tools.folder / "program.fab"
-    source.write_text(PROGRAMS[shape][1](size).replace("FOLDER", str(tools.folder)), encoding="utf-8")
+def compiling(tools: Tools, shape: str, size: int) -> Iterator[tuple[str, Cost]]:
+    source = tools.scratch / "program.fab"
+    source.write_text(PROGRAMS[shape][1](size).replace("FOLDER", str(tools.scratch)), encoding="utf-8")
     for name, contents in COMPANIONS.get(shape, lambda _: {})(size).items():
-        (tools.folder / name).write_bytes(contents)
+        (tools.scratch / name).write_bytes(contents)
     commands: dict[str, list[str | Path]] = {
         "check": ["check"],
-        "emit": ["emit", "--target", "c", "-o", tools.folder / "program.c"],
-        "build": ["test"] if shape == "tests" else ["build", "-o", tools.folder / "program"],
+        "to C": ["emit", "--target", "c", "-o", tools.scratch / "program.c"],
+        "build": ["test"] if shape == "tests" else ["build", "-o", tools.scratch / "program"],
     }
-    for stage in stages:
-        if (shape, stage) != ("tests", "emit"):  # it would leave them out
-            yield stage, cost_of(tools, tools.faber, *commands[stage], source)
+    for stage in commands:
+        if (shape, stage) != ("tests", "to C"):  # it would leave them out
+            yield stage, cost_of(tools, FABER, *commands[stage], source)
 
 
 def loading(tools: Tools, shape: str, size: int) -> Iterator[tuple[str, Cost]]:
     _, extension, (kind, value) = FILES[shape]
-    source, data = tools.new_folder() / "load.fab", tools.folder / f"data.{extension}"
+    source, data = tools.folder(shape) / "load.fab", tools.scratch / f"data.{extension}"
     source.write_text(SAVE_OR_LOAD.replace("TYPE", kind).replace("VALUE", value), encoding="utf-8")
     program = tools.build(source)
     if extension == "idx":
         data.write_bytes(idx_file(size))
     else:
         output_of(program, data, str(size))
-    yield "run", cost_of(tools, program, data)
+    yield "loading", cost_of(tools, program, data)
 
 
-def report(tools: Tools, shape: str, scale: float, stages: list[str]) -> None:
-    size = max(1, round(scale * (PROGRAMS[shape][0] if shape in PROGRAMS else FILES[shape][0])))
-    small, large = (
-        dict(compiling(tools, shape, n, stages) if shape in PROGRAMS else loading(tools, shape, n))
-        for n in (size, 10 * size)
-    )
-    cells = [
-        f"{stage} {cost.seconds:6.2f} s {cost.seconds / small[stage].seconds:5.1f}×"
-        f" {cost.peak_bytes / 1e6:5.0f} MB {cost.peak_bytes / small[stage].peak_bytes:5.1f}×"
-        for stage, cost in large.items()
-    ]
-    print(f"{shape:<24}{10 * size:>11,} | {' | '.join(cells)}", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.growth", description="Costs at ten times the size.")
-    parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join([*PROGRAMS, *FILES]))
-    parser.add_argument("--stages", default="check,emit,build")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
-    options = parser.parse_args()
-    stages = options.stages.split(",")
-    for name in {*options.shapes} - {*PROGRAMS, *FILES} | {*stages} - {"check", "emit", "build"}:
-        parser.error(f"there is no shape or stage `{name}`")
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as folder:
-        tools = Tools(Path(folder), threads=1, rounds=3)
-        tools.peak_memory(tools.faber, "--version")  # builds the probe, outside any measurement
-        for shape in options.shapes or [*PROGRAMS, *FILES]:
-            report(tools, shape, options.scale, stages)
-
-
-if __name__ == "__main__":
-    main()
+def growth(tools: Tools) -> Entries:
+    shapes = tools.chosen(USUAL, [*PROGRAMS, *FILES])
+    tools.peak_memory(FABER, "--version")  # builds the probe, outside any measurement
+    yield BUILT
+    for shape in shapes:
+        is_program = shape in PROGRAMS
+        size, measure = (PROGRAMS[shape][0], compiling) if is_program else (FILES[shape][0], loading)
+        small, large = (dict(measure(tools, shape, n)) for n in (size, 10 * size))
+        row: dict[str, str | Held] = {
+            "program" if is_program else "file": f"`{shape}`",
+            "size": f"{10 * size:,}",
+        }
+        for stage, cost in large.items():
+            factor = cost.seconds / small[stage].seconds
+            row[stage] = held(f"{duration(cost.seconds)}, {factor:.1f}×", factor, most=10)
+        before, peak = (max(cost.peak_bytes for cost in costs.values()) for costs in (small, large))
+        yield row | {
+            "peak memory": held(f"{peak / 1e6:.0f} MB, {peak / before:.1f}×", peak / before, most=10)
+        }

@@ -1,12 +1,8 @@
-"""python -m bench.ilqr: an exported iteration of `control.ilqr` beside the same on Eigen with CasADi's Jacobians."""
+"""An exported iteration of `control.ilqr` beside the same on Eigen with CasADi's Jacobians."""
 
-import argparse
 import ctypes
 import math
-import os
 import re
-import shlex
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -14,11 +10,13 @@ from typing import Any
 import casadi
 import numpy as np
 
-from bench.tools import PROGRAMS, Failure, compiler, output_of
+from bench.builds import NATIVE_C, NATIVE_CXX, SHARED, compiled, written
+from bench.machine import require
+from bench.processes import Failure
+from bench.tables import BUILT, Entries, Headline, duration, ratio
+from bench.tools import PROGRAMS, Tools
 
-ITERATIONS, CALLS, ROUNDS = 5, 4, 200
-FLAGS = ["-march=native", "-fPIC"]
-CC, CXX = shlex.split(os.environ.get("CC", "cc")), shlex.split(os.environ.get("CXX", "c++"))
+ITERATIONS, CALLS, TURNS_A_ROUND = 5, 4, 70
 
 CALLER = """
 #include "ilqr.h"
@@ -70,27 +68,18 @@ def write_dynamics(folder: Path) -> None:
 
 
 def build_peers(folder: Path) -> dict[str, Path]:
-    """Those that `folder` already holds are used again."""
-    libraries = {"Eigen, *": folder / "eigen0.so", "Eigen, lazyProduct": folder / "eigen1.so"}
-    if not all(path.exists() for path in libraries.values()):
-        write_dynamics(folder)
-        output_of(*CC, "-O3", *FLAGS, "-c", folder / "dynamics.c", "-o", folder / "dynamics.o")
-        include = ["-I", str(folder), "-isystem", os.environ.get("EIGEN3_INCLUDE_DIR", "/usr/include/eigen3")]
-        for is_lazy, path in enumerate(libraries.values()):
-            flags = ["-O3", *FLAGS, "-DNDEBUG", f"-DLAZY={is_lazy}", *include, "-shared", "-Wl,-Bsymbolic"]
-            output_of(*CXX, *flags, PROGRAMS / "ilqr.cpp", folder / "dynamics.o", "-o", path)
-    return libraries
+    require("Eigen")
+    write_dynamics(folder)
+    dynamics = compiled(*NATIVE_C, "-O3", "-fPIC", "-c", folder / "dynamics.c")
+    return {
+        f"Eigen, `{product}`": compiled(
+            *NATIVE_CXX, *SHARED, f"-DLAZY={is_lazy}", "-I", folder, PROGRAMS / "ilqr.cpp", dynamics
+        )
+        for is_lazy, product in enumerate(("*", "lazyProduct"))
+    }
 
 
-def build_faber(folder: Path) -> Path:
-    library = folder / "faber.so"
-    output_of(compiler(), "build", "--lib", PROGRAMS / "ilqr.fab", "--cpu", "native", "-o", folder)
-    (folder / "caller.c").write_text(CALLER)
-    output_of(*CC, "-O2", *FLAGS, "-shared", folder / "ilqr.c", folder / "caller.c", "-lm", "-o", library)
-    return library
-
-
-def race(libraries: dict[str, Path]) -> dict[str, float]:
+def race(libraries: dict[str, Path], rounds: int) -> dict[str, float]:
     """Seconds an iteration, on a flight that presses the thrusts against their bounds. All must find the same ones."""
     start, goal = np.zeros((2, 13))
     start[3], goal[:4] = 1, [2, -1, 1, 1]
@@ -98,7 +87,7 @@ def race(libraries: dict[str, Path]) -> dict[str, float]:
     repeats = {name: ctypes.CDLL(str(path)).repeat for name, path in libraries.items()}
     results = np.zeros((len(repeats), 30, 4))
     best = dict.fromkeys(repeats, math.inf)
-    for _ in range(ROUNDS):
+    for _ in range(rounds * TURNS_A_ROUND):
         for (name, repeat), result in zip(repeats.items(), results):
             arguments = [CALLS, *(array.ctypes for array in inputs), ITERATIONS, result.ctypes]
             began = time.perf_counter()
@@ -109,22 +98,22 @@ def race(libraries: dict[str, Path]) -> dict[str, float]:
     return best
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.ilqr", description=__doc__)
-    parser.add_argument("--keep", type=Path, help="a folder in which the libraries stay for the next run")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as name:
-        folder = (options.keep or Path(name)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        ours = folder / "faber.so" if (folder / "faber.so").exists() else build_faber(folder)
-        best = race({"Faber": ours, **build_peers(folder)})
-        header = (folder / "ilqr.h").read_text(encoding="utf-8")
-    for contender, seconds in best.items():
-        print(f"{contender:20}{seconds * 1e6:8.1f} µs an iteration{seconds / best['Faber']:8.2f}×")
-    for kind in ("WORKSPACE", "STACK"):
-        size = re.findall(rf"#define ilqr_improve_{kind} (\d+)", header)[0]
-        print(f"{kind.lower():20}{int(size):8,} bytes")
-
-
-if __name__ == "__main__":
-    main()
+def iteration(tools: Tools) -> Entries:
+    peers = build_peers(tools.folder("peers"))
+    source = tools.export(tools.copy(PROGRAMS / "ilqr.fab"), "--cpu", "native")
+    ours = compiled(*NATIVE_C, *SHARED, source, written(source.with_name("caller.c"), CALLER), "-lm")
+    yield BUILT
+    best = race({"Faber": ours, **peers}, tools.rounds)
+    for name, seconds in best.items():
+        speed = ratio(seconds / best["Faber"], 1.3) if name in peers else ""
+        yield {"contender": name, "an iteration": duration(seconds), "our speed": speed}
+    yield Headline(
+        "an iteration of iLQR, exported",
+        "Eigen with CasADi",
+        [min(map(best.__getitem__, peers)) / best["Faber"]],
+    )
+    header = source.with_suffix(".h").read_text(encoding="utf-8")
+    workspace, stack = (
+        int(re.findall(rf"ilqr_improve_{kind} (\d+)", header)[0]) for kind in ("WORKSPACE", "STACK")
+    )
+    yield f"Ours needs {workspace:,} bytes of workspace, and at most {stack:,} of stack."

@@ -1,4 +1,4 @@
-"""python -m bench.imported [--rounds N] [NETWORK ...]: ONNX models, imported, beside ONNX Runtime on one thread.
+"""ONNX models, imported, beside ONNX Runtime on one thread.
 
 Each runs through `faber.onnx.load`, and exported with its weights at -O2 -march=native. The convolutional networks
 have random weights. MiniLM is all-MiniLM-L6-v2, from Hugging Face, with its sizes fixed at 128 tokens.
@@ -7,13 +7,9 @@ have random weights. MiniLM is all-MiniLM-L6-v2, from Hugging Face, with its siz
 import ctypes
 import logging
 import math
-import os
 import re
-import shlex
-import statistics
 import sys
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -25,9 +21,12 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from bench import convolutions
-from bench.tools import Failure, compiler, networks_and_rounds, output_of
+from bench.builds import NATIVE_C, SHARED, compiled
+from bench.processes import Failure, Missing
+from bench.tables import BUILT, Entries, Headline
+from bench.tools import FABER, Tools, quickest
 
-sys.path.insert(0, str(compiler().parent / "python"))
+sys.path.insert(0, str(FABER.parent / "python"))
 import faber.onnx
 
 SECONDS_A_TURN = 0.25
@@ -94,7 +93,10 @@ def minilm(_: Path) -> Problem:
     }
     # The scores of twelve heads, with the queries, keys and values, and the layer's input.
     alive = 4 * (12 * count * count + 4 * count * 384)
-    path = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    try:
+        path = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    except OSError as problem:
+        raise Missing("all-MiniLM-L6-v2 cannot be downloaded") from problem
     return Problem(path, feed, alive, sizes={"batch_size": 1, "sequence_length": count})
 
 
@@ -107,20 +109,23 @@ PROBLEMS: dict[str, Callable[[Path], Problem]] = {
 }
 
 
-def build_library(problem: Problem, folder: Path) -> None:
-    source = faber.onnx.convert(problem.path, folder, problem.sizes)
-    output_of(compiler(), "build", "--lib", "--cpu", "native", source, "-o", folder)
-    command = [*shlex.split(os.environ.get("CC", "cc")), "-O2", "-march=native", "-fPIC", "-shared"]
-    output_of(*command, folder / "model.c", "-o", folder / "model.so", "-lm")
+def build(tools: Tools, name: str) -> tuple[Problem, Any, Path, Path]:
+    """With the loaded model, the exported library and its header."""
+    problem = PROBLEMS[name](tools.folder(name))
+    source = tools.export(
+        faber.onnx.convert(problem.path, tools.folder(name), problem.sizes), "--cpu", "native"
+    )
+    library = compiled(*NATIVE_C, *SHARED, source, "-lm")
+    return problem, faber.onnx.load(problem.path, problem.sizes), library, source.with_suffix(".h")
 
 
-def exported(problem: Problem, folder: Path, like: Any) -> tuple[Callable[[], Any], int]:
+def exported(problem: Problem, library: Path, header: Path, like: Any) -> tuple[Callable[[], Any], int]:
     """A call of the library, and the bytes of its workspace."""
-    room = int(re.findall(r"model_run_WORKSPACE (\d+)", (folder / "model.h").read_text())[0])
+    room = int(re.findall(r"model_run_WORKSPACE (\d+)", header.read_text())[0])
     workspace: Any = np.zeros(room + 64, np.uint8)
     result = np.zeros_like(like)
     arrays = [workspace[-workspace.ctypes.data % 64 :], *problem.feed.values(), result]
-    function = ctypes.CDLL(str(folder / "model.so")).model_run
+    function = ctypes.CDLL(str(library)).model_run
     pointers = [array.ctypes.data_as(ctypes.c_void_p) for array in arrays]
 
     def call() -> Any:
@@ -131,48 +136,29 @@ def exported(problem: Problem, folder: Path, like: Any) -> tuple[Callable[[], An
     return call, room
 
 
-def race(problem: Problem, folder: Path, rounds: int) -> tuple[float, float, float, float]:
-    """ONNX Runtime's seconds, the speeds of the imported and the exported network over its own, and the workspace."""
+def race(problem: Problem, model: Any, shared: Path, header: Path, rounds: int) -> convolutions.Timing:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session, model = (
-        onnxruntime.InferenceSession(problem.path, options),
-        faber.onnx.load(problem.path, problem.sizes),
-    )
+    session = onnxruntime.InferenceSession(problem.path, options)
     inputs, [expected] = problem.feed.values(), session.run(None, problem.feed)
-    library, room = exported(problem, folder, expected)
+    library, room = exported(problem, shared, header, expected)
     calls = [lambda: session.run(None, problem.feed)[0], lambda: model.run(*inputs)[0], library]
     for call in calls:
         if not np.abs(call() - expected).max() <= problem.tolerance * np.abs(expected).max():
             raise Failure(f"a result of {problem.path.name} differs from ONNX Runtime's")
-    count = 1 + int(SECONDS_A_TURN / convolutions.quickest(calls[0], 2))
+    count = 1 + int(SECONDS_A_TURN / quickest(calls[0], 2))
     best = [math.inf] * len(calls)
     for _ in range(rounds):
-        best = [min(seconds, convolutions.quickest(call, count)) for seconds, call in zip(best, calls)]
-    return best[0], best[0] / best[1], best[0] / best[2], room / problem.alive
+        best = [min(seconds, quickest(call, count)) for seconds, call in zip(best, calls)]
+    speeds = {"loaded": best[0] / best[1], "exported": best[0] / best[2]}
+    return convolutions.Timing(best[0], speeds, room / problem.alive)
 
 
-def run(arguments: Sequence[str]) -> list[str]:
-    names, rounds = networks_and_rounds("bench.imported", __doc__, PROBLEMS, 3, arguments)
+def networks(tools: Tools) -> Entries:
+    built = {name: build(tools, name) for name in tools.chosen(PROBLEMS)}
+    yield BUILT
     faber.set_thread_count(1)
-    print("| network | ONNX Runtime | imported | exported | workspace, over the activations alive together |")
-    print("| --- | --- | --- | --- | --- |")
-    failures, speeds = [], []
-    for name in names:
-        with tempfile.TemporaryDirectory(prefix="faber-bench-") as scratch:
-            try:
-                problem = PROBLEMS[name](Path(scratch))
-                build_library(problem, Path(scratch))
-                seconds, *ratios = race(problem, Path(scratch), rounds)
-            except Failure as failure:
-                failures.append(f"{name}: {failure}")
-                continue
-        speeds.append(ratios[:2])
-        print(f"| {name} | {seconds * 1e3:.3f} ms | {' | '.join(f'{ratio:.2f}×' for ratio in ratios)} |")
-    means = [f"{statistics.geometric_mean(column):.2f}×" for column in zip(*speeds)]
-    print(f"| geometric mean | | {' | '.join(means)} | |")
-    return failures
-
-
-if __name__ == "__main__":
-    sys.exit("\n".join(run(sys.argv[1:])) or 0)
+    timings = {name: race(*each, tools.rounds) for name, each in built.items()}
+    yield from convolutions.table(timings)
+    speeds = [timing.speeds["exported"] for timing in timings.values()]
+    yield Headline("networks from ONNX, exported", "ONNX Runtime", speeds)

@@ -4,14 +4,13 @@ The model is the folder in $SMOLLM, or else SmolLM2-135M-Instruct from Hugging F
 built for this processor: some packaged builds use no AVX.
 """
 
-import os
 import shutil
-import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from bench.gpt2 import FILES, PROMPT, TOKENS, faber_rate, llama_rate
-from bench.tools import PROGRAMS, ROOT, Failure, Figure, Tools, output_of
+from bench.gpt2 import PROMPT, TOKENS, decoding_row, faber_rate, llama_rate, model_folder
+from bench.processes import ROOT, Failure, Missing, output_of
+from bench.tables import BUILT, Entries, Headline, ratio
+from bench.tools import PROGRAMS, Tools
 
 # The least speed-up over f32, and the greatest error in the chain's result.
 CHAINS = {"bf16": (1.7, 0.01), "f16": (1.7, 0.002), "int8": (2.7, 0.05), "int4": (3.5, 0.3)}
@@ -28,8 +27,9 @@ GGUF_NAMES = {
 }
 
 
-def narrow_chain(tools: Tools) -> Iterator[Figure]:
+def narrow_chain(tools: Tools) -> Entries:
     program = tools.build(PROGRAMS / "narrow_chain.fab")
+    yield BUILT
     runs = [
         [list(map(float, line.split())) for line in output_of(program).splitlines()]
         for _ in range(tools.rounds)
@@ -38,18 +38,7 @@ def narrow_chain(tools: Tools) -> Iterator[Figure]:
     for (name, (speed, tolerance)), (seconds, error) in zip(CHAINS.items(), others, strict=True):
         if not error < tolerance:
             raise Failure(f"the chain in {name} is off by {error}")
-        yield Figure(f"a chain of products in {name}, over its time in f32", seconds / single, "×", 1 / speed)
-
-
-def model_folder() -> str:
-    from huggingface_hub import snapshot_download
-
-    try:
-        return os.environ.get("SMOLLM") or snapshot_download(
-            "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=FILES
-        )
-    except OSError as problem:
-        raise Failure(f"SmolLM2 cannot be downloaded, so set SMOLLM to its folder: {problem}") from problem
+        yield {"weights": name, "speed, over `f32`": ratio(single / seconds, speed)}
 
 
 def write_gguf(folder: str, kind: str, path: Path) -> None:
@@ -79,17 +68,18 @@ def write_gguf(folder: str, kind: str, path: Path) -> None:
     writer.close()
 
 
-def smollm(tools: Tools) -> Iterator[Figure]:
+def smollm(tools: Tools) -> Entries:
     if not shutil.which("llama-bench"):
-        print("bench: smollm is left out: llama-bench is not on the PATH", file=sys.stderr)
-        return
-    folder, scratch = model_folder(), tools.new_folder()
-    program, rival = scratch / "smollm", scratch / "smollm.gguf"
-    output_of(tools.faber, "build", ROOT / "examples/smollm/main.fab", "-o", program, cache=scratch / "cache")
-    for weights, kind in RIVALS.items():
-        write_gguf(folder, kind, rival)
+        raise Missing("it needs llama.cpp's `llama-bench` on the `PATH`")
+    folder = model_folder("SMOLLM", "HuggingFaceTB/SmolLM2-135M-Instruct")
+    program, rival = tools.build(ROOT / "examples/smollm/main.fab"), tools.scratch / "smollm.gguf"
+    yield BUILT
+    speeds = []
+    for weights in tools.chosen(RIVALS):
+        write_gguf(folder, RIVALS[weights], rival)
         command: list[str | Path] = [program, "--weights", weights, "-n", str(TOKENS), folder, PROMPT]
         rounds = [(faber_rate(command), llama_rate(rival, tools.threads)) for _ in range(tools.rounds)]
         ours, theirs = map(max, zip(*rounds))
-        title = f"SmolLM2's time in {weights} over llama.cpp's in {kind} ({ours:.0f}, {theirs:.0f} tokens/s)"
-        yield Figure(title, theirs / ours, "×", 1)
+        speeds.append(ours / theirs)
+        yield decoding_row(f"SmolLM2-135M in {weights}", ours, f"llama.cpp in {RIVALS[weights]}", theirs)
+    yield Headline("SmolLM2 decoding in bf16, int8 and int4", "llama.cpp", speeds)

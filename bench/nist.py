@@ -1,22 +1,19 @@
-"""python -m bench.nist FOLDER: NIST's 27 nonlinear regressions from both starts, beside Ceres.
+"""NIST's 27 nonlinear regressions from both starts, beside Ceres.
 
-FOLDER holds the `.dat` files of NIST's Statistical Reference Datasets. Both solvers get the same formulas, exact
-Jacobians, and the number of observations at run time.
-"""
+Both solvers get the same formulas, exact Jacobians, and the number of observations at run time."""
 
-import argparse
 import ctypes
 import math
-import os
 import re
-import shlex
 import statistics
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.tools import Failure, compiler, output_of
+from bench.builds import CXX, EIGEN, NATIVE_C, SHARED, compiled, written
+from bench.machine import require
+from bench.tables import BUILT, Entries, Headline, duration, held, mean_speed
+from bench.tools import Tools, data_folder
 
 CERTIFIED_DIGITS, SOLVED_DIGITS = 11, 4
 ROUNDS, BATCH_SECONDS = 5, 0.002
@@ -169,22 +166,23 @@ def for_each_formula(template: str) -> str:
     )
 
 
-def build_faber(folder: Path) -> None:
-    (folder / "nist.fab").write_text(FABER_OPENING + for_each_formula(FABER_MODEL), encoding="utf-8")
-    output_of(compiler(), "build", "--lib", "--cpu", "native", folder / "nist.fab", "-o", folder)
-    (folder / "caller.c").write_text(
-        '#include <stdlib.h>\n#include "nist.h"\n' + for_each_formula(FABER_CALLER)
+def build_faber(tools: Tools) -> Path:
+    folder = tools.folder("faber")
+    source = tools.export(
+        written(folder / "nist.fab", FABER_OPENING + for_each_formula(FABER_MODEL)), "--cpu", "native"
     )
-    command = [*shlex.split(os.environ.get("CC", "cc")), "-O2", "-march=native", "-fPIC", "-shared"]
-    output_of(*command, folder / "nist.c", folder / "caller.c", "-lm", "-o", folder / "faber.so")
+    caller = written(
+        folder / "caller.c", '#include <stdlib.h>\n#include "nist.h"\n' + for_each_formula(FABER_CALLER)
+    )
+    return compiled(*NATIVE_C, *SHARED, source, caller, "-lm")
 
 
-def build_ceres(folder: Path) -> None:
-    (folder / "peer.cpp").write_text(CERES_OPENING + for_each_formula(CERES_MODEL))
-    command = [*shlex.split(os.environ.get("CXX", "c++")), "-O2", "-march=native", "-fPIC", "-shared"]
+def build_ceres(tools: Tools) -> Path:
+    require("Ceres")
+    source = written(tools.folder("ceres") / "ceres.cpp", CERES_OPENING + for_each_formula(CERES_MODEL))
     # Eigen must align its heap as it did when the library was built.
-    flags = ["-std=c++17", "-DNDEBUG", "-DEIGEN_MAX_ALIGN_BYTES=16", "-I/usr/include/eigen3"]
-    output_of(*command, *flags, folder / "peer.cpp", "-lceres", "-lglog", "-o", folder / "ceres.so")
+    flags = ["-O2", "-march=native", *EIGEN, "-DEIGEN_MAX_ALIGN_BYTES=16", "-shared", "-fPIC"]
+    return compiled(*CXX, *flags, source, "-lceres", "-lglog")
 
 
 def digits_of(found: list[float], certified: list[float]) -> float:
@@ -207,45 +205,26 @@ def measure(library: ctypes.CDLL, regression: Regression, start: list[float]) ->
     return Result(0.0 if status else digits_of(list(arrays[-1]), regression.certified), best)
 
 
-def race(folder: Path, regressions: list[Regression]) -> None:
-    libraries = {name: ctypes.CDLL(str(folder / f"{name.lower()}.so")) for name in ("Faber", "Ceres")}
-    results: dict[str, list[Result]] = {name: [] for name in libraries}
-    print(f"{'':12}" + "".join(f"{name + ', digits':>16}{'µs':>9}" for name in libraries))
-    for regression in regressions:
-        for number, start in enumerate(regression.starts, 1):
-            row = f"{regression.name:10}{number:2}"
-            for name, library in libraries.items():
-                results[name].append(measure(library, regression, start))
-                row += f"{results[name][-1].digits:16.1f}{results[name][-1].seconds * 1e6:9.1f}"
-            print(row)
-    for name, each in results.items():
-        print(
-            f"{name}: {sum(result.digits >= SOLVED_DIGITS for result in each)} of {len(each)} solved,",
-            f"{statistics.mean(result.digits for result in each):.1f} digits on average,",
-            f"{sum(result.seconds for result in each) * 1e3:.1f} ms in all",
-        )
-    ratios = [peer.seconds / ours.seconds for ours, peer in zip(*results.values(), strict=True)]
-    print(
-        f"Faber's speed over Ceres's: {statistics.geometric_mean(ratios):.1f} in geometric mean,",
-        f"from {min(ratios):.1f} to {max(ratios):.1f}",
-    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.nist", description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    if missing := [f"{name}.dat" for name in MODELS if not (folder / f"{name}.dat").is_file()]:
-        parser.error(f"{folder} lacks {', '.join(missing)}")
-    regressions = [read_regression(folder / f"{name}.dat") for name in MODELS]
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as name:
-        try:
-            build_ceres(Path(name))
-            build_faber(Path(name))
-        except Failure as failure:
-            raise SystemExit(f"{failure}\n`scripts/need bench` installs Ceres.") from None
-        race(Path(name), regressions)
-
-
-if __name__ == "__main__":
-    main()
+def regressions(tools: Tools) -> Entries:
+    folder = data_folder("NIST_STRD", "the .dat files of NIST's Statistical Reference Datasets")
+    chosen = [read_regression(folder / f"{name}.dat") for name in tools.chosen(MODELS)]
+    paths = {"Ceres": build_ceres(tools), "Faber": build_faber(tools)}
+    yield BUILT
+    libraries = [ctypes.CDLL(str(path)) for path in paths.values()]
+    pairs = [
+        [measure(library, each, start) for library in libraries] for each in chosen for start in each.starts
+    ]
+    speeds = [peer.seconds / ours.seconds for peer, ours in pairs]
+    for name, results in zip(paths, zip(*pairs)):
+        solved = sum(result.digits >= SOLVED_DIGITS for result in results)
+        digits, is_ours = statistics.mean(result.digits for result in results), name == "Faber"
+        yield {
+            "solver": name,
+            f"solved to {SOLVED_DIGITS} digits": held(
+                f"{solved} of {len(pairs)}", solved, len(pairs) * is_ours
+            ),
+            "mean digits": held(f"{digits:.1f}", digits, 9.4 * is_ours),
+            "all the fits": duration(sum(result.seconds for result in results)),
+            "speed, geometric mean": mean_speed(speeds, 2) if is_ours else "",
+        }
+    yield Headline(f"NIST's {len(pairs)} nonlinear fits, exported", "Ceres", speeds)

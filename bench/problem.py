@@ -22,6 +22,8 @@ class Problem:
     jax: Sequence[Step]
     torch: Sequence[Step]
     numpy: Sequence[Step] = ()
+    # In bench/programs, with a `step` that takes each array of the state, in place, and then of the data.
+    eigen: str | None = None
     edits: Mapping[str, str] = field(default_factory=dict)
     # (input, output), for a step that does not read what it writes: a compiled loop has to tie them.
     feedback: tuple[str, str] | None = None

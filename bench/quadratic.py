@@ -1,12 +1,8 @@
-"""python -m bench.quadratic FOLDER: `optim.quadratic` beside DAQP, on the .npz files of qpsolvers/mpc_qpbenchmark."""
+"""`optim.quadratic` beside DAQP, on the .npz files of qpsolvers/mpc_qpbenchmark."""
 
-import argparse
 import ctypes
 import math
-import os
-import shlex
 import statistics
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +11,10 @@ from zipfile import ZipFile
 import daqp
 import numpy as np
 
-from bench.tools import PROGRAMS, Failure, compiler, output_of
+from bench.builds import NATIVE_C, SHARED, compiled, written
+from bench.processes import Failure, Missing
+from bench.tables import BUILT, Entries, Headline, Row, duration, last_row, mean_speed
+from bench.tools import PROGRAMS, Tools, data_folder
 
 RESIDUAL = 1e-8
 SECONDS = 0.01
@@ -58,7 +57,6 @@ class Problem:
 class Outcome:
     seconds: float
     residual: float
-    iterations: int
 
 
 def load(path: Path) -> Problem:
@@ -88,19 +86,11 @@ def residual(problem: Problem, x: Any, multipliers: Any) -> float:
     return float(np.max([primal, dual, abs(x @ pull + multipliers @ bounds)]))
 
 
-def build(folder: Path, m: int, n: int) -> Any:
-    """The export for these sizes. One that `folder` already holds is used again."""
-    folder = folder / f"{m}x{n}"
-    if not (folder / "quadratic.so").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        text = (PROGRAMS / "quadratic.fab").read_text(encoding="utf-8")
-        text = text.replace("n ← 2", f"n ← {n}").replace("m ← 3", f"m ← {m}")
-        (folder / "quadratic.fab").write_text(text, encoding="utf-8")
-        (folder / "caller.c").write_text(CALLER)
-        output_of(compiler(), "build", "--lib", folder / "quadratic.fab", "--cpu", "native", "-o", folder)
-        flags = [*shlex.split(os.environ.get("CC", "cc")), "-O2", "-march=native", "-fPIC", "-shared"]
-        output_of(*flags, folder / "quadratic.c", folder / "caller.c", "-lm", "-o", folder / "quadratic.so")
-    timed = ctypes.CDLL(str(folder / "quadratic.so")).timed
+def build(tools: Tools, m: int, n: int) -> Any:
+    edits = {"n ← 2": f"n ← {n}", "m ← 3": f"m ← {m}"}
+    source = tools.export(tools.copy(PROGRAMS / "quadratic.fab", edits, f"{m}x{n}"), "--cpu", "native")
+    library = compiled(*NATIVE_C, *SHARED, source, written(source.with_name("caller.c"), CALLER), "-lm")
+    timed = ctypes.CDLL(str(library)).timed
     timed.restype = ctypes.c_double
     return timed
 
@@ -112,7 +102,7 @@ def by_faber(timed: Any, problem: Problem) -> Outcome:
     seconds = timed(*(array.ctypes for array in arrays))
     if seconds < 0:
         raise Failure(f"Faber refuses {problem.name}")
-    return Outcome(seconds, residual(problem, x, multipliers), int(iterations[0]))
+    return Outcome(seconds, residual(problem, x, multipliers))
 
 
 def by_daqp(problem: Problem) -> Outcome:
@@ -121,7 +111,7 @@ def by_daqp(problem: Problem) -> Outcome:
     rows = problem.a[problem.simple :]
     x, _, flag, facts = daqp.solve(problem.p, problem.q, rows, high, low, senses, **DAQP_SETTINGS)
     error = residual(problem, x, facts["lam"]) if flag > 0 else math.inf
-    return Outcome(facts["setup_time"] + facts["solve_time"], error, facts["iterations"])
+    return Outcome(facts["setup_time"] + facts["solve_time"], error)
 
 
 def race(timed: Any, problem: Problem) -> tuple[Outcome, Outcome]:
@@ -136,37 +126,33 @@ def race(timed: Any, problem: Problem) -> tuple[Outcome, Outcome]:
     return min(ours, key=lambda outcome: outcome.seconds), min(theirs, key=lambda outcome: outcome.seconds)
 
 
-def row(title: str, pairs: list[tuple[Outcome, Outcome]]) -> str:
-    text = f"{title:10}"
-    for outcomes in zip(*pairs):
-        solved = sum(outcome.residual < RESIDUAL for outcome in outcomes)
-        text += f"{solved:5}/{len(outcomes):<3}{max(outcome.residual for outcome in outcomes):9.1e}"
-        text += f"{statistics.mean(outcome.iterations for outcome in outcomes):7.1f}"
-        text += f"{statistics.geometric_mean(outcome.seconds for outcome in outcomes) * 1e6:10.1f}"
-    return (
-        text + f"{statistics.geometric_mean(theirs.seconds / ours.seconds for ours, theirs in pairs):8.2f}×"
-    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.quadratic", description=__doc__)
-    parser.add_argument("folder", type=Path, help="the `data` folder of mpc_qpbenchmark")
-    parser.add_argument("--keep", type=Path, help="a folder in which the exports stay for the next run")
-    options = parser.parse_args()
-    problems = [load(path) for path in sorted(options.folder.glob("*.npz"))]
-    if not problems:
-        parser.error(f"{options.folder} holds no .npz file")
-    families: dict[str, list[tuple[Outcome, Outcome]]] = {}
-    with tempfile.TemporaryDirectory(prefix="faber-bench-") as name:
-        for problem in problems:
-            timed = build((options.keep or Path(name)).resolve(), *problem.a.shape)
-            families.setdefault(problem.name.rstrip("0123456789"), []).append(race(timed, problem))
-    print(f"{'':10}{'Faber':>35}{'DAQP':>35}")
-    print(f"{'':10}" + f"{'solved':>9}{'residual':>9}{'steps':>7}{'µs':>10}" * 2 + f"{'speed':>9}")
-    for family, pairs in families.items():
-        print(row(family, pairs))
-    print(row("all", [pair for pairs in families.values() for pair in pairs]))
-
-
-if __name__ == "__main__":
-    main()
+def programs(tools: Tools) -> Entries:
+    families: dict[str, list[Path]] = {}
+    for path in sorted(
+        data_folder("MPC_QPBENCHMARK", "the .npz files of qpsolvers/mpc_qpbenchmark").glob("*.npz")
+    ):
+        families.setdefault(path.stem.rstrip("0123456789"), []).append(path)
+    if not families:
+        raise Missing("the folder in `MPC_QPBENCHMARK` holds no .npz file")
+    problems = {family: list(map(load, families[family])) for family in tools.chosen(families)}
+    shapes = {problem.a.shape for members in problems.values() for problem in members}
+    exports = {shape: build(tools, *shape) for shape in shapes}
+    yield BUILT
+    every = []
+    for family, members in problems.items():
+        ours, theirs = zip(*(race(exports[problem.a.shape], problem) for problem in members))
+        speeds = [peer.seconds / own.seconds for own, peer in zip(ours, theirs)]
+        every += speeds
+        sizes = dict.fromkeys(f"{len(problem.q)} × {len(problem.a)}" for problem in members)
+        row: Row = {
+            "problems": family,
+            "variables × rows": "; ".join(sizes),
+            "solved": str(len(ours)),
+            "worst residual": f"{max(outcome.residual for outcome in ours):.0e}",
+            "time": duration(statistics.geometric_mean(outcome.seconds for outcome in ours)),
+            "DAQP solves": str(sum(outcome.residual < RESIDUAL for outcome in theirs)),
+            "speed": mean_speed(speeds),
+        }
+        yield row
+    yield last_row(row, "geometric mean", {"speed": mean_speed(every, 1)})
+    yield Headline(f"{len(every)} quadratic programs from MPC, exported", "DAQP", every)

@@ -1,7 +1,7 @@
 """Runs one problem in every contender: first to compare results, then in turns against the clock."""
 
+import ctypes
 import math
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,17 +13,17 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file, save_file
 
+from bench.builds import NATIVE_CXX, SHARED, compiled
+from bench.machine import require
 from bench.problem import Arrays, Problem, Step
-from bench.tools import PROGRAMS, Failure, Tools, output_of
+from bench.processes import Failure, output_of
+from bench.tools import PROGRAMS, Tools
 
 CHECKED_STEPS = 2
 BURSTS = 3
-BURST_SECONDS = 0.04
+BURST_SECONDS = 0.02
 # On the change in the state. In f32, rounding can tip a ReLU or a pool, which moves a whole gradient term.
 TOLERANCE = {"float32": 2e-3, "float64": 1e-8}
-
-jax.config.update("jax_enable_x64", True)
-jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
 @dataclass
@@ -92,8 +92,21 @@ def jax_contenders(problem: Problem, step: Step, data: Arrays) -> list[Contender
     ]
 
 
+def eigen_step(source: str) -> Step:
+    require("Eigen")
+    function = ctypes.CDLL(str(compiled(*NATIVE_CXX, *SHARED, PROGRAMS / source))).step
+
+    def step(state: Arrays, data: Arrays) -> Arrays:
+        function(*(array.ctypes for array in (*state.values(), *data.values())))
+        return state
+
+    return step
+
+
 def peers(problem: Problem) -> list[Contender]:
     found = []
+    if problem.eigen:
+        found.append(peer("Eigen", problem, np.array, repeated(eigen_step(problem.eigen), problem.data)))
     data = {key: jax.numpy.array(value) for key, value in problem.data.items()}
     for step in problem.jax:
         found += jax_contenders(problem, step, data)
@@ -118,13 +131,24 @@ def check_agreement(problem: Problem, contenders: list[Contender]) -> None:
             raise Failure(f"{contender.name} differs from {reference.name} by {error:.2g} of the result")
 
 
-def race(tools: Tools, problem: Problem) -> dict[str, float]:
-    """The best seconds a step, by contender."""
-    executable = tools.build(PROGRAMS / problem.program, problem.edits)
+def build(tools: Tools, name: str, problem: Problem) -> Path:
+    """Faber's program, with its inputs beside it."""
+    executable = tools.build(tools.copy(PROGRAMS / problem.program, problem.edits, name))
     write_inputs(problem, executable.parent)
+    if problem.eigen:
+        eigen_step(problem.eigen)
+    return executable
+
+
+def steps_a_burst(contender: Contender) -> int:
+    return math.ceil(BURST_SECONDS / max(contender.run(2, 2)[0], 1e-7))
+
+
+def race(tools: Tools, problem: Problem, executable: Path) -> dict[str, float]:
+    """The best seconds a step, by contender."""
     contenders = [faber_contender(executable), *peers(problem)]
     check_agreement(problem, contenders)
-    steps = [math.ceil(BURST_SECONDS / max(contender.run(2, 2)[0], 1e-7)) for contender in contenders]
+    steps = list(map(steps_a_burst, contenders))
     best: dict[str, float] = {}
     for _ in range(tools.rounds):
         for contender, count in zip(contenders, steps):
@@ -132,5 +156,4 @@ def race(tools: Tools, problem: Problem) -> dict[str, float]:
                 time.sleep(0.2)  # for the last contender's threads to stop spinning
             seconds = contender.run(BURSTS, count)[0]
             best[contender.name] = min(seconds, best.get(contender.name, math.inf))
-    shutil.rmtree(executable.parent)
     return best

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,9 @@ from safetensors.numpy import save_file
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from bench.tools import PROGRAMS, Failure, Figure, Tools, output_of
+from bench.processes import Failure, output_of
+from bench.tables import BUILT, Entries, duration, ratio
+from bench.tools import PROGRAMS, Tools
 
 
 def grid(side: int) -> sparse.coo_array:
@@ -71,17 +72,23 @@ def scipy_seconds(matrix: sparse.coo_array, rounds: int) -> float:
     return best
 
 
-def sparse_solves(tools: Tools) -> Iterator[Figure]:
+def sparse_solves(tools: Tools) -> Entries:
     program = tools.build(PROGRAMS / "sparse_solve.fab")
+    yield BUILT
     # A grid's factorisation takes time in the power 1.5 of its order.
     for name, make, size, larger, growth in (
-        ("a 256² grid", grid, 256, 810, 32),
+        ("the Laplacian of a 256² grid", grid, 256, 810, 32),
         ("a graph of 3,500 poses", pose_graph, 3500, 35000, 32),
     ):
         matrix = make(size)
         seconds = faber_seconds(program, matrix, tools.rounds)
-        ratio = seconds / scipy_seconds(matrix, tools.rounds)
-        yield Figure(f"`sparse.solve_spd` on {name}, over SciPy's time", ratio, "×", 1 / 1.5)
-        yield Figure(
-            "its time at ten times the order", faber_seconds(program, make(larger), 2) / seconds, "×", growth
-        )
+        speed = scipy_seconds(matrix, tools.rounds) / seconds
+        yield {
+            "matrix": name,
+            "order": f"{matrix.shape[0]:,}",
+            "time": duration(seconds),
+            "speed": ratio(speed, 1.5),
+            "time at ten times the order": ratio(
+                faber_seconds(program, make(larger), 1) / seconds, most=growth
+            ),
+        }

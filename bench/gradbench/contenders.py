@@ -1,11 +1,7 @@
-"""Builds each contender for a problem. What was built from the same inputs before is used again."""
+"""Builds each contender for a problem."""
 
 import ctypes
-import hashlib
-import os
 import re
-import shlex
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from bench.builds import NATIVE_C, NATIVE_CXX, SHARED, compiled, written
 from bench.gradbench.problems import FUNCTIONS, HERE, Array, Problem
-from bench.tools import Failure, compiler, output_of
+from bench.machine import require
+from bench.processes import Failure, output_of
+from bench.tools import Tools, quickest
 
 # Calls `objective` or `derivative` a number of times. Gives the seconds of the quickest call, and the results.
 Contender = Callable[[str, int], tuple[float, list[Array]]]
@@ -43,15 +42,6 @@ CALL = """        if argv[1] ≡ "{function}" {{
         }}"""
 
 
-def quickest(call: Callable[[], Any], count: int) -> float:
-    least = float("inf")
-    for _ in range(count):
-        started = time.perf_counter()
-        call()
-        least = min(least, time.perf_counter() - started)
-    return least
-
-
 def aligned(shape: Sequence[int], dtype: Any = np.float64) -> Array:
     """Zeros that start on a cache line, as a Faber program's tensors do."""
     size = int(np.prod(shape, dtype=np.int64)) * np.dtype(dtype).itemsize
@@ -63,13 +53,11 @@ def aligned(shape: Sequence[int], dtype: Any = np.float64) -> Array:
 @dataclass
 class Builder:
     problem: Problem
-    root: Path
+    tools: Tools
 
     @cached_property
     def folder(self) -> Path:
-        folder = self.root / self.problem.name
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return self.tools.folder(self.problem.name)
 
     @cached_property
     def inputs(self) -> list[Array]:
@@ -78,18 +66,6 @@ class Builder:
         for copy, array in zip(copies, arrays):
             copy[...] = array
         return copies
-
-    def made(self, name: str, key: Sequence[str], make: Callable[[Path], Any]) -> Path:
-        product, stamp = self.folder / name, self.folder / f"{name}.digest"
-        digest = hashlib.sha256("\0".join(key).encode()).hexdigest()
-        if not (product.exists() and stamp.exists() and stamp.read_text() == digest):
-            stamp.unlink(missing_ok=True)
-            make(product)
-            stamp.write_text(digest)
-        return product
-
-    def faber_key(self, source: str) -> list[str]:
-        return [source, str(compiler()), str(compiler().stat().st_mtime_ns), os.environ.get("CC", "")]
 
     def main_text(self) -> str:
         parameters = re.findall(r"fn objective\((.*?)\) →", self.problem.source, re.DOTALL)[0]
@@ -111,14 +87,8 @@ class Builder:
             )
         return self.problem.source + MAIN.format(loads="\n".join(loads), calls="\n".join(calls))
 
-    def build(self) -> Contender:
-        source = self.folder / "main.fab"
-        source.write_text(self.main_text(), encoding="utf-8")
-        program = self.made(
-            "build",
-            self.faber_key(self.main_text()),
-            lambda path: output_of(compiler(), "build", source, "-o", path, cache=self.root / "cache"),
-        )
+    def built(self) -> Contender:
+        program = self.tools.build(written(self.folder / "main.fab", self.main_text()))
         for i, array in enumerate(self.inputs):
             np.save(self.folder / f"{i}.npy", array)
 
@@ -147,56 +117,32 @@ class Builder:
 
         return run
 
-    def export(self) -> Contender:
-        source = self.folder / f"{self.problem.name}.fab"
-        source.write_text(self.problem.source, encoding="utf-8")
-
-        def make(path: Path) -> None:
-            output_of(compiler(), "build", "--lib", source, "-o", self.folder)
-            cc = shlex.split(os.environ.get("CC", "gcc"))
-            output_of(
-                *cc, "-O2", "-march=native", "-shared", "-fPIC", source.with_suffix(".c"), "-lm", "-o", path
-            )
-
-        return self.from_library(self.made("export.so", self.faber_key(self.problem.source), make), True)
+    def exported(self) -> Contender:
+        source = self.tools.export(written(self.folder / f"{self.problem.name}.fab", self.problem.source))
+        return self.from_library(compiled(*NATIVE_C, *SHARED, source, "-lm"), True)
 
     def eigen(self) -> Contender:
-        source = HERE / "eigen" / f"{self.problem.peer}.cpp"
-        command = [
-            *shlex.split(os.environ.get("CXX", "g++")),
-            "-std=c++17",
-            "-O3",
-            "-march=native",
-            "-DNDEBUG",
+        require("Eigen")
+        flags = [
+            "-DEIGEN_STACK_ALLOCATION_LIMIT=0",
+            *(f"-DSIZE_{name}={size}" for name, size in self.problem.sizes.items()),
         ]
-        command += [
-            "-isystem",
-            os.environ.get("EIGEN3_INCLUDE_DIR", "/usr/include/eigen3"),
-            "-shared",
-            "-fPIC",
-        ]
-        command += ["-DEIGEN_STACK_ALLOCATION_LIMIT=0"]
-        command += [f"-DSIZE_{name}={size}" for name, size in self.problem.sizes.items()]
-        key = [
-            *command,
-            *(path.read_text(encoding="utf-8") for path in (source, source.with_name("peer.hpp"))),
-        ]
-        library = self.made("eigen.so", key, lambda path: output_of(*command, source, "-o", path))
-        return self.from_library(library, False)
+        return self.from_library(
+            compiled(*NATIVE_CXX, *SHARED, *flags, HERE / "eigen" / f"{self.problem.peer}.cpp"), False
+        )
 
     def jax(self) -> Contender:
         import jax
 
         from bench.gradbench.with_jax import PROBLEMS
 
-        jax.config.update("jax_compilation_cache_dir", str(self.root / "jax"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        self.tools.configure_jax()
         arguments = [jax.numpy.asarray(array) for array in self.inputs]
         pair = PROBLEMS[self.problem.peer](self.problem.sizes)
-        compiled = {name: jax.jit(each).lower(*arguments).compile() for name, each in zip(FUNCTIONS, pair)}
+        programs = {name: jax.jit(each).lower(*arguments).compile() for name, each in zip(FUNCTIONS, pair)}
 
         def run(function: str, count: int) -> tuple[float, list[Array]]:
-            results = [np.asarray(leaf) for leaf in jax.tree.leaves(compiled[function](*arguments))]
-            return quickest(lambda: jax.block_until_ready(compiled[function](*arguments)), count), results
+            results = [np.asarray(leaf) for leaf in jax.tree.leaves(programs[function](*arguments))]
+            return quickest(lambda: jax.block_until_ready(programs[function](*arguments)), count), results
 
         return run

@@ -74,13 +74,10 @@ class Problem:
     sizes: Sizes
 
     @staticmethod
-    def read(name: str, changed: Sizes) -> "Problem":
-        """The sizes are the constants at the top of the program, but for those that are changed."""
+    def read(name: str) -> "Problem":
+        """The sizes are the constants at the top of the program."""
         source = (HERE / "programs" / f"{name}.fab").read_text(encoding="utf-8")
-        sizes = {size: changed.get(size, int(value)) for size, value in SIZE.findall(source)}
-        return Problem(
-            name, SIZE.sub(lambda found: f"const int {found[1]} ← {sizes[found[1]]}\n", source), sizes
-        )
+        return Problem(name, source, {size: int(value) for size, value in SIZE.findall(source)})
 
     @property
     def peer(self) -> str:

@@ -2,8 +2,6 @@
 
 import ctypes
 import importlib.util
-import os
-import shlex
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,18 +10,13 @@ from typing import Any
 import casadi
 import numpy
 
-from bench.ode.problems import Problem
-from bench.tools import PROGRAMS, ROOT, Failure, compiler, output_of
+from bench.builds import NATIVE_C, SHARED, compiled, written
+from bench.machine import require
+from bench.ode.problems import PROBLEMS, Problem
+from bench.processes import ROOT, Missing
+from bench.tools import PROGRAMS, Tools
 
-COMPILE = [
-    *shlex.split(os.environ.get("CC", "cc")),
-    "-O2",
-    "-march=native",
-    "-fno-math-errno",
-    "-fPIC",
-    "-shared",
-    "-Wl,-Bsymbolic",
-]
+COMPILE = [*NATIVE_C, *SHARED, "-fno-math-errno"]
 STIFF_PEERS = {"LSODA": "lsoda", "CVODE, BDF": "cvode_bdf"}
 OTHER_PEERS = {"LSODA": "lsoda", "DOP853": "dop853", "CVODE, Adams": "cvode_adams", "ERKStep": "erkstep"}
 
@@ -31,6 +24,13 @@ FABER_HEAD = """
 #include <stdlib.h>
 #include "ode_problems.h"
 typedef struct Task { int count; const double *start, *times; double relative, absolute; double *path; } Task;
+/* So that Python's cost is left out. */
+int repeat(int (*solve)(const Task *), const Task *task, int calls)
+{
+    int status = 0;
+    while (calls--) status |= solve(task);
+    return status;
+}
 """
 FABER_CALLER = """
 int NAME(const Task *task)
@@ -66,28 +66,33 @@ class Solver:
         task = Task(
             len(times), first.ctypes.data, times.ctypes.data, relative, relative * 1e-3, path.ctypes.data
         )
-        calls, quickest = 1, float("inf")
+        calls, least = 1, float("inf")
         for _ in range(1 + bursts):
             began = time.perf_counter()
             if self.repeat(self.function, ctypes.byref(task), calls):
                 return path * numpy.nan, float("inf")
-            quickest = min(quickest, (time.perf_counter() - began) / calls)
-            calls = 1 + int(1e-3 / quickest)
-        return path, quickest
+            least = min(least, (time.perf_counter() - began) / calls)
+            calls = 1 + int(1e-3 / least)
+        return path, least
 
 
-def build_faber(folder: Path, names: list[str]) -> None:
-    output_of(compiler(), "build", "--lib", "--cpu", "native", PROGRAMS / "ode_problems.fab", "-o", folder)
-    (folder / "caller.c").write_text(
-        FABER_HEAD + "".join(FABER_CALLER.replace("NAME", name) for name in names)
+def faber_solver(tools: Tools, name: str) -> Solver:
+    source = tools.export(tools.copy(PROGRAMS / "ode_problems.fab"), "--cpu", "native")
+    callers = (
+        FABER_CALLER.replace("NAME", each) for each in [*(problem.name for problem in PROBLEMS), "gradient"]
     )
-    output_of(*COMPILE, folder / "caller.c", folder / "ode_problems.c", "-lm", "-o", folder / "faber.so")
+    caller = written(source.with_name("caller.c"), FABER_HEAD + "".join(callers))
+    library = ctypes.CDLL(str(compiled(*COMPILE, source, caller, "-lm")))
+    return Solver(library[name], library.repeat)
 
 
-def build_peers(folder: Path, problem: Problem) -> None:
+def peer_functions(tools: Tools, problem: Problem) -> dict[str, Any]:
+    """Their functions."""
+    require("SUNDIALS")
     package = importlib.util.find_spec("numbalsoda")
     if not package or not package.origin:
-        raise Failure("numbalsoda is not installed")
+        raise Missing("it needs the Python package numbalsoda")
+    folder = tools.folder(problem.name)
     y = casadi.SX.sym("y", len(problem.start))
     rate = casadi.vertcat(*problem.rate(y))
     jacobian = casadi.jacobian(rate, y) if problem.is_stiff else casadi.SX(1, 1)
@@ -96,11 +101,12 @@ def build_peers(folder: Path, problem: Problem) -> None:
     generator.add(casadi.Function("jacobian", [y], [casadi.densify(jacobian)], {"cse": True}))
     generator.generate(f"{folder}/")
     wrappers = Path(package.origin).parent
-    output_of(
+    path = compiled(
         *COMPILE,
         "-fno-semantic-interposition",
         f"-DSTATES={len(problem.start)}",
-        f"-I{folder}",
+        "-I",
+        folder,
         ROOT / "bench" / "ode" / "peers.c",
         wrappers / "liblsoda.so",
         wrappers / "libdop853.so",
@@ -108,18 +114,12 @@ def build_peers(folder: Path, problem: Problem) -> None:
         "-lsundials_cvode",
         "-lsundials_arkode",
         "-lm",
-        "-o",
-        folder / f"{problem.name}.so",
     )
-
-
-def load_faber(folder: Path, name: str, problem: Problem) -> Solver:
-    return Solver(
-        ctypes.CDLL(str(folder / "faber.so"))[name], ctypes.CDLL(str(folder / f"{problem.name}.so")).repeat
-    )
-
-
-def load_peers(folder: Path, problem: Problem) -> dict[str, Solver]:
-    library = ctypes.CDLL(str(folder / f"{problem.name}.so"))
+    library = ctypes.CDLL(str(path))
     peers = STIFF_PEERS if problem.is_stiff else OTHER_PEERS
-    return {title: Solver(library[name], library.repeat) for title, name in peers.items()}
+    return {title: library[name] for title, name in peers.items()}
+
+
+def contenders(tools: Tools, problem: Problem) -> dict[str, Solver]:
+    peers, ours = peer_functions(tools, problem), faber_solver(tools, problem.name)
+    return {**{title: Solver(function, ours.repeat) for title, function in peers.items()}, "Faber": ours}

@@ -1,30 +1,36 @@
 """The gradient of a sum of squares along Lotka-Volterra's path, by its four parameters, beside Diffrax."""
 
-import os
-import time
+from functools import partial
 from typing import Any
 
 import numpy
 
-from bench.ode.contenders import Solver
+from bench.ode.contenders import faber_solver
 from bench.ode.problems import LOTKA_VOLTERRA, lotka_volterra
+from bench.tables import BUILT, Entries, Held, Row, duration, ratio
+from bench.tools import Tools, quickest
 
 
-def race(ours: Solver, times: Any) -> None:
-    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+def gradient(tools: Tools) -> Entries:
+    ours, times = faber_solver(tools, "gradient"), numpy.linspace(0.0, 10.0, 101)
+    yield BUILT
     import diffrax
     import jax
 
-    jax.config.update("jax_enable_x64", True)
+    tools.configure_jax()
     exact = ours.run(LOTKA_VOLTERRA, times, 1e-13)[0][0]
     parameters = jax.numpy.array(LOTKA_VOLTERRA)
     term = diffrax.ODETerm(lambda _, y, p: jax.numpy.stack(lotka_volterra(y, p)))
 
-    def report(title: str, gradient: Any, seconds: float) -> None:
-        print(
-            f"{title:18}{seconds * 1e6:10.1f} µs, error {abs(gradient - exact).max() / abs(exact).max():.1e}"
-        )
+    def row(title: str, found: Any, seconds: float, speed: str | Held) -> Row:
+        error = abs(found - exact).max() / abs(exact).max()
+        return {"contender": title, "time": duration(seconds), "error": f"{error:.0e}", "our speed": speed}
 
+    def evaluate(function: Any) -> Any:
+        return numpy.asarray(function(parameters))
+
+    path, our_seconds = ours.run(LOTKA_VOLTERRA, times, 1e-6, bursts=30 * tools.rounds)
+    yield row("Faber", path[0], our_seconds, "")
     for method in (diffrax.Tsit5(), diffrax.Dopri8()):
 
         def squares(p: Any, method: Any = method) -> Any:
@@ -43,12 +49,8 @@ def race(ours: Solver, times: Any) -> None:
             )
             return (solution.ys**2).sum()
 
-        compiled, quickest = jax.jit(jax.grad(squares)), float("inf")
-        for _ in range(200):
-            began = time.perf_counter()
-            gradient = numpy.asarray(compiled(parameters))
-            quickest = min(quickest, time.perf_counter() - began)
-        path, seconds = ours.run(LOTKA_VOLTERRA, times, 1e-6, bursts=100)
-        report(f"Diffrax, {type(method).__name__}", gradient, quickest)
-        report("Faber", path[0], seconds)
-        print(f"{'':18}{quickest / seconds:10.1f}×")
+        slope = jax.jit(jax.grad(squares))
+        seconds = quickest(partial(evaluate, slope), 70 * tools.rounds)
+        yield row(
+            f"Diffrax, {type(method).__name__}", evaluate(slope), seconds, ratio(seconds / our_seconds, 20)
+        )

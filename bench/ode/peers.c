@@ -129,12 +129,3 @@ int erkstep(const Task *task)
     ERKStepSStolerances(solver, task->relative, task->absolute);
     return follow(ERKStepEvolve, solver, task);
 }
-
-/* So that Python's cost is left out. */
-int repeat(int (*solve)(const Task *), const Task *task, int calls)
-{
-    int status = 0;
-    while (calls--)
-        status |= solve(task);
-    return status;
-}

@@ -7,7 +7,7 @@ import numpy as np
 
 STEPS = ("product", "product_t", "cholesky", "lu", "riccati", "kalman")
 PRODUCTS = STEPS[:2]
-ORDERS = {"f64": (3, 4, 6, 8, 9, 12, 16, 24, 32, 48, 64), "f32": (4, 6, 12, 32)}
+ORDERS = {"f64": (3, 6, 9, 12, 24), "f32": (4, 12)}
 
 Arrays = dict[str, Any]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bench.processes import Failure, output_of
 from bench.small.cases import Size, expected, operands
 from bench.small.contenders import Contender
-from bench.tools import Failure, output_of
 
 # Counts are even, since the peers take products in pairs.
 CHECKED_STEPS = 2

@@ -1,8 +1,5 @@
 """Compiles each contender into a program that takes a number of bursts and the calls in each."""
 
-import os
-import resource
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +8,8 @@ from typing import Any
 
 import casadi
 
-from bench.tools import PROGRAMS, compiler, output_of
+from bench.builds import NATIVE_C, code_bytes, compile_seconds, compiled, written
+from bench.tools import PROGRAMS, Tools
 
 # Both mains switch between two points and read one element of each result, so that no call can be left out.
 FABER_MAIN = """
@@ -81,20 +79,15 @@ class Contender:
     compile_seconds: float = 0
 
 
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 @dataclass
 class Case:
     model: Callable[[Any], Any]
     size: int
-    march: str
-    folder: Path
+    tools: Tools
 
-    def __post_init__(self) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+    @property
+    def folder(self) -> Path:
+        return self.tools.folder(self.name)
 
     @property
     def name(self) -> str:
@@ -110,21 +103,9 @@ class Case:
         return template.format(name=self.name, size=self.size, count=self.function.nnz_out(0), **more)
 
     def from_c(self, title: str, source: Path, call: str) -> Contender:
-        """A program is compiled again only when its source or its command has changed."""
-        cc = [*shlex.split(os.environ.get("CC", "gcc")), "-O2", f"-march={self.march}", "-fno-math-errno"]
-        program, code, main, record = (
-            self.folder / f"{title}{end}" for end in ("", ".o", "_main.c", ".made")
-        )
-        main.write_text(self.filled(C_MAIN, call=call), encoding="utf-8")
-        made_from = shlex.join(cc) + source.read_text(encoding="utf-8")
-        seconds, _, before = (record.read_text(encoding="utf-8") if record.exists() else "").partition("\n")
-        if before != made_from:
-            start = children_seconds()
-            output_of(*cc, "-c", source, "-o", code)
-            seconds = str(children_seconds() - start)
-            output_of(*cc, "-iquote", source.parent, main, code, "-lm", "-o", program)
-            record.write_text(f"{seconds}\n{made_from}", encoding="utf-8")
-        return Contender(program, int(output_of("size", code).splitlines()[1].split()[0]), float(seconds))
+        code = compiled(*NATIVE_C, "-fno-math-errno", "-c", source)
+        main = written(self.folder / f"{title}_main.c", self.filled(C_MAIN, call=call))
+        return Contender(compiled(*NATIVE_C, main, code, "-lm"), code_bytes(code), compile_seconds(code))
 
     def casadi(self) -> Contender:
         generator = casadi.CodeGenerator("peer.c", {"with_header": True, "verbose": False})
@@ -132,14 +113,8 @@ class Case:
         generator.generate(f"{self.folder}/")
         return self.from_c("casadi", self.folder / "peer.c", CASADI_CALL)
 
-    def exported(self) -> Contender:
-        output_of(compiler(), "build", "--lib", PROGRAMS / "casadi" / f"{self.name}.fab", "-o", self.folder)
-        return self.from_c("export", self.folder / f"{self.name}.c", self.filled(FABER_CALL))
-
-    def built(self) -> Contender:
-        for module in (PROGRAMS / "casadi").glob("*.fab"):
-            (self.folder / module.name).write_bytes(module.read_bytes())
-        main = self.folder / "main.fab"
-        main.write_text(self.filled(FABER_MAIN), encoding="utf-8")
-        output_of(compiler(), "build", "--cpu", self.march, main, "-o", self.folder / "build")
-        return Contender(self.folder / "build")
+    def ours(self) -> list[Contender]:
+        """Built, and exported."""
+        model = self.tools.copy(PROGRAMS / "casadi" / f"{self.name}.fab")
+        built = self.tools.build(written(self.folder / "main.fab", self.filled(FABER_MAIN)))
+        return [Contender(built), self.from_c("export", self.tools.export(model), self.filled(FABER_CALL))]

@@ -1,7 +1,7 @@
 /* Each function reduces its argument to a short interval, evaluates a polynomial there, and scales the result
  * back: see Muller, "Elementary Functions". The polynomials are minimax fits (Remez), weighted by their
  * effect on the relative error of the result. They hold for every argument, infinities, NaN and subnormals
- * included, with or without fused multiply-adds; docs/performance.md has their errors. */
+ * included, with or without fused multiply-adds; docs/kernels.md has their errors. */
 #include "passes/elementary.h"
 
 #include <math.h>
