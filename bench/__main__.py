@@ -85,7 +85,7 @@ def succeeds_in_building(options: argparse.Namespace, suite: str) -> bool:
     try:
         with started(options, suite) as entries:
             next(entries)
-    except (Missing, Failure, OSError) as error:
+    except Exception as error:
         problem = error
     print(f"{suite}: {problem or f'built in {time.monotonic() - began:.0f} s'}", file=sys.stderr)
     return problem is None or isinstance(problem, Missing)
@@ -141,12 +141,12 @@ def run(options: argparse.Namespace) -> list[str]:
     before = results.saved(RESULTS) if options.resume else {}
     done = [suite for suite, result in before.items() if result.is_complete and result.is_comparable(here())]
     suites = [suite for suite in options.cases if suite not in done]
+    if not (options.names or options.resume or options.prepare or options.threads > 1):
+        shutil.rmtree(RESULTS, ignore_errors=True)
     with ProcessPoolExecutor(len(PROCESSORS) or None) as pool:
         are_built = list(pool.map(partial(succeeds_in_building, options), suites))
     if options.prepare:
         return [suite for suite, is_built in zip(suites, are_built) if not is_built]
-    if not (options.names or options.resume or options.threads > 1):
-        shutil.rmtree(RESULTS, ignore_errors=True)
     print(f"{here().processor}, {options.threads} thread(s). {here().versions}.")
     return [suite for suite in suites if not succeeds_in_measuring(options, suite, here())]
 

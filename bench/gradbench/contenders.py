@@ -132,11 +132,11 @@ class Builder:
         )
 
     def jax(self) -> Contender:
+        self.tools.configure_jax()
         import jax
 
         from bench.gradbench.with_jax import PROBLEMS
 
-        self.tools.configure_jax()
         arguments = [jax.numpy.asarray(array) for array in self.inputs]
         pair = PROBLEMS[self.problem.peer](self.problem.sizes)
         programs = {name: jax.jit(each).lower(*arguments).compile() for name, each in zip(FUNCTIONS, pair)}

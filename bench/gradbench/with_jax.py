@@ -10,8 +10,6 @@ import numpy as np
 
 from bench.gradbench.problems import Sizes
 
-jax.config.update("jax_enable_x64", True)
-
 Function = Callable[..., Any]
 Pair = tuple[Function, Function]
 

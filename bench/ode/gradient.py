@@ -14,10 +14,10 @@ from bench.tools import Tools, quickest
 def gradient(tools: Tools) -> Entries:
     ours, times = faber_solver(tools, "gradient"), numpy.linspace(0.0, 10.0, 101)
     yield BUILT
+    tools.configure_jax()
     import diffrax
     import jax
 
-    tools.configure_jax()
     exact = ours.run(LOTKA_VOLTERRA, times, 1e-13)[0][0]
     parameters = jax.numpy.array(LOTKA_VOLTERRA)
     term = diffrax.ODETerm(lambda _, y, p: jax.numpy.stack(lotka_volterra(y, p)))
