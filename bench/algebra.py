@@ -97,30 +97,27 @@ def cholesky() -> Problem:
 
 
 def unrolled_solve(a: Any, b: Any) -> Any:
-    """In JAX, by an LDLᵀ factorisation that is written out element by element, for XLA to fuse."""
+    """In JAX, by a Cholesky factorisation that is written out element by element, for XLA to fuse. Its gradient is
+    one more solve, which is many times quicker than each operation reversed."""
     n = a.shape[-1]
-    rows = [[(a[..., i, j] + a[..., j, i]) / 2 for j in range(i + 1)] for i in range(n)]
-    x = [b[..., i] for i in range(n)]
-    for k in range(n):
-        reciprocal = 1 / rows[k][k]
-        for i in reversed(range(k + 1, n)):
-            multiplier = rows[i][k] * reciprocal
-            for j in range(k + 1, i + 1):
-                rows[i][j] -= multiplier * rows[j][k]
-            x[i] -= multiplier * x[k]
-            rows[i][k] = multiplier
-        x[k] *= reciprocal
-    for i in reversed(range(n)):
-        x[i] -= sum(rows[j][i] * x[j] for j in range(i + 1, n))
-    return jnp.stack(x, -1)
+    lower: dict[tuple[int, int], Any] = {}
+    for i in range(n):
+        for j in range(i + 1):
+            rest = a[..., i, j] - sum(lower[i, k] * lower[j, k] for k in range(j))
+            lower[i, j] = jnp.sqrt(rest) if i == j else rest / lower[j, j]
 
+    def substitute(_: Any, right: Any) -> Any:
+        x = [right[..., i] for i in range(n)]
+        for i in range(n):
+            x[i] = (x[i] - sum(lower[i, k] * x[k] for k in range(i))) / lower[i, i]
+        for i in reversed(range(n)):
+            x[i] = (x[i] - sum(lower[k, i] * x[k] for k in range(i + 1, n))) / lower[i, i]
+        return jnp.stack(x, -1)
 
-def implicit_solve(a: Any, b: Any) -> Any:
-    """The same, with one more solve as its gradient, in place of each operation reversed."""
-    a = (a + a.mT) / 2
-    return jax.lax.custom_linear_solve(
-        lambda x: (a * x[..., None, :]).sum(-1), b, lambda _, b: unrolled_solve(a, b), symmetric=True
-    )
+    def multiply(x: Any) -> Any:
+        return ((a + a.mT) / 2 * x[..., None, :]).sum(-1)
+
+    return jax.lax.custom_linear_solve(multiply, b, substitute, symmetric=True)
 
 
 def solves() -> Problem:
@@ -136,7 +133,6 @@ def solves() -> Problem:
         lambda a, b: jax.scipy.linalg.cho_solve((jnp.linalg.cholesky(a), True), b),
         lambda a, b: jnp.linalg.solve((a + a.mT) / 2, b),
         lambda a, b: unrolled_solve(a, b[..., 0])[..., None],
-        lambda a, b: implicit_solve(a, b[..., 0])[..., None],
     ]
     in_torch = [
         lambda a, b: torch.cholesky_solve(b, torch.linalg.cholesky(a)),
@@ -173,10 +169,7 @@ def simulation() -> Problem:
         "simulation.fab",
         state={"stiffness": positive_definite(1, 4, 4), "damping": np.full(4, 0.1)},
         data={"inertia": positive_definite(2, 4, 4), "position": normal(3, 4, dtype="float64")},
-        jax=[
-            jax_descent(partial(jax_loss, solve), 0.001)
-            for solve in (jnp.linalg.solve, unrolled_solve, implicit_solve)
-        ],
+        jax=[jax_descent(partial(jax_loss, solve), 0.001) for solve in (jnp.linalg.solve, unrolled_solve)],
         torch=[torch_descent(torch_loss, 0.001)],
         eigen="simulation.cpp",
     )
