@@ -73,7 +73,7 @@ def resnet18(folder: Path) -> Model:
     """Imported from ONNX, with its 47 MB of weights compiled in."""
     from bench import imported
 
-    imported.faber.onnx.convert(imported.PROBLEMS["resnet18"](folder).path, folder)
+    imported.convert(imported.PROBLEMS["resnet18"](folder), folder)
     (folder / "main.fab").write_text(CLASSIFY, encoding="utf-8")
     edits = [
         Edit("a comment at the top", "model.fab", "# Imported", "# New.\n# Imported"),

@@ -238,7 +238,7 @@ def cost_of(tools: Tools, *command: str | Path) -> Cost:
     while len(costs) < tools.rounds and (not costs or costs[0].seconds < LONG_ENOUGH):
         with tempfile.TemporaryDirectory(dir=tools.scratch) as cache:
             before = processor_seconds()
-            peak = tools.peak_memory("env", f"FABER_CACHE={cache}", *command)
+            peak = tools.peak_memory("/usr/bin/env", f"FABER_CACHE={cache}", *command)
             costs.append(Cost(processor_seconds() - before, peak))
     return min(costs, key=lambda cost: cost.seconds)
 

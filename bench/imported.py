@@ -109,12 +109,14 @@ PROBLEMS: dict[str, Callable[[Path], Problem]] = {
 }
 
 
+def convert(problem: Problem, folder: Path) -> Path:
+    return faber.onnx.convert(problem.path, folder, problem.sizes)
+
+
 def build(tools: Tools, name: str) -> tuple[Problem, Any, Path, Path]:
     """With the loaded model, the exported library and its header."""
     problem = PROBLEMS[name](tools.folder(name))
-    source = tools.export(
-        faber.onnx.convert(problem.path, tools.folder(name), problem.sizes), "--cpu", "native"
-    )
+    source = tools.export(convert(problem, tools.folder(name)), "--cpu", "native")
     library = compiled(*NATIVE_C, *SHARED, source, "-lm")
     return problem, faber.onnx.load(problem.path, problem.sizes), library, source.with_suffix(".h")
 

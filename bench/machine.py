@@ -44,7 +44,9 @@ def require(library: str) -> str:
 
 def processor() -> str:
     listing = Path("/proc/cpuinfo")
-    facts = dict(re.findall(r"(.*?)\s*: (.*)", listing.read_text() if listing.exists() else ""))
+    facts: dict[str, str] = dict(
+        re.findall(r"(.*?)\s*: (.*)", listing.read_text() if listing.exists() else "")
+    )
     # A virtual machine often hides the model's name, but not its numbers or what the C compiler makes of it.
     details = [f"{fact} {facts[fact]}" for fact in ("cpu family", "model") if fact in facts]
     details += re.findall(r"#define __tune_(\w+)__", target_macros(CC[0]))

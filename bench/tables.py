@@ -83,5 +83,5 @@ def markdown(entries: Iterable[Mapping[str, str] | str]) -> str:
     blocks = []
     for key, group in itertools.groupby(entries, lambda entry: entry if isinstance(entry, str) else [*entry]):
         rows = [line(row.values()) for row in group if not isinstance(row, str)]
-        blocks.append(key if isinstance(key, str) else "\n".join([head(key), *rows]))
+        blocks.append(key if isinstance(key, str) else "\n".join([head([*key]), *rows]))
     return "\n\n".join(blocks)
