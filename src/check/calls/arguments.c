@@ -224,6 +224,8 @@ static void match_argument(Checker *checker, Matching *matching, size_t index)
     else if (formal->passing == PASSING_TENSOR_LIKE)
         value = literal_alone(
             checker, like_value(checker, value, like_type(checker, index ? matching->values[0] : NULL)));
+    else if (formal->passing == PASSING_INDICES && value->kind == EXPRESSION_LIST)
+        value = literal_as_tensor(checker, value, FORM_PLAIN, checker->common.integer);
     else if (formal->passing == PASSING_CONSTANT)
         value = constant_value(checker, formal, value);
     else if (formal->passing == PASSING_EXTENT || formal->size_source)

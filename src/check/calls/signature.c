@@ -76,10 +76,12 @@ static size_t find_formal(const Declaration *declaration, const TreeType *name)
 
 static Passing library_passing(const TreeType *type)
 {
-    if (resolve_is_named(type, "like") && type->arguments.count == 1)
+    if (resolve_is_named(type, "like") && type->arguments.count)
         return PASSING_LIKE;
     if (resolve_is_named(type, "tensor_like"))
         return PASSING_TENSOR_LIKE;
+    if (resolve_is_named(type, "indices"))
+        return PASSING_INDICES;
     if (resolve_is_named(type, "constant"))
         return PASSING_CONSTANT;
     if (resolve_is_named(type, "extent"))
@@ -92,10 +94,12 @@ static Formal read_formal(Checker *checker, Declaration *declaration, const Tree
 {
     Formal formal = {.tree = tree, .pattern = checker->common.inferred};
     formal.passing = in_library(checker) ? library_passing(tree->type) : PASSING_PLAIN;
-    if (formal.passing == PASSING_TENSOR_LIKE)
+    if (formal.passing == PASSING_TENSOR_LIKE || formal.passing == PASSING_INDICES)
         return formal;
     if (formal.passing == PASSING_LIKE) {
         formal.like = find_formal(declaration, tree->type->arguments.items[0]);
+        if (tree->type->arguments.count > 1)
+            formal.pattern = resolve_type(checker, tree->type->arguments.items[1]);
         return formal;
     }
     checker->frame->saw_dependent = false;

@@ -19,6 +19,7 @@ typedef enum Passing {
     PASSING_OPEN,        /* the pattern has holes, which the argument's type fills */
     PASSING_LIKE,        /* `like<x>` */
     PASSING_TENSOR_LIKE, /* `tensor_like` */
+    PASSING_INDICES,     /* `indices` */
     PASSING_DEPENDENT,   /* the type follows from earlier parameters */
     PASSING_CONSTANT,    /* `constant<T>` */
     PASSING_EXTENT,      /* `extent` */
