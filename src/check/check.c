@@ -26,15 +26,13 @@ static bool needs_rule(const Checker *checker, const Instance *instance)
 /* Checking one thing may ask for others, of any kind. */
 static void check_pending(Checker *checker)
 {
-    size_t declarations = 0;
-    size_t bodies = 0;
     for (bool has_grown = true; has_grown;) {
-        for (; declarations < checker->unchecked.count; declarations++) {
-            Declaration *declaration = checker->unchecked.items[declarations];
+        while (checker->unchecked_taken < checker->unchecked.count) {
+            Declaration *declaration = checker->unchecked.items[checker->unchecked_taken++];
             (declaration->kind == TREE_FUNCTION ? function_check : named_check)(checker, declaration);
         }
-        for (; bodies < checker->queue.count; bodies++)
-            function_check_instance(checker, checker->queue.items[bodies]);
+        while (checker->queue_taken < checker->queue.count)
+            function_check_instance(checker, checker->queue.items[checker->queue_taken++]);
         has_grown = method_finish_dispatchers(checker);
         for (size_t i = 0; i < checker->awaiting_rules.count; i++) {
             Instance *instance = checker->awaiting_rules.items[i];
@@ -45,7 +43,8 @@ static void check_pending(Checker *checker)
             rule_check(checker, instance);
             has_grown = true;
         }
-        has_grown |= declarations < checker->unchecked.count || bodies < checker->queue.count;
+        has_grown |= checker->unchecked_taken < checker->unchecked.count ||
+                     checker->queue_taken < checker->queue.count;
     }
 }
 

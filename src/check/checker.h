@@ -65,6 +65,7 @@ struct Checker {
 
     VECTOR(Declaration *) unchecked;
     VECTOR(Instance *) queue, dispatchers, awaiting_rules;
+    size_t unchecked_taken, queue_taken; /* how many of each have been checked */
     VECTOR(const Symbol *) placeholders[2];
     size_t default_depth, default_count; /* of defaults that are being checked inside one another */
     size_t nested_instance_count;        /* under the present outermost call */

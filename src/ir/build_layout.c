@@ -218,7 +218,8 @@ IrValue *ir_slice(IrBuilder *builder, IrValue *x, const IrSlice *slice)
     return ir_append_shaped(builder, IR_SLICE, operands, x->type->element, shape, NULL);
 }
 
-IrValue *ir_append_write(IrBuilder *builder, IrOpcode code, IrValues operands)
+/* An op whose result is operand 0 with a change. */
+static IrValue *append_write(IrBuilder *builder, IrOpcode code, IrValues operands)
 {
     IrValue *x = operands.items[0];
     IrShape shape = ir_shape(builder, x);
@@ -236,7 +237,7 @@ IrValue *ir_update(IrBuilder *builder, IrOpcode code, IrValue *x, IrValue *part,
     if (ir_type_count(part->type) == 0)
         return x;
     IrValues operands = with_sizes(builder, IR_VALUES(x, part), slice->starts, rank);
-    return ir_append_write(builder, code, with_sizes(builder, operands, slice->steps, rank));
+    return append_write(builder, code, with_sizes(builder, operands, slice->steps, rank));
 }
 
 static IrSlice row_slice(IrBuilder *builder, IrValue *x, IrValue *index)
@@ -318,8 +319,8 @@ IrValue *ir_insert(IrBuilder *builder, IrValue *x, IrValue *element, IrValues in
     assert(indices.count == (size_t)x->type->rank);
     if (!indices.count)
         return element;
-    return ir_append_write(builder, IR_INSERT,
-                           with_sizes(builder, IR_VALUES(x, element), indices.items, x->type->rank));
+    return append_write(builder, IR_INSERT,
+                        with_sizes(builder, IR_VALUES(x, element), indices.items, x->type->rank));
 }
 
 /* The shape of the indices, then that of a row. */
@@ -346,5 +347,5 @@ IrValue *ir_scatter_add(IrBuilder *builder, IrValue *table, IrValue *indices, Ir
     if (!indices->type->rank)
         return ir_update_row(builder, IR_UPDATE_ADD, table, indices, rows);
     rows = ir_broadcast(builder, rows, gathered_shape(builder, table, indices));
-    return ir_append_write(builder, IR_SCATTER_ADD, IR_VALUES(table, indices, rows));
+    return append_write(builder, IR_SCATTER_ADD, IR_VALUES(table, indices, rows));
 }

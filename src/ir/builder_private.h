@@ -9,8 +9,6 @@ IrValue *ir_append_one(IrBuilder *builder, IrOpcode code, IrValues operands, con
 /* The result has the most exact type that `shape` allows, and remembers its sizes. */
 IrValue *ir_append_shaped(IrBuilder *builder, IrOpcode code, IrValues operands, IrElement element,
                           IrShape shape, const IrAttributes *attributes);
-/* An op whose result is operand 0 with a change. */
-IrValue *ir_append_write(IrBuilder *builder, IrOpcode code, IrValues operands);
 const IrType *ir_shape_type(IrBuilder *builder, IrElement element, IrShape shape);
 void ir_remember_sizes(IrBuilder *builder, IrValue *value, IrShape shape);
 /* What both shapes broadcast to. */

@@ -178,7 +178,7 @@ struct IrModule {
     Arena *arena;
     VECTOR(IrFunction *) functions;
     uint32_t function_count;
-    IrFunction *entry;      /* no parameters; gives nothing, or the `i64` exit status */
+    IrFunction *entry;      /* unless the target `is_hosted`, it has no parameters */
     bool is_profiled;       /* the program is to time its kernels */
     bool checks_nan;        /* it is to stop where a NaN is made (`passes/nan/checks.h`) */
     bool traces_calls;      /* it is to know the user's calls that are under way (`callers.h`) */

@@ -148,7 +148,7 @@ static void print_region(Buffer *out, const IrRegion *region, int depth)
     buffer_format(out, "%*s}", 2 * depth, "");
 }
 
-void ir_print_function(Buffer *out, const IrFunction *function)
+static void print_function(Buffer *out, const IrFunction *function)
 {
     buffer_format(out, "function @%s.%u ", function->name, function->id);
     if (function->rule)
@@ -164,6 +164,6 @@ void ir_print_module(Buffer *out, const IrModule *module)
 {
     for (size_t i = 0; i < module->functions.count; i++) {
         buffer_append_text(out, i ? "\n" : "");
-        ir_print_function(out, module->functions.items[i]);
+        print_function(out, module->functions.items[i]);
     }
 }

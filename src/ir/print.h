@@ -5,6 +5,5 @@
 #include "ir/ir.h"
 
 void ir_print_module(Buffer *out, const IrModule *module);
-void ir_print_function(Buffer *out, const IrFunction *function);
 
 #endif

@@ -16,10 +16,11 @@ int ir_runs_inside(const IrOp *op, int runs)
         return IR_OFTEN;
     if (op->code != IR_LOOP && op->code != IR_MAP)
         return runs;
-    const IrValue *turns = op->operands.items[0];
-    if (!ir_is_constant(turns) || turns->integer >= IR_OFTEN || runs * turns->integer >= IR_OFTEN)
+    const IrValue *iterations = op->operands.items[0];
+    if (!ir_is_constant(iterations) || iterations->integer >= IR_OFTEN ||
+        runs * iterations->integer >= IR_OFTEN)
         return IR_OFTEN;
-    return turns->integer > 0 ? runs * (int)turns->integer : runs;
+    return iterations->integer > 0 ? runs * (int)iterations->integer : runs;
 }
 
 static bool is_seldom_entered(const IrOp *op, int region)

@@ -1,5 +1,6 @@
 #include "lower/calls.h"
 
+#include "check/model/place.h"
 #include "lower/closures.h"
 #include "lower/comptime.h"
 #include "lower/expressions.h"
@@ -65,8 +66,7 @@ static bool evaluate_call(Body *body, const Expression *expression, Call *call)
     body->builder->span = expression->span;
     for (size_t i = 0; i < function->size_parameters.count && flow_is_running(body); i++)
         VECTOR_PUSH(body->arena, &call->actuals, size_checked(body, expression->call.sizes[i]));
-    for (size_t i = 0; i < function->captures.count; i++)
-        ir_values_extend(body->arena, &call->actuals, variable_get(body, function->captures.items[i]));
+    ir_values_extend(body->arena, &call->actuals, variables_get(body, function->captures));
     read_places(body, call);
     for (size_t i = 0; i < count; i++)
         ir_values_extend(body->arena, &call->actuals, call->arguments[i].leaves);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "check/model/place.h"
 #include "check/model/walk.h"
 #include "ir/export.h"
 #include "lower/checks.h"
@@ -164,17 +165,9 @@ static void need_expression(void *exporter, const Expression *expression)
 static void note_wanted(void *context, const Statement *statement)
 {
     Exporter *exporter = context;
-    const Expression *place = statement->place;
-    while (place && place->kind != EXPRESSION_VARIABLE && place->operands.count)
-        place = place->operands.items[0];
+    const Expression *place = statement->place ? expression_root(statement->place) : NULL;
     const Variable *set = place && place->kind == EXPRESSION_VARIABLE ? place->variable : statement->variable;
     exporter->is_wanted |= set && map_get_pointer(&exporter->needed, set);
-}
-
-static void skip_expression(void *context, const Expression *expression)
-{
-    (void)context;
-    (void)expression;
 }
 
 /* The top-level bindings that the function depends on. Those that only `main` uses may read files. */
@@ -188,7 +181,7 @@ static Block needed_globals(Exporter *exporter)
         Block one = {.items = &globals->items[i], .count = 1};
         Statement *statement = one.items[0];
         exporter->is_wanted = false;
-        walk_block(&(Walker){exporter, note_wanted, skip_expression}, &one);
+        walk_block(&(Walker){exporter, note_wanted, NULL}, &one);
         if (!exporter->is_wanted)
             continue;
         walk_block(&(Walker){exporter, note_wanted, need_expression}, &one);
@@ -261,10 +254,7 @@ static IrValues output_values(const Exporter *exporter, Body *body, IrValues lea
 static IrValues call_exported(Exporter *exporter, Body *body)
 {
     const Function *function = exporter->function;
-    Variables formals = function_formals(body->arena, function);
-    IrValues actuals = {0};
-    for (size_t i = 0; i < formals.count; i++)
-        ir_values_extend(body->arena, &actuals, variable_get(body, formals.items[i]));
+    IrValues actuals = variables_get(body, function_formals(body->arena, function));
     body->builder->span = function->span;
     Invocation invocation = instance_invoke(body, function, actuals);
     IrValues given = ir_call(body->builder, invocation.instance->code, invocation.arguments);

@@ -125,14 +125,6 @@ static IrValues lower_conditional(Body *body, const Expression *expression)
     return leaves;
 }
 
-static IrValues lower_closure(Body *body, const Function *function)
-{
-    IrValues captured = {0};
-    for (size_t i = 0; i < function->captures.count; i++)
-        ir_values_extend(body->arena, &captured, variable_get(body, function->captures.items[i]));
-    return closure_make(body, function, captured);
-}
-
 static IrValue *pack(IrBuilder *builder, const IrType *tensor, IrShape shape, IrValues elements)
 {
     if (ir_type_count(tensor) != IR_DYNAMIC)
@@ -218,7 +210,8 @@ static IrValues lower_by_kind(Body *body, const Expression *expression)
     case EXPRESSION_CALL_VALUE: return lower_strict(body, expression);
     case EXPRESSION_CALL: return lower_call(body, expression);
     case EXPRESSION_GRADIENT: return lower_gradient(body, expression);
-    case EXPRESSION_CLOSURE: return lower_closure(body, expression->closure);
+    case EXPRESSION_CLOSURE:
+        return closure_make(body, expression->closure, variables_get(body, expression->closure->captures));
     case EXPRESSION_CONDITIONAL: return lower_conditional(body, expression);
     case EXPRESSION_SEQUENCE:
         lower_block(body, &expression->statements);

@@ -22,6 +22,13 @@ Slot *scope_slot(Arena *arena, Scope *scope, const Variable *variable)
     return slot;
 }
 
+void scope_fix(Arena *arena, Scope *scope, const Variable *variable, IrValue *constant)
+{
+    Slot *slot = scope_slot(arena, scope, variable);
+    VECTOR_PUSH(arena, &slot->leaves, constant);
+    slot->is_set = true;
+}
+
 IrValue *scope_constant(const Scope *scope, const Variable *variable)
 {
     const Slot *slot = map_get_pointer(scope, variable);
@@ -41,6 +48,14 @@ IrValues variable_get(Body *body, const Variable *variable)
 {
     const Slot *slot = scope_slot(body->arena, &body->scope, variable);
     return slot->is_set ? slot->leaves : leaves_unused(body, variable->type);
+}
+
+IrValues variables_get(Body *body, Variables variables)
+{
+    IrValues leaves = {0};
+    for (size_t i = 0; i < variables.count; i++)
+        ir_values_extend(body->arena, &leaves, variable_get(body, variables.items[i]));
+    return leaves;
 }
 
 void variable_set(Body *body, const Variable *variable, IrValues leaves)

@@ -17,11 +17,15 @@ typedef struct Arm {
 } Arm;
 
 Slot *scope_slot(Arena *arena, Scope *scope, const Variable *variable);
+/* Gives an integer variable a constant, in a scope that serves only to find layouts. */
+void scope_fix(Arena *arena, Scope *scope, const Variable *variable, IrValue *constant);
 /* The constant that an integer variable holds, or NULL. */
 IrValue *scope_constant(const Scope *scope, const Variable *variable);
 
 void slot_set(Body *body, Slot *slot, IrValues leaves);
 IrValues variable_get(Body *body, const Variable *variable);
+/* The leaves of each in turn. */
+IrValues variables_get(Body *body, Variables variables);
 void variable_set(Body *body, const Variable *variable, IrValues leaves);
 
 /* Can control be here? If not, build nothing more until the arm ends. */

@@ -64,14 +64,6 @@ static IrValues lower_body(Body *body, const Function *function)
     return results;
 }
 
-static IrValues variable_leaves(Body *body, Variables variables)
-{
-    IrValues leaves = {0};
-    for (size_t i = 0; i < variables.count; i++)
-        ir_values_extend(body->arena, &leaves, variable_get(body, variables.items[i]));
-    return leaves;
-}
-
 /* Makes the instance's code a call of a new function, which gives what the rule keeps after the other
  * results. */
 static IrFunction *split_off_keeping(Lowering *lowering, const Instance *instance)
@@ -99,7 +91,7 @@ void lower_instance(Lowering *lowering, const Instance *instance)
     Body *body = body_begin(lowering, code, instance);
     instance_bind(body, instance, code->body->parameters);
     if (function->runtime_name) {
-        IrValues actuals = variable_leaves(body, function_formals(body->arena, function));
+        IrValues actuals = variables_get(body, function_formals(body->arena, function));
         ir_function_end(body->builder, function->foreign ? lower_foreign(body, function, actuals)
                                                          : call_runtime_function(body, function, actuals,
                                                                                  code->result_types));

@@ -84,11 +84,9 @@ IrFunction *hosted_entry_lower(Lowering *lowering, const HostedEntry *hosted)
     Arena *arena = lowering->arena;
     const Function *function = hosted->function ? hosted->function : start_function(lowering, hosted->state);
     Scope sizes = {0};
-    for (size_t i = 0; hosted->sizes && i < function->size_parameters.count; i++) {
-        Slot *slot = scope_slot(arena, &sizes, function->size_parameters.items[i]);
-        VECTOR_PUSH(arena, &slot->leaves, ir_constant_integer(lowering->module, IR_I64, hosted->sizes[i]));
-        slot->is_set = true;
-    }
+    for (size_t i = 0; hosted->sizes && i < function->size_parameters.count; i++)
+        scope_fix(arena, &sizes, function->size_parameters.items[i],
+                  ir_constant_integer(lowering->module, IR_I64, hosted->sizes[i]));
     Variables formals = function_formals(arena, function);
     IrTypes parameters = {0};
     for (size_t i = 0; i < formals.count; i++)

@@ -32,13 +32,6 @@ Span instance_user_span(const Instance *instance, Span span)
     return span_is_user(span) || !instance || !instance->user_call.source ? span : instance->user_call;
 }
 
-static void scope_fix(Arena *arena, Scope *scope, const Variable *variable, IrValue *constant)
-{
-    Slot *slot = scope_slot(arena, scope, variable);
-    VECTOR_PUSH(arena, &slot->leaves, constant);
-    slot->is_set = true;
-}
-
 /* A call's arguments, as they are turned into facts and leaves. */
 typedef struct Packing {
     Body *body;

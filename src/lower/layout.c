@@ -171,7 +171,8 @@ IrTypes layout_erased(Lowering *lowering, const Type *type)
     return types;
 }
 
-IrTypes layout_in_box(Lowering *lowering, const Type *type)
+/* What the box of a recursive type holds. */
+static IrTypes layout_in_box(Lowering *lowering, const Type *type)
 {
     IrTypes types = {0};
     /* A generic type's sizes are constants on one side of a call and symbols on the other. */

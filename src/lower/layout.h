@@ -29,8 +29,6 @@ bool layout_holds_function(Lowering *lowering, const Type *type);
 IrTypes layout_of(Lowering *lowering, const Scope *scope, const Type *type);
 /* With every axis dynamic: the same in every instance. */
 IrTypes layout_erased(Lowering *lowering, const Type *type);
-/* What the box of a recursive type holds. */
-IrTypes layout_in_box(Lowering *lowering, const Type *type);
 void layout_extend(Arena *arena, IrTypes *types, IrTypes more);
 
 IrValues leaves_of_one(Body *body, IrValue *leaf);

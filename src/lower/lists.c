@@ -63,13 +63,13 @@ static IrValue *copy_items(Body *body, IrValue *list, IrValue *start, IrValue *e
     IrBuilder *builder = body->builder;
     IrValue *count = ir_subtract(builder, end, start);
     IrValue *empty = ir_list_new(builder, list->type->item);
-    IrRegion *turn = ir_loop_begin(builder, IR_VALUES(empty));
-    IrValue *item = ir_list_get(builder, list, ir_add(builder, start, turn->parameters.items[0]));
+    IrRegion *iteration = ir_loop_begin(builder, IR_VALUES(empty));
+    IrValue *item = ir_list_get(builder, list, ir_add(builder, start, iteration->parameters.items[0]));
     if (change)
         item = list_change_numbers(body, item, change);
-    IrValue *longer = ir_list_append(builder, turn->parameters.items[1], item);
+    IrValue *longer = ir_list_append(builder, iteration->parameters.items[1], item);
     ir_region_end(builder, IR_VALUES(ir_bool(builder, true), longer));
-    return ir_loop(builder, count, IR_VALUES(empty), turn).items[0];
+    return ir_loop(builder, count, IR_VALUES(empty), iteration).items[0];
 }
 
 IrValue *list_change_numbers(Body *body, IrValue *leaf, NumberChange *change)

@@ -1,5 +1,6 @@
 #include "lower/loops.h"
 
+#include "check/model/place.h"
 #include "check/model/walk.h"
 #include "lower/checks.h"
 #include "lower/expressions.h"
@@ -26,7 +27,7 @@ typedef struct Loop {
     Variables variables; /* the keys of `written`, in order */
     VECTOR(Carried) carried;
     IrValues initial;
-    Arm turn;
+    Arm iteration;
 } Loop;
 
 /* Marks the leaves that a write can change: a loop that writes one field does not carry the others. */
@@ -119,7 +120,7 @@ static void set_carried(Loop *loop, IrValues values)
 static IrValue *loop_enter(Loop *loop)
 {
     IrRegion *region = ir_loop_begin(loop->body->builder, loop->initial);
-    loop->turn = arm_adopt(loop->body, region);
+    loop->iteration = arm_adopt(loop->body, region);
     set_carried(loop, ir_values_from(region->parameters, 1));
     return region->parameters.items[0];
 }
@@ -135,10 +136,10 @@ static IrValue *loop_begin(Loop *loop, const Statement *statement)
     return loop_enter(loop);
 }
 
-/* Carries out of the loop something that a turn sets, but no later turn reads. */
+/* Carries out of the loop something that an iteration sets, but no later iteration reads. */
 static void carry_outcome(Loop *loop, IrValues *yields, IrValue *value, IrValue *initial)
 {
-    ir_region_parameter(loop->body->builder, loop->turn.region, value->type);
+    ir_region_parameter(loop->body->builder, loop->iteration.region, value->type);
     VECTOR_PUSH(loop->body->arena, &loop->initial, initial);
     VECTOR_PUSH(loop->body->arena, yields, value);
 }
@@ -148,7 +149,7 @@ static void loop_end(Loop *loop, const Statement *statement, IrValue *bound, IrV
 {
     Body *body = loop->body;
     IrBuilder *builder = body->builder;
-    forks_close(body, loop->turn.fork_mark);
+    forks_close(body, loop->iteration.fork_mark);
     builder->span = statement->span;
     Flow flow = body->flow;
     if (!goes_on && !(flow.exits & ~EXITS_THAT_STAY))
@@ -167,10 +168,10 @@ static void loop_end(Loop *loop, const Statement *statement, IrValue *bound, IrV
     if (exits && (flow.exits & (EXIT_BIT(EXIT_CONTINUE) | EXIT_BIT(EXIT_BREAK))))
         code = ir_select(builder, ir_binary(builder, IR_LESS_EQUAL, code, ir_index(builder, EXIT_BREAK)),
                          none, code);
-    arm_end(body, &loop->turn);
+    arm_end(body, &loop->iteration);
 
-    for (size_t i = 0; i < loop->turn.changes.count; i++) {
-        Change change = loop->turn.changes.items[i];
+    for (size_t i = 0; i < loop->iteration.changes.count; i++) {
+        Change change = loop->iteration.changes.items[i];
         if (!change.slot->is_outcome)
             continue;
         VECTOR_PUSH(body->arena, &loop->carried, ((Carried){change.slot, 0, change.leaves.count, NULL}));
@@ -181,8 +182,8 @@ static void loop_end(Loop *loop, const Statement *statement, IrValue *bound, IrV
     }
     if (exits)
         carry_outcome(loop, &yields, code, none);
-    loop->turn.region->yields = yields;
-    IrValues results = ir_loop(builder, bound, loop->initial, loop->turn.region);
+    loop->iteration.region->yields = yields;
+    IrValues results = ir_loop(builder, bound, loop->initial, loop->iteration.region);
     if (statement->has_lanes)
         VECTOR_LAST(&builder->region->ops)->attributes.integer = IR_LOOP_OF_LANES;
     set_carried(loop, results);
@@ -205,7 +206,7 @@ void lower_while(Body *body, const Statement *statement)
         Arm finished = arm_begin(body);
         flow_set(body, EXIT_BREAK);
         arm_end(body, &finished);
-        if (body->forks.count == loop.turn.fork_mark && !(taken.flow.exits & ~EXITS_THAT_STAY))
+        if (body->forks.count == loop.iteration.fork_mark && !(taken.flow.exits & ~EXITS_THAT_STAY))
             goes_on = condition;
         arms_join(body, condition, &taken, &finished);
     } else if (flow_is_running(body) && !condition->integer) {
@@ -226,7 +227,7 @@ void lower_repeat(Body *body, IrValue *count, Slot *carried, LoopBody *build, vo
 }
 
 /* How many of `low`, `low + stride`, … are below `high`. `stride` is an unsigned magnitude. */
-static IrValue *count_turns(Body *body, IrValue *low, IrValue *high, IrValue *stride)
+static IrValue *count_iterations(Body *body, IrValue *low, IrValue *high, IrValue *stride)
 {
     IrBuilder *builder = body->builder;
     IrValue *zero = ir_index(builder, 0);
@@ -247,7 +248,7 @@ static IrValue *count_turns(Body *body, IrValue *low, IrValue *high, IrValue *st
                          ir_is_number(stride, 1) ? distance : ir_add(builder, steps, ir_index(builder, 1)));
     }
 
-    /* The distance may need all 64 bits. No loop lives to see more turns than an `i64` counts. */
+    /* The distance may need all 64 bits. No loop lives to see more iterations than an `i64` counts. */
     IrValue *one = ir_constant_integer(builder->module, IR_U64, 1);
     IrValue *count = ir_convert(builder, distance, IR_U64);
     if (!ir_is_number(stride, 1))
@@ -287,7 +288,7 @@ void lower_for(Body *body, const Statement *statement, IrValue *start)
     IrValue *rises = ir_binary(builder, IR_LESS, ir_index(builder, 0), step);
     IrValue *low = ir_select(builder, rises, start, end);
     IrValue *high = ir_select(builder, rises, end, start);
-    IrValue *count = count_turns(body, low, high, ir_unary(builder, IR_ABS, step));
+    IrValue *count = count_iterations(body, low, high, ir_unary(builder, IR_ABS, step));
     if (ir_is_number(count, 0))
         return;
 

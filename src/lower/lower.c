@@ -40,8 +40,7 @@ static void run_requested_test(Body *body)
     if (!require_index(body, requested, count, MESSAGE_TRAP_NO_SUCH_TEST))
         return;
     for (size_t i = 0; i < program->tests.count; i++) {
-        if (!program->tests.items[i].function)
-            continue;
+
         IrValue *is_requested = ir_binary(builder, IR_EQUAL, requested, ir_index(builder, (int64_t)i));
         IrRegion *run = ir_region_begin(builder);
         call_without_arguments(body, program->tests.items[i].function);

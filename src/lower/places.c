@@ -1,28 +1,10 @@
 #include "lower/places.h"
 
+#include "check/model/place.h"
 #include "lower/checks.h"
 #include "lower/expressions.h"
 #include "lower/flow.h"
 #include "lower/layout.h"
-
-bool expression_is_part(const Expression *expression)
-{
-    ExpressionKind kind = expression->kind;
-    return kind == EXPRESSION_FIELD || kind == EXPRESSION_PAYLOAD || kind == EXPRESSION_ELEMENT ||
-           kind == EXPRESSION_SLICE || kind == EXPRESSION_RETYPE;
-}
-
-const Expression *expression_root(const Expression *expression)
-{
-    while (expression_is_part(expression))
-        expression = expression->operands.items[0];
-    return expression;
-}
-
-bool expression_is_place(const Expression *expression)
-{
-    return expression_root(expression)->kind == EXPRESSION_VARIABLE;
-}
 
 static void add_steps(Body *body, Place *place, const Expression *expression)
 {

@@ -20,12 +20,6 @@ typedef struct Place {
     VECTOR(Step) steps;
 } Place;
 
-bool expression_is_place(const Expression *expression);
-/* Is it a FIELD, PAYLOAD, ELEMENT, SLICE or RETYPE, of anything? */
-bool expression_is_part(const Expression *expression);
-/* What a chain of parts starts from. */
-const Expression *expression_root(const Expression *expression);
-
 /* The results of these mean nothing if control has stopped. */
 IrValues lower_part(Body *body, const Expression *expression);
 Place place_evaluate(Body *body, const Expression *expression);

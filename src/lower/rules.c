@@ -231,10 +231,7 @@ static void flag_parameters(Body *body, const Function *function, bool *covered)
 static IrValues primal_actuals(Body *body, IrValues outputs)
 {
     const Function *function = body->instance->function;
-    IrValues actuals = {0};
-    Variables formals = function_formals(body->arena, function);
-    for (size_t i = 0; i < formals.count; i++)
-        ir_values_extend(body->arena, &actuals, variable_get(body, formals.items[i]));
+    IrValues actuals = variables_get(body, function_formals(body->arena, function));
     ir_values_extend(body->arena, &actuals,
                      ir_values_part(outputs, 0, layout_count(body->lowering, function->result)));
     ir_values_extend(body->arena, &actuals,

@@ -62,10 +62,10 @@ static void lower_try(Body *body, const Statement *statement, Slot **taker, Exit
     Arm handler = arm_begin(body);
     lower_handler(body, statement, caught->leaves);
     arm_end(body, &handler);
-    Arm quiet = arm_begin(body);
+    Arm otherwise = arm_begin(body);
     body->flow = flow_of(body, flow.exits & ~EXIT_BIT(exit), flow.code);
-    arm_end(body, &quiet);
-    arms_fork(body, has_thrown, &handler, &quiet);
+    arm_end(body, &otherwise);
+    arms_fork(body, has_thrown, &handler, &otherwise);
 }
 
 static void lower_trap(Body *body, const Statement *statement, IrValues text)

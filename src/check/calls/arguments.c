@@ -395,8 +395,7 @@ static Expression *build_call(Checker *checker, Matching *matching, const Specia
     if (!instance)
         return build_error(checker, call->span);
     resize_note_call(checker, instance, &use, sizes);
-    Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items, sizes};
-    const Type *result = type_substitute(checker, instance->function.result, &substitution);
+    const Type *result = instance_type_at_call(checker, instance, sizes, instance->function.result);
     Expression *node = build_node(checker, EXPRESSION_CALL, shape_validate(checker, result, call->span),
                                   call->span, NULL, 0);
     node->call.function = &instance->function;
@@ -414,7 +413,7 @@ static Expression *build_call(Checker *checker, Matching *matching, const Specia
     if (embedded)
         return call_finish(checker, call, &matching->prefix, embedded, NULL);
     return call_finish(checker, call, &matching->prefix, node,
-                       type_substitute(checker, instance->function.failure, &substitution));
+                       instance_type_at_call(checker, instance, sizes, instance->function.failure));
 }
 
 static bool has_right_count(Checker *checker, const Declaration *function, const Call *call)

@@ -137,13 +137,19 @@ Expression *call_function_value(Checker *checker, Expression *callee, const Call
     return call_finish(checker, &call, &prefix, node, type->failure);
 }
 
-Expression *call_prelude(Checker *checker, const char *name, const Type *type_argument, Span span,
-                         Expression *const *operands, size_t count)
+Expression *call_with_operands(Checker *checker, Declaration *function, const Type *type_argument, Span span,
+                               Expression *const *operands, size_t count)
 {
-    Declaration *function = scope_prelude(checker, name, span);
     Call call = {
         .span = span, .given = &(TypeArgument){.type = type_argument}, .given_count = type_argument != NULL};
     for (size_t i = 0; i < count; i++)
         VECTOR_PUSH(checker->arena, &call.values, operands[i]);
     return function ? call_declaration(checker, function, &call) : build_error(checker, span);
+}
+
+Expression *call_prelude(Checker *checker, const char *name, const Type *type_argument, Span span,
+                         Expression *const *operands, size_t count)
+{
+    return call_with_operands(checker, scope_prelude(checker, name, span), type_argument, span, operands,
+                              count);
 }

@@ -23,7 +23,10 @@ typedef struct Call {
 Expression *call_declaration(Checker *checker, Declaration *function, const Call *call);
 /* `callee` is a function value, or the name of a generic function. */
 Expression *call_function_value(Checker *checker, Expression *callee, const Call *written);
-/* A function of the prelude. `type_argument` may be NULL. */
+/* A call that the checker writes. `type_argument` may be NULL, and `function` is after an error. */
+Expression *call_with_operands(Checker *checker, Declaration *function, const Type *type_argument, Span span,
+                               Expression *const *operands, size_t count);
+/* The same, of a function of the prelude. */
 Expression *call_prelude(Checker *checker, const char *name, const Type *type_argument, Span span,
                          Expression *const *operands, size_t count);
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "check/names/module.h"
+#include "check/model/type_table.h"
+#include "check/names/annotations.h"
 #include "check/names/report.h"
-#include "check/names/scope.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 

@@ -14,25 +14,14 @@
 #include "check/tensors/complex.h"
 #include "check/values/coerce.h"
 
-static bool holds_floats(Checker *checker, const Type *type, size_t depth)
+static bool has_gradient(const Type *type)
 {
-    if (type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX || type->has_error)
-        return true;
-    if (type->element)
-        return holds_floats(checker, type->element, depth);
-    if ((type->kind != TYPE_RECORD && type->form != FORM_NULLABLE) || type_collection(type) || !depth)
-        return false;
-    named_resolve_members(checker, type);
-    for (size_t i = 0; i < type->member_count; i++)
-        if (type->members[i].type != type && holds_floats(checker, type->members[i].type, depth - 1))
-            return true;
-    return false;
+    return type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX;
 }
 
 bool gradient_applies_to(Checker *checker, const Type *type)
 {
-    enum { RECORD_DEPTH_LIMIT = 16 };
-    return holds_floats(checker, type, RECORD_DEPTH_LIMIT);
+    return named_holds(checker, type, has_gradient);
 }
 
 static bool is_float_scalar(const Type *type)
@@ -40,7 +29,6 @@ static bool is_float_scalar(const Type *type)
     return type_element(type)->kind == TYPE_FLOAT && !type_shape(type).rank;
 }
 
-/* `seed` may be NULL. */
 Expression *gradient_node(Checker *checker, Expression *call, const size_t *selected, size_t count,
                           Expression *seed)
 {
@@ -62,9 +50,9 @@ Expression *gradient_route_failure(Checker *checker, Expression *node)
 {
     const Expression *call = node->operands.items[0];
     const Instance *instance = instance_of(call->call.function);
-    Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items,
-                                 call->call.sizes};
-    return failure_route(checker, node, type_substitute(checker, instance->function.failure, &substitution));
+    return failure_route(
+        checker, node,
+        instance_type_at_call(checker, instance, call->call.sizes, instance->function.failure));
 }
 
 /* A direct call of a closure that calls `callee`, since only a direct call is differentiated. */

@@ -8,7 +8,7 @@
 #include "check/model/build.h"
 #include "check/model/size.h"
 #include "check/model/type_table.h"
-#include "check/names/module.h"
+#include "check/names/annotations.h"
 #include "check/names/report.h"
 #include "check/names/resolve.h"
 #include "check/names/scope.h"
@@ -45,6 +45,13 @@ void instance_enter(Checker *checker, Frame *frame, Instance *instance)
         if (instance->function.is_kernel && slot->variable.type == checker->common.widths[TREE_U32])
             frame->launch_index = slot;
     }
+}
+
+const Type *instance_type_at_call(Checker *checker, const Instance *instance, const Size *const *sizes,
+                                  const Type *type)
+{
+    Substitution substitution = {checker->sizes, instance->symbols.count, instance->symbols.items, sizes};
+    return type_substitute(checker, type, &substitution);
 }
 
 static void add_parameters(Checker *checker, Instance *instance)

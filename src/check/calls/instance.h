@@ -18,6 +18,9 @@ Instance *instance_of_template(Checker *checker, Declaration *declaration, const
                                const Size ***sizes);
 /* Of a function that is not a template. */
 Instance *instance_only(Checker *checker, Declaration *declaration);
+/* A type of the instance's signature, as a call that gives it these `sizes` sees it. `type` may be NULL. */
+const Type *instance_type_at_call(Checker *checker, const Instance *instance, const Size *const *sizes,
+                                  const Type *type);
 /* Enters the frame of its body, with its generics and parameters bound. */
 void instance_enter(Checker *checker, Frame *frame, Instance *instance);
 /* Appends a parameter. */

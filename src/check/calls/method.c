@@ -13,6 +13,7 @@
 #include "check/names/named.h"
 #include "check/names/report.h"
 #include "check/names/scope.h"
+#include "check/names/suggestion.h"
 #include "check/tensors/tensor_method.h"
 #include "check/upstream/conflicts.h"
 #include "check/upstream/left_out.h"

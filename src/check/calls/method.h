@@ -4,6 +4,7 @@
 
 #include "check/calls/call.h"
 #include "check/names/report.h"
+#include "check/names/suggestion.h"
 
 /* The receiver is call->values.items[0]. The name may be a class's or an interface's method, a field that
  * holds a function, or a built-in method in any of its spellings. */

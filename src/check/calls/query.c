@@ -6,7 +6,7 @@
 #include "check/calls/resize.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
-#include "check/names/module.h"
+#include "check/names/annotations.h"
 #include "check/names/named.h"
 #include "check/names/report.h"
 #include "check/names/resolve.h"
@@ -133,6 +133,14 @@ static Expression *ask_sizes(Checker *checker, const Query *query, const char *n
     return size ? build_size(checker, size, query->span) : build_integer(checker, -1, query->span);
 }
 
+static bool has_frozen_field(const Type *type)
+{
+    for (size_t i = 0; i < type->member_count; i++)
+        if (type->members[i].is_frozen)
+            return true;
+    return false;
+}
+
 static Expression *ask_type(Checker *checker, const Query *query, const char *name)
 {
     const Type *type = query->type;
@@ -149,9 +157,9 @@ static Expression *ask_type(Checker *checker, const Query *query, const char *na
     if (!strcmp(name, "is_wrapping"))
         return build_boolean(checker, element->form == FORM_WRAPPING, span);
     if (!strcmp(name, "holds_complex"))
-        return build_boolean(checker, named_holds_complex(checker, type), span);
+        return build_boolean(checker, named_holds(checker, type, type_is_complex), span);
     if (!strcmp(name, "holds_frozen"))
-        return build_boolean(checker, named_holds_frozen(checker, type), span);
+        return build_boolean(checker, named_holds(checker, type, has_frozen_field), span);
     if (!strcmp(name, "rank"))
         return build_integer(checker, (int64_t)type_shape(type).rank, span);
     if (!strcmp(name, "same"))

@@ -1,5 +1,6 @@
 #include "check/calls/resize.h"
 
+#include "check/calls/agreement.h"
 #include "check/model/type_table.h"
 #include "check/model/walk.h"
 #include "check/names/scope.h"
@@ -71,12 +72,6 @@ static bool is_recursive(const SizedCall *call)
     return false;
 }
 
-static const Type *result_of_call(Checker *checker, const Instance *callee, const Size *const *sizes)
-{
-    Substitution substitution = {checker->sizes, callee->symbols.count, callee->symbols.items, sizes};
-    return type_substitute(checker, callee->function.result, &substitution);
-}
-
 static void replace(Checker *checker, SizedCall *call)
 {
     Frame frame;
@@ -85,9 +80,11 @@ static void replace(Checker *checker, SizedCall *call)
     Instance *instance =
         instance_of_template(checker, call->callee->declaration, &call->use, &call->replacement_sizes);
     frame_leave(checker);
+    if (!instance || !agreement_holds(instance))
+        return;
     /* The caller has been checked with the general result, which an inferred one need not equal. */
-    if (instance && result_of_call(checker, instance, call->replacement_sizes) ==
-                        result_of_call(checker, call->callee, call->sizes))
+    if (instance_type_at_call(checker, instance, call->replacement_sizes, instance->function.result) ==
+        instance_type_at_call(checker, call->callee, call->sizes, call->callee->function.result))
         call->replacement = instance;
 }
 
@@ -102,11 +99,6 @@ bool resize_make_instances(Checker *checker)
         replace(checker, call);
     }
     return has_made;
-}
-
-static void skip_statement(void *context, const Statement *statement)
-{
-    (void)context, (void)statement;
 }
 
 static void redirect(void *context, const Expression *expression)
@@ -130,7 +122,7 @@ void resize_redirect_calls(Checker *checker)
             map_put_pointer(checker->arena, &calls, (const void *)call->sizes, call);
     }
     Program *program = checker->program;
-    Walker walker = {&calls, skip_statement, redirect};
+    Walker walker = {&calls, NULL, redirect};
     for (size_t i = 0; i < program->functions.count; i++)
         walk_block(&walker, &program->functions.items[i]->body);
     walk_block(&walker, &program->globals);

@@ -3,7 +3,8 @@
  * Such a function is checked once, for all sizes. Inside it `primitive.is_known(N)` is false, so `std/`
  * chooses the code that serves any order, though a call may give N = 4, for which it has code several times
  * faster. So once the program is known to be right, each such call gets an instance of its own, as a
- * template's call would. That is done only where some `is_known` would then answer otherwise. */
+ * template's call would. That is done only where some `is_known` would then answer otherwise, and only
+ * where the function keeps its meaning (`agreement.h`). */
 #ifndef FABER_CHECK_CALLS_RESIZE_H
 #define FABER_CHECK_CALLS_RESIZE_H
 

@@ -7,7 +7,7 @@
 #include "check/calls/signature.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
-#include "check/names/module.h"
+#include "check/names/annotations.h"
 #include "check/names/report.h"
 #include "check/names/scope.h"
 #include "check/values/coerce.h"

@@ -3,7 +3,7 @@
 #include "check/model/build.h"
 #include "check/model/size.h"
 #include "check/model/type_table.h"
-#include "check/names/module.h"
+#include "check/names/annotations.h"
 #include "check/names/named.h"
 #include "check/names/report.h"
 #include "check/names/resolve.h"
@@ -135,24 +135,12 @@ static Symbol *bind_formal(Checker *checker, const Formal *formal)
     return symbol;
 }
 
-typedef struct Search {
-    const Symbol *symbol;
-    bool is_found;
-} Search;
-
-static void match_symbol(void *context, const Symbol *symbol)
-{
-    Search *search = context;
-    search->is_found |= search->symbol == symbol;
-}
-
 static bool mentions(const Declaration *declaration, const Symbol *symbol)
 {
-    Search search = {symbol, false};
-    type_visit_symbols(declaration->result_pattern, match_symbol, &search);
     for (size_t i = 0; i < declaration->formals.count; i++)
-        type_visit_symbols(declaration->formals.items[i].pattern, match_symbol, &search);
-    return search.is_found;
+        if (type_mentions(declaration->formals.items[i].pattern, symbol))
+            return true;
+    return type_mentions(declaration->result_pattern, symbol);
 }
 
 static void read_signature(Checker *checker, Declaration *declaration)

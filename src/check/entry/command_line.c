@@ -4,6 +4,7 @@
 #include "check/entry/entry.h"
 #include "check/model/build.h"
 #include "check/model/type_table.h"
+#include "check/names/annotations.h"
 #include "check/names/module.h"
 #include "check/names/named.h"
 #include "check/names/resolve.h"
@@ -21,10 +22,7 @@ static Expression *call_library(Checker *checker, const CommandLine *reader, con
                                 const Type *type, Span span, Expression *const *operands, size_t count)
 {
     const Entity *entity = scope_member(checker, reader->library, (TreeName){name_of(checker, name), span});
-    Call call = {.span = span, .given = &(TypeArgument){.type = type}, .given_count = type != NULL};
-    for (size_t i = 0; i < count; i++)
-        VECTOR_PUSH(checker->arena, &call.values, operands[i]);
-    return entity ? call_declaration(checker, entity->declaration, &call) : build_error(checker, span);
+    return call_with_operands(checker, entity ? entity->declaration : NULL, type, span, operands, count);
 }
 
 static Expression *field_text(Checker *checker, const TreeAnnotation *annotation, const char *key, Span span)

@@ -43,29 +43,16 @@ static bool fits(Checker *checker, const HostedCall *call, const Declaration *de
     return is_valid;
 }
 
-typedef struct Search {
-    const Symbol *wanted;
-    bool is_found;
-} Search;
-
-static void compare_symbol(void *context, const Symbol *symbol)
-{
-    Search *search = context;
-    search->is_found |= symbol == search->wanted;
-}
-
 /* Whether the host can find a size parameter from the arguments that it gives. */
 static bool is_given(const HostedCall *call, const Instance *callee, size_t size)
 {
-    Search search = {callee->symbols.items[size], false};
     for (size_t i = 0; i < callee->declaration->formals.count; i++) {
         const Formal *formal = &callee->declaration->formals.items[i];
-        if (is_omitted(call, i))
-            continue;
-        type_visit_symbols(formal->pattern, compare_symbol, &search);
-        search.is_found |= formal->size_source == size + 1;
+        if (!is_omitted(call, i) &&
+            (formal->size_source == size + 1 || type_mentions(formal->pattern, callee->symbols.items[size])))
+            return true;
     }
-    return search.is_found;
+    return false;
 }
 
 /* The tuple of the gradients, for an upstream gradient that is a last parameter. */
@@ -96,10 +83,9 @@ static Instance *wrap(Checker *checker, const HostedCall *hosted, const Instance
                       const Size *const *sizes, const Type *result)
 {
     Declaration *declaration = callee->declaration;
-    Substitution substitution = {checker->sizes, callee->symbols.count, callee->symbols.items, sizes};
     Instance *wrapper = build_function(checker, callee->function.name, callee->function.span);
-    wrapper->function.result = type_substitute(checker, result, &substitution);
-    wrapper->function.failure = type_substitute(checker, callee->function.failure, &substitution);
+    wrapper->function.result = instance_type_at_call(checker, callee, sizes, result);
+    wrapper->function.failure = instance_type_at_call(checker, callee, sizes, callee->function.failure);
     Frame frame;
     frame_enter_body(checker, &frame, declaration->module, declaration->space, wrapper);
     TypeArgument *given = ARENA_ARRAY(checker->arena, TypeArgument, callee->symbols.count);
@@ -111,11 +97,12 @@ static Instance *wrap(Checker *checker, const HostedCall *hosted, const Instance
                  .is_bare = hosted->selected.count > 0};
     for (size_t i = 0; i < declaration->formals.count; i++) {
         const Formal *formal = &declaration->formals.items[i];
-        Slot *slot = is_omitted(hosted, i)
-                         ? NULL
-                         : instance_add_parameter(
-                               checker, wrapper, formal_is_mut(formal) ? SLOT_VAR : SLOT_PARAMETER,
-                               formal->tree->name, type_substitute(checker, formal->pattern, &substitution));
+        Slot *slot =
+            is_omitted(hosted, i)
+                ? NULL
+                : instance_add_parameter(checker, wrapper, formal_is_mut(formal) ? SLOT_VAR : SLOT_PARAMETER,
+                                         formal->tree->name,
+                                         instance_type_at_call(checker, callee, sizes, formal->pattern));
         if (slot && formal->size_source)
             slot->size = sizes[formal->size_source - 1];
         VECTOR_PUSH(checker->arena, &call.values, slot ? build_variable(checker, slot, call.span) : NULL);

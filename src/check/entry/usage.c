@@ -95,12 +95,6 @@ static void declare_statement(void *context, const Statement *statement)
         statement->variable->type = usage->checker->common.void_type;
 }
 
-static void skip_expression(void *context, const Expression *expression)
-{
-    (void)context;
-    (void)expression;
-}
-
 static void find_usage(Usage *usage)
 {
     const Function *function = usage->function;
@@ -108,7 +102,7 @@ static void find_usage(Usage *usage)
         declare(usage, function->size_parameters.items[i]);
     for (size_t i = 0; i < function->parameters.count; i++)
         declare(usage, function->parameters.items[i].variable);
-    walk_block(&(Walker){usage, declare_statement, skip_expression}, &function->body);
+    walk_block(&(Walker){usage, declare_statement, NULL}, &function->body);
     for (size_t i = 0; i < function->parameters.count; i++)
         type_visit_symbols(function->parameters.items[i].variable->type, use_symbol, usage);
     type_visit_symbols(function->result, use_symbol, usage);
@@ -161,7 +155,7 @@ Usage usage_of_block(Checker *checker, const Usage *usages, const Block *block)
     for (size_t i = 0; i < block->count; i++) {
         Block one = {.items = &block->items[i], .count = 1};
         const Variable *own = one.items[0]->kind == STATEMENT_DECLARE ? one.items[0]->variable : NULL;
-        walk_block(&(Walker){&usage, declare_statement, skip_expression}, &one);
+        walk_block(&(Walker){&usage, declare_statement, NULL}, &one);
         if (own)
             map_put_pointer(checker->arena, &usage.declared, own, NULL);
         usage.references.count = 0;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "check/model/build.h"
+#include "check/model/place.h"
 
 typedef struct Surveyor {
     Checker *checker;
@@ -19,17 +20,10 @@ bool accesses_is_outer(const LaneLoop *loop, const Variable *variable)
     return variable->id < loop->statement->variable->id || slot_of(variable)->is_global;
 }
 
-static const Expression *without_retyping(const Expression *place)
-{
-    while (place->kind == EXPRESSION_RETYPE)
-        place = place->operands.items[0];
-    return place;
-}
-
 static bool is_same_base(const Expression *left, const Expression *right)
 {
-    left = without_retyping(left);
-    right = without_retyping(right);
+    left = place_without_retyping(left);
+    right = place_without_retyping(right);
     if (left->kind != right->kind || left->kind == EXPRESSION_VARIABLE)
         return left->kind == right->kind && left->variable == right->variable;
     return left->member == right->member && is_same_base(left->operands.items[0], right->operands.items[0]);
@@ -84,7 +78,7 @@ static void visit_place(Surveyor *surveyor, Expression **held, Expression **writ
             access.base = (*part)->operands.items[0];
         }
     }
-    access.base = without_retyping(access.base);
+    access.base = place_without_retyping(access.base);
     const Slot *root = place_root(*held);
     if (surveyor->is_in_callee)
         access.first = NULL;

@@ -2,9 +2,7 @@
 
 #include "check/lanes/lane_loop.h"
 #include "check/model/build.h"
-#include "check/model/size.h"
 #include "check/names/report.h"
-#include "check/names/scope.h"
 #include "check/statements/binding.h"
 #include "check/statements/loop.h"
 #include "check/tensors/index.h"
@@ -13,6 +11,7 @@
 #include "check/values/convert.h"
 #include "check/values/expression.h"
 #include "check/values/operator.h"
+#include "check/values/range.h"
 
 Expression *elements_subject(Checker *checker, Block *block, const TreeExpression *tree, const TreeWalk *walk)
 {

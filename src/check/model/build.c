@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "check/model/place.h"
 #include "check/model/size.h"
 #include "check/model/type_table.h"
 
@@ -63,6 +64,14 @@ Expression *build_text(Checker *checker, const char *text, Span span)
     node->text.bytes = text;
     node->text.length = strlen(text);
     return node;
+}
+
+Expression *build_written_text(Checker *checker, TreeText text, const Type *type, Span span)
+{
+    Expression *value = build_node(checker, EXPRESSION_TEXT, type, span, NULL, 0);
+    value->text.bytes = text.bytes ? text.bytes : "";
+    value->text.length = text.length;
+    return value;
 }
 
 Expression *build_size(Checker *checker, const Size *size, Span span)
@@ -414,9 +423,6 @@ Expression *expression_core(Expression *expression)
 
 Slot *place_root(const Expression *place)
 {
-    while (place->kind == EXPRESSION_FIELD || place->kind == EXPRESSION_PAYLOAD ||
-           place->kind == EXPRESSION_ELEMENT || place->kind == EXPRESSION_SLICE ||
-           place->kind == EXPRESSION_RETYPE)
-        place = place->operands.items[0];
+    place = expression_root(place);
     return place->kind == EXPRESSION_VARIABLE ? slot_of(place->variable) : NULL;
 }

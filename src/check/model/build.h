@@ -27,6 +27,8 @@ Expression *build_void(Checker *checker, Span span);
 Expression *build_integer(Checker *checker, int64_t value, Span span);
 Expression *build_boolean(Checker *checker, bool value, Span span);
 Expression *build_text(Checker *checker, const char *text, Span span);
+/* Text that may hold NULs, as the text type `type`. */
+Expression *build_written_text(Checker *checker, TreeText text, const Type *type, Span span);
 Expression *build_size(Checker *checker, const Size *size, Span span);
 Expression *build_shape(Checker *checker, const Shape *shape, Span span);
 Expression *build_variable(Checker *checker, Slot *slot, Span span);

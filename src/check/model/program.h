@@ -160,7 +160,7 @@ struct Statement {
     Expression *place, *value, *end, *step;
     Block body, otherwise;
     const char *message;
-    bool has_lanes; /* of a STATEMENT_FOR: no turn uses an element that another writes */
+    bool has_lanes; /* of a STATEMENT_FOR: no iteration uses an element that another writes */
 };
 
 typedef struct Parameter {

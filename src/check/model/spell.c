@@ -177,6 +177,13 @@ const char *spell_type(Checker *checker, const Type *type)
     return type_spelling(checker->arena, report_locale(checker), type);
 }
 
+const char *spell_width(Checker *checker, const Type *number)
+{
+    Buffer out = {.arena = checker->arena};
+    print_width(&out, number);
+    return buffer_text(&out);
+}
+
 const char *spell_size(Checker *checker, const Size *size)
 {
     Buffer out = {.arena = checker->arena};

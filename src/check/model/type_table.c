@@ -333,6 +333,24 @@ void type_visit_symbols(const Type *type, SymbolVisitor *visit, void *context)
         type_visit_symbols(type_part(type, i), visit, context);
 }
 
+typedef struct Search {
+    const Symbol *symbol;
+    bool is_found;
+} Search;
+
+static void match_symbol(void *context, const Symbol *symbol)
+{
+    Search *search = context;
+    search->is_found |= search->symbol == symbol;
+}
+
+bool type_mentions(const Type *type, const Symbol *symbol)
+{
+    Search search = {symbol, false};
+    type_visit_symbols(type, match_symbol, &search);
+    return search.is_found;
+}
+
 const Type *type_rewrite(Checker *checker, const Type *type, const Rewrite *rewrite)
 {
     if (!type || !((rewrite->size && type->has_symbols) || (rewrite->type && type->is_pending)))

@@ -40,6 +40,14 @@ const Type *type_present(const Type *type);
 Collection type_collection(const Type *type);
 /* Whether it has a `_` for a type or a whole shape. */
 bool type_has_holes(const Type *type);
+/* Whether some size that it is written with has this symbol. */
+bool type_mentions(const Type *type, const Symbol *symbol);
+
+/* Is it the hole of `var ∪ x`, which values of different kinds fill with their union? `type` may be NULL. */
+static inline bool type_wants_choice(const Type *type)
+{
+    return type && type->form == FORM_INFERRED && type->bits;
+}
 
 /* A real one. */
 static inline bool type_is_number(const Type *type)
@@ -106,6 +114,7 @@ const Type *type_rebuild(Checker *checker, const Type *type, const Type *const *
 
 /* For messages, in the locale of the file that they will be shown in. */
 const char *spell_type(Checker *checker, const Type *type);
+const char *spell_width(Checker *checker, const Type *number); /* `i64` for an `int`, in any locale */
 const char *spell_size(Checker *checker, const Size *size);
 const char *spell_shape(Checker *checker, const Shape *shape);
 const char *spell_number(Checker *checker, int64_t number);

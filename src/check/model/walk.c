@@ -4,7 +4,8 @@ void walk_expression(const Walker *walker, const Expression *expression)
 {
     if (!expression)
         return;
-    walker->expression(walker->context, expression);
+    if (walker->expression)
+        walker->expression(walker->context, expression);
     if (expression->kind == EXPRESSION_SEQUENCE)
         walk_block(walker, &expression->statements);
     for (size_t i = 0; i < expression->operands.count; i++)
@@ -21,7 +22,8 @@ void walk_block(const Walker *walker, const Block *block)
 {
     for (size_t i = 0; i < block->count; i++) {
         const Statement *statement = block->items[i];
-        walker->statement(walker->context, statement);
+        if (walker->statement)
+            walker->statement(walker->context, statement);
         walk_expression(walker, statement->value);
         walk_expression(walker, statement->place);
         walk_expression(walker, statement->end);

@@ -4,6 +4,7 @@
 
 #include "check/model/program.h"
 
+/* Either callback may be NULL. */
 typedef struct Walker {
     void *context;
     void (*statement)(void *context, const Statement *statement);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "check/names/module.h"
 #include "check/names/report.h"
 #include "check/names/scope.h"
+#include "check/names/suggestion.h"
 #include "check/upstream/left_out.h"
 
 /* What an annotation stands before. */
@@ -50,6 +50,21 @@ static const Rule rules[ANNOTATION_COUNT] = {
     [ANNOTATION_STORED] = {ON_FIELD, {"name"}},
     [ANNOTATION_VERSION] = {ON_ANY, {"nomen"}},
 };
+
+const char *annotation_text(const TreeAnnotation *annotation, const char *key)
+{
+    const TreeAnnotationField *field = tree_annotation_field(annotation, key);
+    const TreeExpression *value = field ? field->value : NULL;
+    if (value && (value->kind == TREE_TEXT || value->kind == TREE_ASCII))
+        return value->text.bytes;
+    return value && value->kind == TREE_NAME ? value->name->text : NULL;
+}
+
+bool annotation_flag(const TreeAnnotation *annotation, const char *key)
+{
+    const TreeAnnotationField *field = tree_annotation_field(annotation, key);
+    return field && field->value && field->value->kind == TREE_BOOLEAN && field->value->boolean;
+}
 
 static const char *spell_key(Checker *checker, const char *key)
 {

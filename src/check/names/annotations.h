@@ -8,4 +8,8 @@
 /* Those of the statement, of its members, and of the tests in a group. Every import has been loaded. */
 void annotations_check(Checker *checker, const TreeStatement *statement);
 
+/* The text or the name that a field of an annotation holds, or NULL. `annotation` may be NULL. */
+const char *annotation_text(const TreeAnnotation *annotation, const char *key);
+bool annotation_flag(const TreeAnnotation *annotation, const char *key);
+
 #endif

@@ -3,27 +3,13 @@
 #include <string.h>
 
 #include "check/model/build.h"
+#include "check/names/annotations.h"
 #include "check/names/named.h"
 #include "check/names/report.h"
 #include "check/names/scope.h"
 #include "check/statements/binding.h"
 
-const char *annotation_text(const TreeAnnotation *annotation, const char *key)
-{
-    const TreeAnnotationField *field = tree_annotation_field(annotation, key);
-    const TreeExpression *value = field ? field->value : NULL;
-    if (value && (value->kind == TREE_TEXT || value->kind == TREE_ASCII))
-        return value->text.bytes;
-    return value && value->kind == TREE_NAME ? value->name->text : NULL;
-}
-
-bool annotation_flag(const TreeAnnotation *annotation, const char *key)
-{
-    const TreeAnnotationField *field = tree_annotation_field(annotation, key);
-    return field && field->value && field->value->kind == TREE_BOOLEAN && field->value->boolean;
-}
-
-Visibility module_visibility(Checker *checker, const TreeAnnotations *annotations)
+static Visibility visibility_of(Checker *checker, const TreeAnnotations *annotations)
 {
     Visibility visibility = VISIBLE_UNMARKED;
     for (size_t i = 0; i < annotations->count; i++) {
@@ -96,7 +82,7 @@ static void declare_function(Checker *checker, Namespace *space, const TreeState
     if (!tree->name.name || tree_annotation(annotations, ANNOTATION_COMMAND))
         return;
     Declaration *function = module_new_declaration(checker, TREE_FUNCTION, tree->name);
-    Visibility visibility = module_visibility(checker, annotations);
+    Visibility visibility = visibility_of(checker, annotations);
     function->function = tree;
     function->statement = statement;
     const TreeAnnotation *method = in_library(checker) ? method_annotation(annotations) : NULL;
@@ -131,8 +117,7 @@ static void declare_type(Checker *checker, Namespace *space, const TreeStatement
     for (size_t i = 1; type->module->is_prelude && i < COUNT_OF(collections); i++)
         if (name_is(type->name.name, collections[i]))
             type->collection = (Collection)i;
-    enter(checker, space, type->name, ENTITY_NAMED, type,
-          module_visibility(checker, &statement->annotations));
+    enter(checker, space, type->name, ENTITY_NAMED, type, visibility_of(checker, &statement->annotations));
     for (size_t i = 0; i < definition->variants.count; i++) {
         const Name *variant = definition->variants.items[i].name.name;
         if (!map_get_pointer(&space->variants, variant))
@@ -156,7 +141,7 @@ static void declare_global(Checker *checker, Namespace *space, const TreeStateme
 {
     const TreeBinding *binding = statement->binding;
     Declaration *global = module_new_declaration(checker, TREE_BINDING, binding->name);
-    Visibility visibility = module_visibility(checker, &statement->annotations);
+    Visibility visibility = visibility_of(checker, &statement->annotations);
     global->statement = statement;
     map_put_pointer(checker->arena, &checker->global_declarations, statement, global);
     if (binding->form == TREE_BIND_NAME)

@@ -18,15 +18,10 @@ void module_declare(Checker *checker, Namespace *space, const TreeStatements *st
 /* Lets each interface know the classes here that implement it. */
 void module_prepare_types(Checker *checker, const Namespace *space);
 Declaration *module_new_declaration(Checker *checker, TreeStatementKind kind, TreeName name);
-Visibility module_visibility(Checker *checker, const TreeAnnotations *annotations);
 
 /* The declaration of a top-level binding. */
 Declaration *module_global(Checker *checker, const TreeStatement *statement);
 /* Fills its `initializer`, once. */
 void module_check_global(Checker *checker, Declaration *global);
-
-/* The text or the name that a field of an annotation holds, or NULL. `annotation` may be NULL. */
-const char *annotation_text(const TreeAnnotation *annotation, const char *key);
-bool annotation_flag(const TreeAnnotation *annotation, const char *key);
 
 #endif

@@ -241,43 +241,34 @@ static bool is_half(const Type *type)
     return type->kind == TYPE_FLOAT && type->bits == 16;
 }
 
-static bool holds_part(Checker *checker, const Type *type, bool (*is_wanted)(const Type *), Map *seen)
+static bool search_parts(Checker *checker, const Type *type, TypeTest *is_wanted, Map *seen)
 {
-    type = type_innermost(type_present(type));
-    if (type_is_scalar(type))
-        return is_wanted(type);
-    if (!(type_is_parameter_record(type) || type->form == FORM_NULLABLE) || map_get_pointer(seen, type))
+    /* A class may name ever larger instances of itself. They end in an error, and that ends the search. */
+    if (type->has_error || is_wanted(named_resolve_members(checker, type)))
+        return true;
+    if (type->element)
+        return search_parts(checker, type->element, is_wanted, seen);
+    bool has_parts = type->kind == TYPE_RECORD ? !type_collection(type) : type->form == FORM_NULLABLE;
+    if (!has_parts || map_get_pointer(seen, type))
         return false;
     map_put_pointer(checker->arena, seen, type, type);
-    if (is_wanted(named_resolve_members(checker, type)))
+    if (!recursion_enter(checker, type->declaration ? type->declaration->name.span : (Span){0}))
         return true;
-    for (size_t i = 0; i < type->member_count; i++)
-        if (holds_part(checker, type->members[i].type, is_wanted, seen))
-            return true;
-    return false;
+    bool holds = false;
+    for (size_t i = 0; i < type->member_count && !holds; i++)
+        holds = search_parts(checker, type->members[i].type, is_wanted, seen);
+    recursion_leave(checker);
+    return holds;
 }
 
-bool named_holds_complex(Checker *checker, const Type *type)
+bool named_holds(Checker *checker, const Type *type, TypeTest *is_wanted)
 {
-    return holds_part(checker, type, type_is_complex, &(Map){0});
-}
-
-static bool has_frozen_field(const Type *type)
-{
-    for (size_t i = 0; i < type->member_count; i++)
-        if (type->members[i].is_frozen)
-            return true;
-    return false;
-}
-
-bool named_holds_frozen(Checker *checker, const Type *type)
-{
-    return holds_part(checker, type, has_frozen_field, &(Map){0});
+    return search_parts(checker, type, is_wanted, &(Map){0});
 }
 
 const Type *named_widened(Checker *checker, const Type *type)
 {
-    if (!holds_part(checker, type, is_half, &(Map){0}))
+    if (!named_holds(checker, type, is_half))
         return type;
     if (type_is_shaped(type))
         return type_with_element(checker, type, checker->common.widths[TREE_F32]);

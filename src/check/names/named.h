@@ -37,9 +37,10 @@ const Type *named_anonymous(Checker *checker, TreeName name, const Member *field
 
 /* Resolves every type's members, marks those that are recursive, and refuses those that cannot be built. */
 void named_finish(Checker *checker);
-/* Whether it is complex, or a parameter record with a complex leaf. */
-bool named_holds_complex(Checker *checker, const Type *type);
-/* Whether a field at any depth is `@ frozen`. */
-bool named_holds_frozen(Checker *checker, const Type *type);
+
+/* Whether `type` is wanted, or any part of it is: through tensors, lists, records and nullables, but not maps
+ * or sets. True after an error. */
+typedef bool TypeTest(const Type *type);
+bool named_holds(Checker *checker, const Type *type, TypeTest *is_wanted);
 
 #endif

@@ -4,6 +4,7 @@
 #include "check/model/inspect.h"
 #include "check/model/type_table.h"
 #include "check/names/named.h"
+#include "check/names/suggestion.h"
 
 /* A note, before its types and its entity have settled. */
 struct Remark {

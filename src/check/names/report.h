@@ -17,19 +17,6 @@ void report_again(Checker *checker, const Instance *failed, Span span);
 /* The locale of the file in which an error would now be shown. */
 const Locale *report_locale(const Checker *checker);
 
-/* Finds the nearest of some names to one that is unknown. */
-typedef struct Suggestion {
-    const char *wanted, *best;
-    size_t distance;
-    bool is_of_functions; /* so a name that is near may mean something else: see `other_names.h` */
-    bool is_offered;      /* `wanted` itself was among the names */
-    Arena *arena;         /* if not NULL, each name that is offered is kept in `all` */
-    VECTOR(const char *) all;
-} Suggestion;
-
-void suggestion_offer(Suggestion *suggestion, const char *candidate);
-void report_suggestion(Checker *checker, const Suggestion *suggestion);
-
 /* Reports a type that is too deep or too large to walk. */
 bool type_is_within_limits(Checker *checker, const Type *type, Span span);
 

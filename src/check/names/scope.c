@@ -9,6 +9,7 @@
 #include "check/names/module.h"
 #include "check/names/noting.h"
 #include "check/names/report.h"
+#include "check/names/suggestion.h"
 #include "check/statements/flow.h"
 #include "check/upstream/left_out.h"
 
@@ -255,9 +256,9 @@ static void offer_namespace(Suggestion *suggestion, const Namespace *space)
 
 static void suggest_name(Checker *checker, const Name *name, bool is_type)
 {
-    static const char *const modules[] = {"diff",     "io",    "linalg",      "make",    "math",
-                                          "nn",       "optim", "plot",        "random",  "time",
-                                          "progress", "dist",  "interpolate", "rotation"};
+    static const char *const modules[] = {
+        "diff",     "io",   "linalg",      "make",     "math",    "nn",  "optim", "plot",  "random", "time",
+        "progress", "dist", "interpolate", "rotation", "control", "fft", "ode",   "quant", "sparse"};
     static const Builtin builtins[] = {BUILTIN_INT,   BUILTIN_FLOAT, BUILTIN_BOOL, BUILTIN_TEXT,
                                        BUILTIN_LIST,  BUILTIN_MAP,   BUILTIN_SET,  BUILTIN_VOID,
                                        BUILTIN_TUPLE, BUILTIN_TENSOR};

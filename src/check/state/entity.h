@@ -54,7 +54,8 @@ struct Module {
     const void *package;
     Namespace space;
     bool is_library, is_prelude;
-    bool has_marks; /* some declaration is `@ public` or `@ internal`, so the unmarked are private */
+    bool
+        has_marks; /* some declaration is `@ public` or `@ internal`, so in `std/` the unmarked are private */
 };
 
 #endif

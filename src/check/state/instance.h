@@ -11,6 +11,15 @@ typedef struct Specialization {
     Expression *known; /* of one that is not: PASSING_CONSTANT, PASSING_EXTENT, PASSING_SHAPE */
 } Specialization;
 
+/* See calls/agreement.h. */
+typedef struct Agreement {
+    Map findings; /* by the place of an expression */
+    /* Of an instance with constant sizes. */
+    bool differs;
+    bool has_new_one;       /* some size is 1 only here */
+    bool has_run_time_size; /* in the general instance */
+} Agreement;
+
 /* Every Function is the start of one of these. */
 struct Instance {
     Function function;
@@ -30,10 +39,11 @@ struct Instance {
     Span call_span;
     size_t depth;
     const Diagnostic *first_error;
+    size_t dispatched; /* of an interface's method: how many classes its body covers */
     /* See calls/resize.h. */
     bool gains_from_constants;
     VECTOR(Instance *) symbolic_callers; /* those that pass it their own size parameters */
-    size_t dispatched;                   /* of an interface's method: how many classes its body covers */
+    Agreement agreement;
 };
 
 static inline Instance *instance_of(const Function *function)

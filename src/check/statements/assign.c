@@ -2,6 +2,7 @@
 
 #include "check/calls/call.h"
 #include "check/model/build.h"
+#include "check/model/place.h"
 #include "check/model/size.h"
 #include "check/model/type_table.h"
 #include "check/names/report.h"
@@ -75,17 +76,10 @@ static bool is_same_index(const Expression *left, const Expression *right)
            (left->kind == EXPRESSION_VARIABLE && left->variable == right->variable);
 }
 
-static const Expression *without_retyping(const Expression *place)
-{
-    while (place->kind == EXPRESSION_RETYPE)
-        place = place->operands.items[0];
-    return place;
-}
-
 static bool is_same_place(const Expression *left, const Expression *right)
 {
-    left = without_retyping(left);
-    right = without_retyping(right);
+    left = place_without_retyping(left);
+    right = place_without_retyping(right);
     if (left->kind != right->kind || left->kind == EXPRESSION_VARIABLE)
         return is_same_index(left, right);
     const Expression *whole = left->operands.items[0];

@@ -5,24 +5,9 @@
 #include "check/names/report.h"
 #include "check/names/scope.h"
 
-static bool holds_parameters(Checker *checker, const Type *type, Map *seen)
+static bool is_parameter(const Type *type)
 {
-    if (type->kind == TYPE_TENSOR || type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX)
-        return true;
-    if ((!type_is_parameter_record(type) && type->form != FORM_NULLABLE) || map_get_pointer(seen, type))
-        return false;
-    map_put_pointer(checker->arena, seen, type, type);
-    if (type->kind == TYPE_LIST)
-        return holds_parameters(checker, type->element, seen);
-    /* A class may name ever larger instances of itself. */
-    if (!recursion_enter(checker, type->declaration ? type->declaration->name.span : (Span){0}))
-        return false;
-    type = named_resolve_members(checker, type);
-    bool holds = false;
-    for (size_t i = 0; i < type->member_count && !holds; i++)
-        holds = holds_parameters(checker, type->members[i].type, seen);
-    recursion_leave(checker);
-    return holds;
+    return type->kind == TYPE_TENSOR || type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX;
 }
 
 /* Is it a call of a built-in method that writes nothing, and calls nothing of the user's? */
@@ -63,7 +48,7 @@ void dropped_check(Checker *checker, const TreeExpression *tree, Expression *val
     if (tree->kind == TREE_ASSIGN || type->is_pending || in_library(checker))
         return;
     if (type->kind != TYPE_TENSOR && !only_gives_a_value(tree, value) &&
-        !(type_is_parameter_record(type) && holds_parameters(checker, type, &(Map){0})))
+        !(type_is_parameter_record(type) && named_holds(checker, type, is_parameter)))
         return;
     const char *target = likely_target(value);
     report_error(checker, tree->span, MESSAGE(MESSAGE_VALUE_DROPPED, spell_type(checker, type)));

@@ -9,7 +9,7 @@
 #include "check/values/coerce.h"
 #include "check/values/common_type.h"
 #include "check/values/expression.h"
-#include "check/values/literal.h"
+#include "check/values/show.h"
 
 /* A call or a `throw` under a `catch`. */
 typedef struct FailureSite {

@@ -10,7 +10,7 @@
 Expression *failure_route(Checker *checker, Expression *value, const Type *failure);
 /* Whether something here would take a thrown `failure`. */
 bool failure_is_taken(Checker *checker, const Type *failure);
-/* Gives `value`, or `fallback`, of the same type, if `value` fails with `failure`. `value` is checked between
+/* Gives `value`, or `fallback`, of the same type, if `value` throws. `value` is checked between
  * failure_intercept, which gives the handler, and this call. */
 Handler *failure_intercept(Checker *checker);
 Expression *failure_recover(Checker *checker, Handler *handler, Expression *value,

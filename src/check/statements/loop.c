@@ -16,8 +16,8 @@
 #include "check/values/coerce.h"
 #include "check/values/convert.h"
 #include "check/values/expression.h"
-#include "check/values/literal.h"
 #include "check/values/operator.h"
+#include "check/values/range.h"
 
 static void enter_loop(Checker *checker, Loop *loop, const TreeBlock *body, bool runs_once)
 {

@@ -3,7 +3,7 @@
 #define FABER_CHECK_STATEMENTS_LOOP_H
 
 #include "check/checker.h"
-#include "check/values/literal.h"
+#include "check/values/range.h"
 
 /* A TREE_BLOCK, TREE_WHILE, TREE_DO_WHILE or TREE_FOR, without its `catch`. */
 void check_loop(Checker *checker, const TreeStatement *tree);

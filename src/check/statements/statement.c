@@ -17,7 +17,7 @@
 #include "check/statements/loop.h"
 #include "check/statements/match.h"
 #include "check/values/expression.h"
-#include "check/values/literal.h"
+#include "check/values/show.h"
 
 static bool has_declarations(const TreeStatements *statements)
 {

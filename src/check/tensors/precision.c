@@ -30,18 +30,11 @@ static void search_expression(void *search, const Expression *expression)
     search_type(search, expression->type);
 }
 
-static void search_nothing(void *search, const Statement *statement)
-{
-    (void)search;
-    (void)statement;
-}
-
 bool program_has_f64_tensors(Arena *arena, const Program *program)
 {
     TypeSearch search = {.arena = arena};
     for (size_t i = 0; i < program->functions.count; i++)
         if (span_is_user(program->functions.items[i]->span))
-            walk_block(&(Walker){&search, search_nothing, search_expression},
-                       &program->functions.items[i]->body);
+            walk_block(&(Walker){&search, NULL, search_expression}, &program->functions.items[i]->body);
     return search.has_f64_tensor;
 }

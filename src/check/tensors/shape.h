@@ -9,13 +9,13 @@ const Size *size_of(Checker *checker, const Expression *value);
 /* The same, but anything else is evaluated in `prefix` and becomes a run-time size. `value` is an `int`. */
 const Size *size_hoist(Checker *checker, Block *prefix, Expression *value);
 
-/* Whether the sizes may be equal. If only the running program can tell, `prefix` gets a check that says
- * `what`. */
+/* Whether the sizes are equal, or only the running program can tell. */
 static inline bool size_may_equal(const Size *left, const Size *right)
 {
     return left == right || (left && right && (left->is_run_time || right->is_run_time));
 }
 
+/* Unless the sizes are the same, `prefix` gets a check that says `what`. */
 void size_emit_check(Checker *checker, Block *prefix, const Size *left, const Size *right, Span span,
                      Message what);
 /* Of two sizes that are equal, the one that says more. */

@@ -8,6 +8,7 @@
 #include "check/model/type_table.h"
 #include "check/names/report.h"
 #include "check/names/scope.h"
+#include "check/names/suggestion.h"
 #include "check/statements/assign.h"
 #include "check/tensors/index.h"
 #include "check/tensors/product.h"

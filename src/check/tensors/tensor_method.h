@@ -4,6 +4,7 @@
 
 #include "check/calls/call.h"
 #include "check/names/report.h"
+#include "check/names/suggestion.h"
 
 /* By its English name. NULL if it is not one of them. */
 Expression *tensor_method_call(Checker *checker, const char *name, const Call *call);

@@ -9,6 +9,7 @@
 #include "check/tensors/shape.h"
 #include "check/values/coerce.h"
 #include "check/values/operator.h"
+#include "check/values/range.h"
 
 static Expression *refuse(Checker *checker, Span span, Message error, Message help)
 {

@@ -6,7 +6,7 @@
 #define FABER_CHECK_UPSTREAM_CONFLICTS_H
 
 #include "check/calls/call.h"
-#include "check/values/literal.h"
+#include "check/values/range.h"
 
 static inline bool in_current_file(const Checker *checker)
 {

@@ -1,6 +1,5 @@
 #include "check/upstream/launch.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,7 +8,7 @@
 #include "check/calls/signature.h"
 #include "check/entry/finish.h"
 #include "check/model/walk.h"
-#include "check/names/module.h"
+#include "check/names/annotations.h"
 #include "check/names/scope.h"
 
 enum { SUM_RUN = 256 };
@@ -49,11 +48,6 @@ static int64_t element_count(const Type *type)
             return -1;
     }
     return count;
-}
-
-static const char *spell_count(Checker *checker, int64_t count)
-{
-    return arena_format(checker->arena, "%" PRId64, count);
 }
 
 static LaunchBuffer *buffer_of(Launcher *launcher, const Variable *parameter)
@@ -134,8 +128,8 @@ static void check_input(Launcher *launcher, const DeviceInput *input, const Vari
     if (count != (int64_t)input->numbers.count) {
         report_error(checker, input->span,
                      MESSAGE(MESSAGE_INPUT_COUNT, input->name,
-                             spell_count(checker, (int64_t)input->numbers.count),
-                             spell_type(checker, parameter->type), spell_count(checker, count)));
+                             spell_number(checker, (int64_t)input->numbers.count),
+                             spell_type(checker, parameter->type), spell_number(checker, count)));
         report_label(checker, parameter->span, MESSAGE(MESSAGE_INPUT_PARAMETER));
         return;
     }
@@ -164,7 +158,7 @@ static void check_inputs(Launcher *launcher)
         } else if (is_run && !buffer->is_written) {
             report_error(checker, buffer->parameter->span,
                          MESSAGE(MESSAGE_INPUT_MISSING, buffer->parameter->name,
-                                 spell_count(checker, element_count(buffer->parameter->type))));
+                                 spell_number(checker, element_count(buffer->parameter->type))));
         }
     }
     for (size_t i = 0; is_run && i < launcher->section->inputs.count; i++) {
@@ -201,23 +195,17 @@ static void visit_loop(void *context, const Statement *statement)
                         turns == search->steps;
 }
 
-static void visit_nothing(void *context, const Expression *expression)
-{
-    (void)context;
-    (void)expression;
-}
-
 static void check_steps(Checker *checker, const DeviceSection *section)
 {
     LoopSearch search = {section->steps, false};
     for (size_t i = 0; i < checker->program->functions.count; i++) {
         Function *function = checker->program->functions.items[i];
         if (span_is_user(function->span))
-            walk_block(&(Walker){&search, visit_loop, visit_nothing}, &function->body);
+            walk_block(&(Walker){&search, visit_loop, NULL}, &function->body);
     }
     if (!search.is_found)
         report_error(checker, section->steps_span,
-                     MESSAGE(MESSAGE_STEPS_DIFFER, spell_count(checker, section->steps)));
+                     MESSAGE(MESSAGE_STEPS_DIFFER, spell_number(checker, section->steps)));
 }
 
 /* `input` gives the elements; without it they are all 1. */
@@ -259,17 +247,11 @@ static void visit_sum(void *context, const Expression *expression)
     }
 }
 
-static void visit_no_statement(void *context, const Statement *statement)
-{
-    (void)context;
-    (void)statement;
-}
-
 /* Once for each run that it sums, or else for each row of the first tensor that it writes. */
 static int64_t count_launches(const Function *function)
 {
     int64_t count = -1;
-    walk_block(&(Walker){&count, visit_no_statement, visit_sum}, &function->body);
+    walk_block(&(Walker){&count, NULL, visit_sum}, &function->body);
     if (count >= 0)
         return (count + SUM_RUN - 1) / SUM_RUN;
     for (size_t i = 0; i < function->parameters.count; i++) {

@@ -5,7 +5,7 @@
 
 #include "check/calls/query.h"
 #include "check/model/build.h"
-#include "check/names/module.h"
+#include "check/names/annotations.h"
 #include "check/names/named.h"
 #include "check/names/report.h"
 #include "check/tensors/complex.h"
@@ -50,18 +50,6 @@ static Expression *build_leaf(Embedding *embedding, ExpressionKind kind, const T
     return node;
 }
 
-static const char *element_name(Arena *arena, const Type *element)
-{
-    if (element->kind == TYPE_BOOL)
-        return "bool";
-    const char *family = element->is_signed ? "i" : "u";
-    if (element->kind == TYPE_FLOAT)
-        family = element->form == FORM_BRAIN ? "bf" : "f";
-    else if (element->kind == TYPE_COMPLEX)
-        family = "c";
-    return arena_format(arena, "%s%d", family, element->bits);
-}
-
 /* Its sizes are constants, whatever those of `type` are. */
 static Expression *embed_numbers(Embedding *embedding, const Type *type, const char *name)
 {
@@ -72,8 +60,8 @@ static Expression *embed_numbers(Embedding *embedding, const Type *type, const c
     for (size_t axis = 0; axis < shape.rank; axis++)
         if (!shape.sizes[axis] || !size_is_constant(shape.sizes[axis], &leaf.shape[axis]))
             leaf.shape[axis] = -1;
-    if (!embedding->reader->numbers(embedding->file, name, element_name(checker->arena, element), shape.rank,
-                                    &leaf))
+    const char *element_name = element->kind == TYPE_BOOL ? "bool" : spell_width(checker, element);
+    if (!embedding->reader->numbers(embedding->file, name, element_name, shape.rank, &leaf))
         return NULL;
     for (size_t axis = 0; axis < shape.rank; axis++)
         shape.sizes[axis] = size_constant(checker->sizes, leaf.shape[axis]);

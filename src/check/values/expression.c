@@ -1,5 +1,6 @@
 #include "check/values/expression.h"
 
+#include "check/calls/agreement.h"
 #include "check/calls/call.h"
 #include "check/calls/closure.h"
 #include "check/lanes/reduction.h"
@@ -74,7 +75,7 @@ static Expression *read_variable(Checker *checker, Slot *slot, Span span)
         return report_error(checker, span, MESSAGE(MESSAGE_NOT_ASSIGNED, slot->variable.name));
     Expression *value = build_variable(checker, slot, span);
     const Type *narrowed = flow_type(checker, slot);
-    /* A call, or a later turn of a loop, can undo a test in ways that are not followed. */
+    /* A call, or a later iteration of a loop, can undo a test in ways that are not followed. */
     bool may_be_stale =
         slot->variable.is_mutable && (slot->is_global || frame->loop_depth > slot->loop_depth);
     Block prefix = {0};
@@ -138,7 +139,7 @@ Expression *expression_either(Checker *checker, Expression *condition, Expressio
                               Expression *when_false, const Type *hint, uint32_t first_symbol)
 {
     Expression *cores[] = {expression_core(when_true), expression_core(when_false)};
-    const Type *type = type_common(checker, cores, 2, hint && hint->form == FORM_INFERRED && hint->bits);
+    const Type *type = type_common(checker, cores, 2, type_wants_choice(hint));
     bool is_united = can_become(checker, when_true, type) && can_become(checker, when_false, type);
     bool are_lists = cores[0]->kind == EXPRESSION_LIST && cores[1]->kind == EXPRESSION_LIST;
     if (hint && !hint->is_pending && (!is_united || are_lists) && can_become(checker, when_true, hint) &&
@@ -239,6 +240,7 @@ Expression *check_expression(Checker *checker, const TreeExpression *tree, const
     Expression *value = shape_open(checker, check_kind(checker, tree, hint));
     recursion_leave(checker);
     note_value(checker, tree->span, value->type);
+    agreement_note(checker, tree, value);
     return type_is_within_limits(checker, value->type, tree->span) ? value : build_error(checker, tree->span);
 }
 

@@ -2,23 +2,18 @@
 
 #include "check/calls/call.h"
 #include "check/model/build.h"
-#include "check/model/size.h"
 #include "check/model/type_table.h"
-#include "check/names/named.h"
 #include "check/names/noting.h"
 #include "check/names/report.h"
 #include "check/names/resolve.h"
 #include "check/names/scope.h"
-#include "check/tensors/tensor.h"
+#include "check/tensors/shape.h"
 #include "check/tensors/tensor_literal.h"
-#include "check/upstream/widths.h"
 #include "check/values/coerce.h"
 #include "check/values/common_type.h"
-#include "check/values/convert.h"
-#include "check/values/direction.h"
 #include "check/values/expression.h"
-#include "check/values/operator.h"
-#include "check/values/union.h"
+#include "check/values/range.h"
+#include "check/values/show.h"
 
 static Expression *check_number(Checker *checker, const TreeExpression *tree)
 {
@@ -34,14 +29,6 @@ static Expression *check_number(Checker *checker, const TreeExpression *tree)
     return value;
 }
 
-static Expression *text_of(Checker *checker, TreeText text, const Type *type, Span span)
-{
-    Expression *value = build_node(checker, EXPRESSION_TEXT, type, span, NULL, 0);
-    value->text.bytes = text.bytes ? text.bytes : "";
-    value->text.length = text.length;
-    return value;
-}
-
 static Expression *check_bytes(Checker *checker, const TreeExpression *tree)
 {
     const Type *byte = checker->common.widths[TREE_U8];
@@ -52,78 +39,6 @@ static Expression *check_bytes(Checker *checker, const TreeExpression *tree)
         VECTOR_PUSH(checker->arena, &list->operands, item);
     }
     return list;
-}
-
-/* Calls the prelude's `function` with operands whose first is the value, unless that is text already. */
-static Expression *show_by(Checker *checker, const char *function, Expression **operands, size_t count)
-{
-    Expression *value = operands[0];
-    if (value->type->kind == TYPE_TEXT)
-        return coerce(checker, value, checker->common.text);
-    if (expression_core(value)->traits & TRAIT_ELEMENT)
-        value = nullable_restore(checker, value);
-    operands[0] = widths_use(checker, value);
-    return call_prelude(checker, function, NULL, operands[0]->span, operands, count);
-}
-
-Expression *show_value(Checker *checker, Expression *value)
-{
-    return show_by(checker, "show", &value, 1);
-}
-
-Expression *show_printed(Checker *checker, Expression *value, bool is_warning, bool starts_line)
-{
-    return show_by(checker, "show_printed",
-                   OPERANDS(value, build_boolean(checker, is_warning, value->span),
-                            build_boolean(checker, starts_line, value->span)));
-}
-
-Expression *join_text(Checker *checker, Expression **pieces, size_t count, Span span)
-{
-    Block prefix = {0};
-    Expression *text = pieces[0];
-    for (size_t i = 1; i < count; i++) {
-        text = prefix_split(checker, &prefix,
-                            call_prelude(checker, "text_join", NULL, span, OPERANDS(text, pieces[i])));
-        if (i % CHAIN_LENGTH == 0)
-            text = prefix_hold(checker, &prefix, text);
-    }
-    return build_sequence(checker, &prefix, text);
-}
-
-static Expression *check_template(Checker *checker, const TreeExpression *tree)
-{
-    const TreeExpressions *trees = &tree->rendering.arguments;
-    Expression **arguments = ARENA_ARRAY(checker->arena, Expression *, trees->count);
-    bool *is_formatted = ARENA_ARRAY(checker->arena, bool, trees->count);
-    Block prefix = {0};
-    for (size_t i = 0; i < tree->rendering.pieces.count; i++)
-        if (tree->rendering.pieces.items[i].format)
-            is_formatted[tree->rendering.pieces.items[i].argument] = true;
-    for (size_t i = 0; i < trees->count; i++) {
-        Expression *value = widths_use(checker, check_expression(checker, trees->items[i], NULL));
-        if (!is_formatted[i] && (expression_core(value)->traits & TRAIT_ELEMENT))
-            value = nullable_restore(checker, value);
-        arguments[i] =
-            prefix_hold(checker, &prefix, is_formatted[i] ? operator_operand(checker, value) : value);
-    }
-    Expressions pieces = {0};
-    for (size_t i = 0; i < tree->rendering.pieces.count; i++) {
-        const TreeTemplatePiece *piece = &tree->rendering.pieces.items[i];
-        if (piece->text.length)
-            VECTOR_PUSH(checker->arena, &pieces,
-                        text_of(checker, piece->text, checker->common.text, tree->span));
-        Expression *value = piece->argument < 0 ? NULL : arguments[piece->argument];
-        if (value && piece->format)
-            VECTOR_PUSH(checker->arena, &pieces,
-                        call_prelude(checker, "show_formatted", NULL, value->span,
-                                     OPERANDS(value, build_text(checker, piece->format, value->span))));
-        else if (value)
-            VECTOR_PUSH(checker->arena, &pieces, show_value(checker, value));
-    }
-    return build_sequence(checker, &prefix,
-                          pieces.count ? join_text(checker, pieces.items, pieces.count, tree->span)
-                                       : build_text(checker, "", tree->span));
 }
 
 static Expression *check_empty(Checker *checker, Span span, const Type *hint)
@@ -139,11 +54,6 @@ static Expression *check_empty(Checker *checker, Span span, const Type *hint)
                             MESSAGE(MESSAGE_NO_EMPTY_VALUE, spell_type(checker, type),
                                     spell_keyword(checker, KEYWORD_EMPTY)));
     return build_zero(checker, type, span);
-}
-
-static bool wants_choice(const Type *hint)
-{
-    return hint && hint->form == FORM_INFERRED && hint->bits;
 }
 
 static const Type *item_hint(Checker *checker, const Type *hint, size_t position)
@@ -187,7 +97,7 @@ static const Type *item_type(Checker *checker, Expression *const *items, size_t 
     }
     if (follows_hint && !(count && are_literals && type_is_number(wanted)))
         return wanted;
-    return type_common(checker, items, count, wants_choice(wanted));
+    return type_common(checker, items, count, type_wants_choice(wanted));
 }
 
 Expression *literal_list(Checker *checker, Expression **items, size_t count, const Type *hint, Span span)
@@ -331,8 +241,8 @@ static Expression *check_grid(Checker *checker, const TreeExpression *tree, cons
                         check_expression(checker, row->list.items.items[j], item_hint(checker, row_hint, j)));
     }
     const Type *present = type_present(hint);
-    bool allows_matrix =
-        !present || present->kind == TYPE_TENSOR || (present->kind == TYPE_PENDING && !wants_choice(present));
+    bool allows_matrix = !present || present->kind == TYPE_TENSOR ||
+                         (present->kind == TYPE_PENDING && !type_wants_choice(present));
     if (allows_matrix && has_unequal_blocks(checker, rows, count))
         return literal_join_blocks(checker, rows, count, tree->span);
     for (size_t i = 0; i < count; i++) {
@@ -388,76 +298,15 @@ static Expression *check_map(Checker *checker, const TreeExpression *tree, const
         emit_temporary(checker, &prefix, type, build_zero(checker, type, tree->span), tree->span);
     for (size_t i = 0; i < count; i++) {
         const TreeExpression *key = tree->list.items.items[2 * i];
-        Expression *put =
-            call_prelude(checker, "map_put", NULL, key->span,
-                         OPERANDS(map, text_of(checker, key->text, arguments[0].type, key->span), values[i]));
+        Expression *put = call_prelude(
+            checker, "map_put", NULL, key->span,
+            OPERANDS(map, build_written_text(checker, key->text, arguments[0].type, key->span), values[i]));
         if (is_error(put))
             return put;
         emit_statement(checker, &prefix, STATEMENT_EVALUATE, key->span, put);
     }
     return build_sequence(checker, &prefix,
                           build_node(checker, EXPRESSION_RETYPE, type, tree->span, &map, 1));
-}
-
-bool literal_bounds(Checker *checker, const TreeExpression *tree, const Type *hint, bool is_iterated,
-                    Bounds *bounds)
-{
-    const TreeExpression *trees[] = {tree->range.start, tree->range.end, tree->range.step};
-    size_t count = 2 + (trees[2] != NULL);
-    Expression *parts[3] = {0};
-    Expression *cores[3] = {0};
-    bool are_literals = true;
-    for (size_t i = 0; i < count; i++) {
-        parts[i] =
-            tensor_unwrap(checker, operator_operand(checker, check_expression(checker, trees[i], hint)));
-        cores[i] = expression_core(parts[i]);
-        are_literals &= is_literal(cores[i]) && hint && literal_suits(cores[i], hint);
-    }
-    const Type *type = are_literals ? hint : type_common(checker, cores, count, false);
-    if (!type_is_number(type)) {
-        if (!type->has_error)
-            report_error(checker, tree->span,
-                         MESSAGE(MESSAGE_RANGE_NEEDS_NUMBERS, spell_type(checker, type)));
-        return false;
-    }
-    if (count == 2)
-        direction_check(checker, tree, parts[0], parts[1], is_iterated);
-    bool counts_down = count == 2 && is_literal(parts[0]) && is_literal(parts[1]) && !in_library(checker) &&
-                       parts[0]->kind != EXPRESSION_CONDITIONAL && parts[1]->kind != EXPRESSION_CONDITIONAL &&
-                       parts[0]->real > parts[1]->real;
-    if (counts_down) {
-        parts[count] = build_integer(checker, -1, tree->span);
-        parts[count++]->traits = TRAIT_LITERAL;
-    }
-    for (size_t i = 0; i < count; i++) {
-        parts[i] = coerce_settled(checker, coerce(checker, parts[i], type));
-        if (is_error(parts[i]))
-            return false;
-    }
-    *bounds = (Bounds){parts[0], parts[1], parts[2]};
-    return true;
-}
-
-Expression *literal_range(Checker *checker, Bounds bounds, bool is_inclusive, Span span)
-{
-    const Type *element = bounds.start->type;
-    const Type *type = resolve_collection(checker, COLLECTION_RANGE, &(TypeArgument){.type = element}, span);
-    if (!bounds.step)
-        bounds.step = convert_elements(checker, build_integer(checker, 1, span), element, span);
-    return build_node(
-        checker, EXPRESSION_RECORD, named_resolve_members(checker, type), span,
-        OPERANDS(bounds.start, bounds.end, bounds.step, build_boolean(checker, is_inclusive, span)));
-}
-
-static Expression *check_range(Checker *checker, const TreeExpression *tree, const Type *hint)
-{
-    hint = type_present(hint);
-    Bounds bounds;
-    if (!literal_bounds(checker, tree,
-                        hint && type_collection(hint) == COLLECTION_RANGE ? hint->arguments[0].type : NULL,
-                        false, &bounds))
-        return build_error(checker, tree->span);
-    return literal_range(checker, bounds, tree->range.is_inclusive, tree->span);
 }
 
 Expression *literal_check(Checker *checker, const TreeExpression *tree, const Type *hint)
@@ -467,14 +316,14 @@ Expression *literal_check(Checker *checker, const TreeExpression *tree, const Ty
     case TREE_FLOAT: return check_number(checker, tree);
     case TREE_BOOLEAN: return build_boolean(checker, tree->boolean, tree->span);
     case TREE_NULL: return build_zero(checker, checker->common.null, tree->span);
-    case TREE_TEXT: return text_of(checker, tree->text, checker->common.text, tree->span);
-    case TREE_ASCII: return text_of(checker, tree->text, checker->common.ascii, tree->span);
+    case TREE_TEXT: return build_written_text(checker, tree->text, checker->common.text, tree->span);
+    case TREE_ASCII: return build_written_text(checker, tree->text, checker->common.ascii, tree->span);
     case TREE_BYTES: return check_bytes(checker, tree);
-    case TREE_TEMPLATE: return check_template(checker, tree);
+    case TREE_TEMPLATE: return show_template(checker, tree);
     case TREE_EMPTY: return check_empty(checker, tree->span, hint);
     case TREE_LIST: return (is_grid(tree) ? check_grid : check_list)(checker, tree, hint);
     case TREE_TUPLE: return check_tuple(checker, tree, hint);
     case TREE_MAP: return check_map(checker, tree, hint);
-    default: return check_range(checker, tree, hint);
+    default: return range_check(checker, tree, hint);
     }
 }

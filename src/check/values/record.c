@@ -9,6 +9,7 @@
 #include "check/names/report.h"
 #include "check/names/resolve.h"
 #include "check/names/scope.h"
+#include "check/names/suggestion.h"
 #include "check/statements/flow.h"
 #include "check/tensors/shape.h"
 #include "check/upstream/sugar.h"
