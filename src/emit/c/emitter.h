@@ -270,6 +270,8 @@ void emit_outlined_loop(Emitter *emitter, const IrOp *op);
 
 /* The cost of compiling a line of C, where one that is not optimised costs 1: 0.08 ms with gcc. */
 enum { EMIT_OPTIMISED_COST = 4 };
+/* Unoptimised code is cut as if it cost this, since most edits change it. */
+enum { EMIT_EDITED_WEIGHT = 2 };
 
 /* The `is_long` of a function that holds this region. */
 bool emit_is_long(const Emitter *emitter, const IrRegion *region, int runs);

@@ -77,23 +77,27 @@ static bool ends_after(const Piece *piece, const Definition *last)
            (piece->cost >= SMALLEST_PIECE && (last->symbol_hash >> 32) % USUAL_EXCESS < cost_of(last));
 }
 
-/* Neighbours stay together, since one edit tends to change them all. */
+/* Neighbours stay together, since one edit tends to change them all. Unoptimised functions, which hold the
+ * lines that are edited most, stay apart from the others. */
 static Pieces cut(Arena *arena, DefinitionList shared)
 {
     Pieces pieces = {0};
-    size_t open = add_piece(arena, &pieces);
+    add_piece(arena, &pieces);
+    size_t open_pieces[2] = {MAIN_FILE, MAIN_FILE}; /* MAIN_FILE: there is none */
     for (size_t i = 0; i < shared.count; i++) {
         Definition *definition = shared.items[i];
+        bool is_unoptimised = definition->kind == DEFINITION_UNOPTIMISED_FUNCTION;
+        size_t *open = &open_pieces[is_unoptimised];
         size_t cost = definition_is_function(definition) ? cost_of(definition) : 0;
-        if (cost >= WORTH_ITS_OWN_PIECE)
+        if (cost * (is_unoptimised ? EMIT_EDITED_WEIGHT : 1) >= WORTH_ITS_OWN_PIECE)
             definition->piece = add_piece(arena, &pieces);
         else if (cost)
-            definition->piece = open = open == MAIN_FILE ? add_piece(arena, &pieces) : open;
+            definition->piece = *open = *open == MAIN_FILE ? add_piece(arena, &pieces) : *open;
         Piece *piece = &pieces.items[definition->piece];
         VECTOR_PUSH(arena, &piece->members, definition);
         piece->cost += cost;
-        if (definition->piece == open && ends_after(piece, definition))
-            open = MAIN_FILE;
+        if (definition->piece == *open && ends_after(piece, definition))
+            *open = MAIN_FILE;
     }
     return pieces;
 }

@@ -33,7 +33,7 @@ static size_t region_cost(const Emitter *emitter, const IrRegion *region, int ru
 /* What the op adds to the function that it is printed in. It stops counting soon after `enough`. */
 static size_t op_cost(const Emitter *emitter, const IrOp *op, int runs, size_t enough)
 {
-    size_t cost = runs < IR_OFTEN || emitter->only_launches ? 1 : EMIT_OPTIMISED_COST;
+    size_t cost = runs < IR_OFTEN || emitter->only_launches ? EMIT_EDITED_WEIGHT : EMIT_OPTIMISED_COST;
     bool is_call = op->code == IR_KERNEL ? !emit_is_printed_in_place(op, runs)
                    : op->code == IR_LOOP ? emit_changes_effort(emitter, op, runs)
                                          : op->code == IR_TILED_MATMUL;
@@ -183,7 +183,7 @@ static bool print_segment(const Cutter *cutter, size_t begin, size_t end, bool i
                 VECTOR_PUSH(emitter->arena, &outputs, ops[i]->results.items[j]);
     size_t words = CALL_WORDS + emit_words_passed(emitter->unit, inputs, outputs);
     bool pays = emit_is_unoptimised(emitter)
-                    ? 2 * (inputs.count + outputs.count) < cost
+                    ? 2 * (inputs.count + outputs.count) < cost / EMIT_EDITED_WEIGHT
                     : least_work(emitter->unit, ops + begin, end - begin, 0) + cutter->credit >=
                           (double)(OPS_PER_WORD * words);
     if (!pays && !is_forced)
