@@ -52,13 +52,14 @@ class Function(_native.Function):
         for number, part in enumerate(sized, 1):
             part.id = number
         entries: dict[bytes, bytes] = {}
+        reads = state.positions(described["reads"])
         self = super().__new__(
             cls,
             arguments,
             given[0] if len(given) == 1 else Type("tuple", members=tuple(given)),
             failure,
             state.native,
-            state.positions(described["reads"]),
+            reads,
             state.positions(described["writes"]),
             len(described["sizes"]),
             entries,
@@ -66,7 +67,7 @@ class Function(_native.Function):
         self.__name__, self._state, self._variants = name, state, {}
         self._call = call or Call(described["name"])
         self._parameters, self._result = arguments, result
-        self._reads = state.positions(described["reads"])
+        self._reads = reads
         self._has_effects = bool(written or described["writes"])
         self._size_names = {size["id"]: size["name"] for size in described["sizes"]}
         self._sized, self._entries, self._modules, self._compiling = sized, entries, {}, threading.Lock()

@@ -6,7 +6,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,14 +27,14 @@ def function(f: Function) -> Callable[..., Any]:
     The backward pass runs `f` again, so `f` may change neither a top-level variable nor a `mut` parameter."""
     if not isinstance(f, Function):
         raise TypeError(f"this takes a function of a Faber module, not {type(f).__name__}")
-    if f._has_effects:
-        raise Error(
-            f"`{f.__name__}` changes a `mut` parameter or a top-level variable, so its derivative cannot run it again"
-        )
+    _refuse_effects(f)
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         callee, given = f._bind(arguments, keywords)
-        inputs = _Tensors.of(callee._parameters, given)
+        _refuse_effects(callee)  # of the defaults that it evaluates
+        inputs = _Tensors.of(callee._parameters, _mapped(callee._parameters, given, _stacked))
+        if torch.is_grad_enabled() and _needs_gradient(inputs.tensors):
+            inputs.outline = _mapped(callee._parameters, inputs.outline, _copied)
         outputs = _Tensors(None, [])
         tensors = _Call.apply(callee, inputs, outputs, *inputs.tensors)
         outputs.tensors = []  # or they would refer to their own history for ever
@@ -41,6 +42,13 @@ def function(f: Function) -> Callable[..., Any]:
 
     call.__name__, call.__doc__ = f.__name__, f.__doc__
     return call
+
+
+def _refuse_effects(f: Function) -> None:
+    if f._has_effects:
+        raise Error(
+            f"`{f.__name__}` changes a `mut` parameter or a top-level variable, so its derivative cannot run it again"
+        )
 
 
 @dataclass
@@ -61,13 +69,13 @@ class _Tensors:
     def of(cls, kind: Type, value: Any) -> _Tensors:
         tensors: list[Any] = []
 
-        def take(leaf: Any) -> Any:
+        def take(_: Type, leaf: Any) -> Any:
             if not isinstance(leaf, torch.Tensor):
                 return leaf
             tensors.append(leaf)
             return _Place(len(tensors) - 1)
 
-        return cls(_mapped(kind, value, lambda _, leaf: take(leaf)), tensors)
+        return cls(_mapped(kind, value, take), tensors)
 
     def filled(self, tensors: Any) -> Any:
         def fill(part: Any) -> Any:
@@ -104,6 +112,43 @@ def _places(outline: Any, value: Any) -> Iterator[tuple[int, Any]]:
     elif type(outline) in (list, tuple):
         for position, part in enumerate(outline):
             yield from _places(part, None if value is None else value[position])
+
+
+def _needs_gradient(value: Any) -> bool:
+    """Whether it is a tensor that autograd follows, or a nested sequence that holds one."""
+    if isinstance(value, torch.Tensor):
+        return bool(value.requires_grad)
+    is_nested = isinstance(value, Sequence) and not isinstance(value, str | memoryview)
+    return is_nested and any(map(_needs_gradient, value))
+
+
+def _stacked(kind: Type, value: Any) -> Any:
+    """`[a, b, 0.0]` as one tensor. Read as an array, it would be cut off from the gradients of `a` and `b`."""
+    if kind.kind not in ("tensor", "parts") or isinstance(value, torch.Tensor) or not _needs_gradient(value):
+        return value
+    is_complex = len(kind.members) == 2
+    dtype = getattr(torch, (COMPLEX_DTYPES if is_complex else DTYPES)[kind.element])
+
+    def stack(part: Any) -> Any:
+        if isinstance(part, torch.Tensor):
+            return part
+        return (
+            torch.stack(list(map(stack, part))) if _needs_gradient(part) else torch.tensor(part, dtype=dtype)
+        )
+
+    try:
+        return stack(value)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise kind._mismatch(f"it cannot be read as such an array: {error}") from error
+
+
+def _copied(kind: Type, value: Any) -> Any:
+    """The backward pass must see what the forward one saw, and autograd notices a write only to a tensor."""
+    if isinstance(value, _Place) or kind.kind not in ("scalar", "tensor", "parts"):
+        return value
+    if kind.kind == "parts":
+        return kind.join(copy.deepcopy(kind.split(value)))
+    return copy.copy(kind.coerce(value))
 
 
 def _as_tensor(kind: Type, value: Any) -> Any:

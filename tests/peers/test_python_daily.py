@@ -17,6 +17,7 @@ from test_python import PACKAGE, faber
 from harness import execute
 
 SOURCE = """
+import from "std:diff" diff
 import from "std:linalg" linalg
 import from "std:make" make
 
@@ -52,6 +53,24 @@ fn spin(f64 x) → f64 {
     while x < 2.0 { x ← x.sin() }
     return x + kept[0]
 }
+fn spin_row(tf64[1] row) → f64 {
+    var f64 x ← row[0]
+    for range 0‥50 const _ { x ← x + 1e-12 * x.sin() }
+    return spin(x)
+}
+# Of two threads, the worker starts at the middle row.
+@ public
+fn spin_rows(f64 x) → f64 {
+    var tf64[4096, 1] rows ← make.full<tf64[4096, 1]>(3.0)
+    rows[2048, 0] ← x
+    return diff.map(spin_row, rows).sum()
+}
+fn next_gain() → f64 {
+    gain ← gain + 1.0
+    return gain
+}
+@ public
+fn dot<size N>(tf64[N] a, tf64[N] b, f64 by coalesce next_gain()) → f64 { return by * (a · b) }
 @ public
 fn branch(int n) → int { return n < 2 ? 1 : (branch(n - 1) + branch(n - 2)) % 1000 }
 @ public
@@ -120,7 +139,9 @@ def test_print_goes_to_pythons_streams(m):
         m.speak("again")
 
 
-@pytest.mark.parametrize(("name", "short", "endless"), [("spin", 3.0, 1.0), ("branch", 1, 200)])
+@pytest.mark.parametrize(
+    ("name", "short", "endless"), [("spin", 3.0, 1.0), ("spin_rows", 3.0, 1.0), ("branch", 1, 200)]
+)
 def test_a_signal_interrupts_a_call(m, name, short, endless):
     function = getattr(m, name)
     expected = function(short)
@@ -166,6 +187,22 @@ def test_autograd_reaches_into_records_and_lists(m):
         return network([{"weight": weight, "bias": bias, "label": name} for name in "ab"], x)
 
     assert torch.autograd.gradcheck(apply, leaves((2, 2), (2,), (2,)))
+
+
+def test_autograd_follows_lists_of_tensors_and_arrays_that_are_reused(m):
+    dot = faber.torch.function(m.dot)
+    k, a = leaves((), (2,))
+    row = np.empty(2)
+    total = dot([k, 0.0], [5.0, 7.0], 1.0)
+    for numbers in ([1.0, 2.0], [10.0, 20.0]):
+        row[:] = numbers
+        total = total + dot(a, row, 1.0)
+    total.backward()
+    assert (k.grad.item(), a.grad.tolist()) == (5.0, [11.0, 22.0])
+    with pytest.raises(faber.TypeMismatchError, match="`a` of `dot`"):
+        dot([k, a], row, 1.0)
+    with pytest.raises(faber.Error, match="cannot run it again"):
+        dot(a, row)
 
 
 def test_autograd_refuses_what_it_would_get_wrong(m):
