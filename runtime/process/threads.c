@@ -20,6 +20,7 @@ enum {
     STACK_BYTES = 64 << 20, /* a row of a map keeps its small tensors there */
     SPINS_BETWEEN_YIELDS = 128,
     SPIN_NANOSECONDS = 300000, /* bridges the serial stretches of a training step */
+    ATTEND_NANOSECONDS = 100000000,
     JOB_OPEN = 1 << 30,
 };
 
@@ -69,10 +70,10 @@ static void bell_ring(Bell *bell)
     }
 }
 
-static int64_t nanoseconds(void)
+static int64_t nanoseconds(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
@@ -85,10 +86,18 @@ static void relax(void)
 #endif
 }
 
-/* Returns once the count of rings differs from `heard`. */
-static void bell_wait(Bell *bell, unsigned heard)
+/* With its mutex held. False if ATTEND_NANOSECONDS pass first. */
+static bool bell_sleep_briefly(Bell *bell)
 {
-    int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
+    int64_t end = nanoseconds(CLOCK_REALTIME) + ATTEND_NANOSECONDS;
+    struct timespec deadline = {.tv_sec = end / 1000000000, .tv_nsec = end % 1000000000};
+    return pthread_cond_timedwait(&bell->condition, &bell->mutex, &deadline) == 0;
+}
+
+/* Returns once the count of rings differs from `heard`. `attend` may be NULL. */
+static void bell_wait(Bell *bell, unsigned heard, void (*attend)(void *context))
+{
+    int64_t deadline = nanoseconds(CLOCK_MONOTONIC) + SPIN_NANOSECONDS;
     do {
         for (int spin = 0; spin < SPINS_BETWEEN_YIELDS; spin++) {
             if (atomic_load(&bell->rings) != heard)
@@ -96,12 +105,19 @@ static void bell_wait(Bell *bell, unsigned heard)
             relax();
         }
         sched_yield(); /* the thread we wait for may need this very processor */
-    } while (nanoseconds() < deadline);
+    } while (nanoseconds(CLOCK_MONOTONIC) < deadline);
 
     pthread_mutex_lock(&bell->mutex);
     atomic_store(&bell->asleep, true);
-    while (atomic_load(&bell->rings) == heard)
-        pthread_cond_wait(&bell->condition, &bell->mutex);
+    while (atomic_load(&bell->rings) == heard) {
+        if (!attend) {
+            pthread_cond_wait(&bell->condition, &bell->mutex);
+        } else if (!bell_sleep_briefly(bell)) {
+            pthread_mutex_unlock(&bell->mutex);
+            attend(pool.context);
+            pthread_mutex_lock(&bell->mutex);
+        }
+    }
     atomic_store(&bell->asleep, false);
     pthread_mutex_unlock(&bell->mutex);
 }
@@ -131,7 +147,7 @@ static void *work(void *argument)
 {
     Bell *bell = argument;
     for (unsigned heard = 0;;) {
-        bell_wait(bell, heard);
+        bell_wait(bell, heard, NULL);
         heard = atomic_load(&bell->rings);
         if (!enter_job())
             continue;
@@ -193,7 +209,8 @@ static int start_threads(int wanted)
     return pool.started < wanted ? pool.started : wanted;
 }
 
-static void run_job(FaberTask task, void *context, int64_t chunk_count, int threads)
+static void run_job(FaberTask task, void (*attend)(void *context), void *context, int64_t chunk_count,
+                    int threads)
 {
     pool.task = task;
     pool.context = context;
@@ -212,21 +229,27 @@ static void run_job(FaberTask task, void *context, int64_t chunk_count, int thre
 
     unsigned heard = atomic_load(&pool.bells[0].rings);
     if (atomic_fetch_sub(&pool.entered, JOB_OPEN) != JOB_OPEN)
-        bell_wait(&pool.bells[0], heard);
+        bell_wait(&pool.bells[0], heard, attend);
 }
 
-void faber_parallel(FaberTask task, void *context, int64_t chunk_count)
+void faber_parallel_attending(FaberTask task, void (*attend)(void *context), void *context,
+                              int64_t chunk_count)
 {
     int threads = chunk_count > 1 ? faber_thread_count() : 1;
     if (threads > 1 && !atomic_load_explicit(&pool.taken, memory_order_relaxed) &&
         !atomic_exchange(&pool.taken, true)) {
-        run_job(task, context, chunk_count,
+        run_job(task, attend, context, chunk_count,
                 start_threads(chunk_count < threads ? (int)chunk_count : threads));
         atomic_store_explicit(&pool.taken, false, memory_order_release);
         return;
     }
     for (int64_t chunk = 0; chunk < chunk_count; chunk++)
         task(context, chunk);
+}
+
+void faber_parallel(FaberTask task, void *context, int64_t chunk_count)
+{
+    faber_parallel_attending(task, NULL, context, chunk_count);
 }
 
 static int default_thread_count(void)

@@ -20,6 +20,11 @@ typedef void (*FaberTask)(void *context, int64_t chunk);
  * from roughly ten microseconds of it. */
 void faber_parallel(FaberTask task, void *context, int64_t chunk_count);
 
+/* The same, but while the caller has no chunk left and waits for the workers, it calls attend(context) ten
+ * times a second. That must return too. */
+void faber_parallel_attending(FaberTask task, void (*attend)(void *context), void *context,
+                              int64_t chunk_count);
+
 /* How many threads faber_parallel may use, the caller's included. */
 int faber_thread_count(void);
 

@@ -1,5 +1,6 @@
 #include "values/parallel_map.h"
 
+#include "process/host.h"
 #include "process/stack.h"
 #include "process/threads.h"
 #include "process/trap.h"
@@ -59,6 +60,21 @@ static void run_chunk(void *context, int64_t index)
     faber_pool_leave_map();
 }
 
+static void poll_host(void *unused)
+{
+    (void)unused;
+    faber_poll();
+}
+
+/* Python runs the handlers of signals only on the calling thread, which may be idle while a worker's chunk
+ * never ends. */
+static void attend_to_host(void *context)
+{
+    FaberFailure failure;
+    if (!faber_catch(poll_host, NULL, &failure))
+        keep_lowest_failure(context, INT64_MAX - 1, &failure);
+}
+
 void faber_parallel_map(int64_t count, void (*body)(void *context, int64_t begin, int64_t end), void *context)
 {
     if (count <= 0)
@@ -70,7 +86,8 @@ void faber_parallel_map(int64_t count, void (*body)(void *context, int64_t begin
     int64_t chunk_size = (count - 1) / ((int64_t)faber_thread_count() * CHUNKS_PER_THREAD) + 1;
     Map map = {body, context, faber_site, count, chunk_size, PTHREAD_MUTEX_INITIALIZER, INT64_MAX, {0}};
     faber_counts_are_shared = true;
-    faber_parallel(run_chunk, &map, (count - 1) / chunk_size + 1);
+    faber_parallel_attending(run_chunk, faber_host ? attend_to_host : NULL, &map,
+                             (count - 1) / chunk_size + 1);
     faber_counts_are_shared = false;
     if (map.failed_chunk != INT64_MAX)
         faber_rethrow(&map.failure);
