@@ -314,9 +314,7 @@ static bool starts_clamp(Parser *parser, Token *token)
 static TreeExpression *parse_clamp(Parser *parser)
 {
     const Token *first = parser->token;
-    descend(parser);
-    TreeExpression *start = parse_unary(parser);
-    ascend(parser);
+    TreeExpression *start = parse_nested_unary(parser);
     if (infix_at(parser, parser->token).precedence != PRECEDENCE_RANGE)
         fail_expected(parser, MESSAGE(MESSAGE_SYNTAX_WANT_EITHER, "‥", "…"));
     return parse_range(parser, first, start, PRECEDENCE_UNARY);
@@ -346,11 +344,8 @@ static TreeExpression *parse_conversions(Parser *parser, const Token *first, Tre
             descend(parser); /* it nests, as a suffix does not */
             operand = prelude_call(parser, rounding, span_from(parser, first), operand);
         }
-        if (suffix.kind == TREE_SUFFIX_CONVERT && accept_fallback(parser)) {
-            descend(parser);
-            suffix.fallback = parse_unary(parser);
-            ascend(parser);
-        }
+        if (suffix.kind == TREE_SUFFIX_CONVERT && accept_fallback(parser))
+            suffix.fallback = parse_nested_unary(parser);
         suffix.span = span_from(parser, glyph);
         operand = add_suffix(parser, first, operand, suffix);
         if (at(parser, TOKEN_PERIOD))
@@ -376,13 +371,19 @@ TreeExpression *parse_unary(Parser *parser)
     } else {
         return parse_conversions(parser, first, parse_postfix(parser));
     }
-    descend(parser);
-    TreeExpression *operand = parse_unary(parser);
-    ascend(parser);
+    TreeExpression *operand = parse_nested_unary(parser);
     TreeExpression *unary = new_expression(parser, TREE_UNARY, span_from(parser, first));
     unary->unary.operation = operation;
     unary->unary.operand = operand;
     return unary;
+}
+
+TreeExpression *parse_nested_unary(Parser *parser)
+{
+    descend(parser);
+    TreeExpression *operand = parse_unary(parser);
+    ascend(parser);
+    return operand;
 }
 
 static TreeLink parse_link(Parser *parser, Infix infix)

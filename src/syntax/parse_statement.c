@@ -247,7 +247,7 @@ static void parse_guard(Parser *parser, TreeStatement *statement)
                            spell(parser, KEYWORD_IF)));
 }
 
-/* The allocator that it names has no effect, as nothing else that takes one has. */
+/* `with "allocator" { … }` is a plain block: a program cannot choose its allocator. */
 static void parse_with(Parser *parser, TreeStatement *statement)
 {
     statement->kind = TREE_BLOCK;

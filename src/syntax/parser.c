@@ -201,16 +201,16 @@ ParsedFile parse_with_tokens(Arena *arena, Vocabulary *vocabulary, const Source 
     const Locale *declared = declared_locale(arena, vocabulary, source, tokens.front_matter, &lexical);
     const Candidate *ranked = rank_locales(arena, vocabulary, &tokens, declared, preferred);
     Attempt attempt = parse_in(parser, &tokens, ranked[0].locale);
-    bool has_other_notes = false;
+    bool has_stale_marks = false; /* each attempt marks the tokens anew, and the last one was not kept */
     for (size_t i = 1; attempt.tree->has_errors && i < vocabulary_locale_count(vocabulary); i++) {
         if (!ranked[i].other_words || (!ranked[i].leading_words && ranked[0].leading_words))
             continue;
         Attempt other = parse_in(parser, &tokens, ranked[i].locale);
-        has_other_notes = other.tree->has_errors || !is_mostly_own_words(&tokens, ranked[i].locale);
-        if (!has_other_notes)
+        has_stale_marks = other.tree->has_errors || !is_mostly_own_words(&tokens, ranked[i].locale);
+        if (!has_stale_marks)
             attempt = other;
     }
-    if (has_other_notes)
+    if (has_stale_marks)
         attempt = parse_in(parser, &tokens, ranked[0].locale);
 
     for (size_t i = 0; i < lexical.errors.count; i++)

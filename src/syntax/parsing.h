@@ -68,7 +68,7 @@ typedef struct ParsedFile {
 ParsedFile parse_with_tokens(Arena *arena, Vocabulary *vocabulary, const Source *source,
                              const Locale *preferred, Diagnostics *diagnostics);
 
-/* ---- parsing.c: reading tokens, reporting, scopes ---- */
+/* ---- parsing.c: reading tokens, and reporting ---- */
 
 /* The token after `token`; the end is followed by itself. */
 static inline Token *after(const Token *token)
@@ -139,6 +139,8 @@ void point_at(Parser *parser, Diagnostic *error, const Token *token, Message mes
 void descend(Parser *parser);
 void ascend(Parser *parser);
 
+/* ---- keywords.c ---- */
+
 /* Scopes are tracked only to let a name win over a keyword or a built-in type. */
 void declare(Parser *parser, TreeName name, Namespace space);
 void leave_scope(Parser *parser, size_t outer_count);
@@ -163,6 +165,9 @@ Body open_body(Parser *parser);
 bool next_in_body(Parser *parser, Body *body);
 /* After an item: if it failed, moves to the next one and gives true. `opener` is NULL at the top level. */
 bool recover(Parser *parser, const Token *opener, const Token *item);
+
+/* ---- suggestions.c ---- */
+
 /* Fails at a word that is followed by more, as a keyword would be, and guesses what was meant. */
 void fail_unknown_statement(Parser *parser, Token *word);
 /* Adds a help to `error` if the next token is a habit from another language. */
@@ -196,6 +201,8 @@ TreeExpression *parse_head(Parser *parser);
 TreeExpression *parse_sum(Parser *parser);
 TreeExpression *parse_disjunction(Parser *parser);
 TreeExpression *parse_unary(Parser *parser);
+/* The same, counted as a level of nesting. */
+TreeExpression *parse_nested_unary(Parser *parser);
 TreeExpression *parse_element(Parser *parser);
 TreeExpressions parse_elements(Parser *parser, TokenKind opener, TokenKind closer);
 bool starts_literal(Parser *parser, const Token *token);

@@ -28,14 +28,6 @@ static TreeExpression *with_suffix(Parser *parser, const Token *first, TreeExpre
     return chain;
 }
 
-static TreeExpression *parse_nested_unary(Parser *parser)
-{
-    descend(parser);
-    TreeExpression *operand = parse_unary(parser);
-    ascend(parser);
-    return operand;
-}
-
 /* As for a keyword, the English word stands in where a name hides the Latin one. */
 static Term term_or_stand_in(Parser *parser, const Token *word, Namespace space)
 {
