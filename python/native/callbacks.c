@@ -98,12 +98,12 @@ static void take_turn(void)
     leave_python(state);
 }
 
-static void write_text(bool is_error, const FaberText *text, bool ends_line)
+static void write_line(bool is_error, const FaberText *text)
 {
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *stream = Py_XNewRef(PySys_GetObject(is_error ? "stderr" : "stdout"));
     PyObject *words = PyUnicode_DecodeUTF8(text->bytes, text->size, "replace");
-    PyObject *line = words ? PyUnicode_FromFormat("%U%s", words, ends_line ? "\n" : "") : NULL;
+    PyObject *line = words ? PyUnicode_FromFormat("%U\n", words) : NULL;
     if (line && stream && stream != Py_None)
         PyFile_WriteObject(line, stream, Py_PRINT_RAW);
     Py_XDECREF(line);
@@ -114,7 +114,7 @@ static void write_text(bool is_error, const FaberText *text, bool ends_line)
 
 static void install(void)
 {
-    static const FaberHost python = {write_text, take_turn};
+    static const FaberHost python = {write_line, take_turn};
     faber_host = &python;
     pthread_atfork(NULL, NULL, forget_timer);
 }

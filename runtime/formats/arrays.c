@@ -267,8 +267,7 @@ static int64_t survey(DataFile *file, const FaberText *path, int64_t *below)
     int64_t length = 0;
     int64_t next = first;
     for (; next < sorted->length && faber_text_starts_with(names[next], prefix); next++) {
-        const char *part = names[next]->bytes + prefix->size;
-        int64_t index = faber_path_index(part, part + strcspn(part, "."));
+        int64_t index = faber_path_leading_index(names[next]->bytes + prefix->size);
         length = index >= length ? index + 1 : length;
     }
     faber_release(prefix);

@@ -158,6 +158,11 @@ int64_t faber_path_index(const char *begin, const char *end)
     return (int64_t)index;
 }
 
+int64_t faber_path_leading_index(const char *path)
+{
+    return faber_path_index(path, path + strcspn(path, "."));
+}
+
 bool faber_request_check_shape(const Request *request, int64_t rank, const int64_t *shape, Problem *problem)
 {
     bool fits = rank == request->rank;

@@ -185,6 +185,8 @@ FaberTensor *faber_leaf_elements(const Leaf *leaf);
 bool faber_path_covers(const FaberText *path, const FaberText *name);
 /* The list index that begin‥end spells, or -1. */
 int64_t faber_path_index(const char *begin, const char *end);
+/* The same for the part of `path` before its first dot. */
+int64_t faber_path_leading_index(const char *path);
 
 /* Fails, showing both shapes, unless the one found is what was requested. */
 bool faber_request_check_shape(const Request *request, int64_t rank, const int64_t *shape, Problem *problem);

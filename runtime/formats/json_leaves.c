@@ -73,8 +73,7 @@ static Lookup look_up(DataFile *file, const FaberText *name)
         faber_problem_set(&file->problem, "two values have that path, since a key has a dot in it");
     if (lookup.found || json_is_object(lookup.dead_end))
         return lookup;
-    const char *rest = name->bytes + lookup.followed;
-    bool is_item = faber_path_index(rest, rest + strcspn(rest, ".")) >= 0;
+    bool is_item = faber_path_leading_index(name->bytes + lookup.followed) >= 0;
     if (!is_item || !json_is_array(lookup.dead_end))
         faber_problem_set(&file->problem, "expected %s around it, found %s",
                           is_item ? "an array" : "an object", kind_of(lookup.dead_end));

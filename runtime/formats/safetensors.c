@@ -143,9 +143,9 @@ static bool check_overlaps(DataFile *file)
 
 static void add_metadata(DataFile *file, json_t *metadata)
 {
-    for (void *each = json_object_iter(metadata); each; each = json_object_iter_next(metadata, each)) {
-        const char *key = json_object_iter_key(each);
-        const json_t *value = json_object_iter_value(each);
+    const char *key;
+    json_t *value;
+    json_object_foreach (metadata, key, value) {
         FaberText *name = faber_text_new(key, (int64_t)strlen(key));
         if (json_is_string(value) && faber_table_find_text(file->positions, name) < 0) {
             Stored stored = {
@@ -159,13 +159,14 @@ static void add_metadata(DataFile *file, json_t *metadata)
 
 static bool add_entries(DataFile *file, json_t *header, int64_t data_start)
 {
-    for (void *each = json_object_iter(header); each; each = json_object_iter_next(header, each)) {
-        const char *key = json_object_iter_key(each);
+    const char *key;
+    json_t *entry;
+    json_object_foreach (header, key, entry) {
         if (strcmp(key, METADATA) == 0)
             continue;
         FaberText *name = faber_text_new(key, (int64_t)strlen(key));
         faber_data_file_blame(file, name);
-        bool added = add_tensor(file, name, json_object_iter_value(each), data_start);
+        bool added = add_tensor(file, name, entry, data_start);
         faber_release(name);
         if (!added)
             return false;

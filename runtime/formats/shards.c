@@ -92,10 +92,9 @@ bool faber_open_shards(DataFile *file, json_t *index)
         return FAIL(&file->problem, "expected safetensors, found an index");
     json_t *map = json_object_get(index, WEIGHT_MAP);
     FaberTable *opened = &faber_empty_table;
-    for (void *each = json_object_iter(map); each && !file->problem.cause[0];
-         each = json_object_iter_next(map, each)) {
-        const char *key = json_object_iter_key(each);
-        const json_t *value = json_object_iter_value(each);
+    const char *key;
+    json_t *value;
+    json_object_foreach (map, key, value) {
         if (json_string_length(value) == 0) {
             faber_problem_set(&file->problem, "its `" WEIGHT_MAP "` names no file for `%s`",
                               faber_excerpt(key, (int64_t)strlen(key)).text);
@@ -103,9 +102,11 @@ bool faber_open_shards(DataFile *file, json_t *index)
         }
         FaberText *name = faber_text_new(key, (int64_t)strlen(key));
         FaberText *shard_name = faber_text_new(json_string_value(value), (int64_t)json_string_length(value));
-        add_tensor(file, &opened, name, shard_name);
+        bool is_added = add_tensor(file, &opened, name, shard_name);
         faber_release(name);
         faber_release(shard_name);
+        if (!is_added)
+            break;
     }
     faber_release(opened);
     for (int64_t i = 0; i < file->shards->length && !file->problem.cause[0]; i++)

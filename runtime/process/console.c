@@ -24,41 +24,31 @@ void faber_flush(void)
 }
 
 /* One write for a line of stderr, so that processes do not interleave. */
-static void write_text(const FILE *stream, const FaberText *text, bool ends_line)
+static void write_line(bool is_error, const FaberText *text)
 {
     faber_status_line_erase();
     if (faber_host) {
-        faber_host->write(stream == stderr, text, ends_line);
-    } else if (stream == stderr) {
+        faber_host->write_line(is_error, text);
+    } else if (is_error) {
         faber_flush();
         static const FaberText newline = FABER_TEXT_CONSTANT("\n", 1);
-        FaberText *line = faber_text_concat(text, ends_line ? &newline : &faber_empty_text);
+        FaberText *line = faber_text_concat(text, &newline);
         fwrite(line->bytes, 1, (size_t)line->size, stderr);
         faber_release(line);
     } else if (fwrite(text->bytes, 1, (size_t)text->size, stdout) != (size_t)text->size ||
-               (ends_line && putchar('\n') == EOF)) {
+               putchar('\n') == EOF) {
         fail_to_write();
     }
 }
 
-void faber_print(const FaberText *text)
-{
-    write_text(stdout, text, false);
-}
-
 void faber_print_line(const FaberText *text)
 {
-    write_text(stdout, text, true);
-}
-
-void faber_warn(const FaberText *text)
-{
-    write_text(stderr, text, false);
+    write_line(false, text);
 }
 
 void faber_warn_line(const FaberText *text)
 {
-    write_text(stderr, text, true);
+    write_line(true, text);
 }
 
 int64_t faber_terminal_columns(bool of_stderr)

@@ -10,9 +10,6 @@
 /* The text and a newline, to stdout or stderr. */
 void faber_print_line(const FaberText *text);
 void faber_warn_line(const FaberText *text);
-/* The text alone. */
-void faber_print(const FaberText *text);
-void faber_warn(const FaberText *text);
 void faber_flush(void);
 
 /* The width of stdout or stderr if it is a terminal, and otherwise 0. */

@@ -1,5 +1,5 @@
-/* host.h: what a host, such as Python, may put in the runtime's way: its own streams, and a turn now and then
- * during a long call. */
+/* host.h: the callbacks of a host, such as Python: one that prints to its streams, and one that lets it
+ * handle signals during a long call. */
 #ifndef FABER_PROCESS_HOST_H
 #define FABER_PROCESS_HOST_H
 
@@ -8,7 +8,7 @@
 /* Each may trap, and may be called on any thread. */
 typedef struct {
     /* Takes the place of stdout and stderr. */
-    void (*write)(bool is_error, const FaberText *text, bool ends_line);
+    void (*write_line)(bool is_error, const FaberText *text);
     void (*take_turn)(void);
 } FaberHost;
 

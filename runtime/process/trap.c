@@ -2,7 +2,6 @@
 
 #include "process/stack.h"
 #include "process/status_line.h"
-#include "text/text.h"
 
 #include <pthread.h>
 #include <setjmp.h>
@@ -100,11 +99,6 @@ _Noreturn void faber_trap(const char *site, const char *format, ...)
     describe(&failure, site, "", format, arguments);
     va_end(arguments);
     faber_rethrow(&failure);
-}
-
-_Noreturn void faber_trap_text(const FaberText *message)
-{
-    faber_trap(faber_site, "%s", message->bytes);
 }
 
 _Noreturn void faber_trap_out_of_memory(const char *format, ...)

@@ -12,10 +12,7 @@ extern _Thread_local const char *faber_site;
 _Noreturn void faber_trap(const char *site, const char *format, ...)
     __attribute__((cold, format(printf, 2, 3)));
 
-/* These two trap at faber_site: with a program's own message, and with "out of memory: cannot allocate " and
- * what was needed. */
-struct FaberText;
-_Noreturn void faber_trap_text(const struct FaberText *message) __attribute__((cold));
+/* Traps at faber_site, with "out of memory: cannot allocate " and what was needed. */
 _Noreturn void faber_trap_out_of_memory(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
 
 /* Gives back something that is not the pool's, such as an open file, when a trap abandons its holder. */

@@ -1,6 +1,6 @@
 /* Stable argsort of one row, for every element type but the 16-bit floats. */
-#ifndef FABER_KERNELS_SORT_H
-#define FABER_KERNELS_SORT_H
+#ifndef FABER_VALUES_SORT_H
+#define FABER_VALUES_SORT_H
 
 #include "values/element.h"
 

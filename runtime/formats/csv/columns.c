@@ -20,16 +20,11 @@ FaberText *faber_csv_split_path(const FaberText *path, int64_t *row)
     const char *end = path->bytes + path->size;
     const char *first_dot = strchr(path->bytes, '.');
     const char *last_dot = strrchr(path->bytes, '.');
-    *row = faber_path_index(path->bytes, first_dot ? first_dot : end);
+    *row = faber_path_leading_index(path->bytes);
     if (*row >= 0)
         return first_dot ? faber_text_new(first_dot + 1, end - first_dot - 1) : NULL;
     *row = last_dot ? faber_path_index(last_dot + 1, end) : -1;
     return *row >= 0 ? faber_text_new(path->bytes, last_dot - path->bytes) : NULL;
-}
-
-static int64_t leading_index(const char *path)
-{
-    return faber_path_index(path, path + strcspn(path, "."));
 }
 
 static int64_t find_among(const Csv *csv, const FaberList *headers, const FaberText *name)
@@ -182,7 +177,7 @@ static bool is_filled(const Csv *csv, Place place, bool is_text)
  * is filled, and one more than the highest index that follows the path in such a name. */
 static bool survey_below(const Csv *csv, const FaberText *path, int64_t *length)
 {
-    int64_t row = leading_index(path->bytes);
+    int64_t row = faber_path_leading_index(path->bytes);
     FaberText *inner = row < 0 ? faber_retain((void *)path) : faber_csv_split_path(path, &row);
     FaberText *folded = faber_csv_fold(inner ? inner : &faber_empty_text);
     if (row < 0 && csv->row_count == 1)
@@ -193,7 +188,7 @@ static bool survey_below(const Csv *csv, const FaberText *path, int64_t *length)
         if (!faber_path_covers(folded, header) || !is_filled(csv, (Place){i, row}, true))
             continue;
         const char *part = header->bytes + folded->size + (folded->size > 0 && header->size > folded->size);
-        int64_t index = leading_index(part);
+        int64_t index = faber_path_leading_index(part);
         *length = index >= *length ? index + 1 : *length;
         found = true;
     }
@@ -221,7 +216,7 @@ static int64_t list_length(DataFile *file, const FaberText *name)
 {
     Csv *csv = faber_csv_table(file);
     int64_t length = 0;
-    bool is_in_row = leading_index(name->bytes) >= 0;
+    bool is_in_row = faber_path_leading_index(name->bytes) >= 0;
     bool is_column = name->size == 0 || match_column(csv, name) != NO_COLUMN;
     if ((is_in_row || !is_column) && survey_below(csv, name, &length) && length > 0)
         return csv->problem->cause[0] ? -1 : length;
@@ -292,7 +287,7 @@ int64_t faber_file_column(FaberFile *file, FaberText *name)
 {
     DataFile *data = faber_data_file(file);
     if (data->problem.cause[0] || data->format->reader != &faber_csv_reader || name->size == 0 ||
-        leading_index(name->bytes) >= 0)
+        faber_path_leading_index(name->bytes) >= 0)
         return NO_COLUMN;
     Csv *csv = faber_csv_table(data);
     if (data->problem.cause[0])

@@ -172,8 +172,7 @@ static void write_columns(DataFile *file, Sheet *sheet)
     if (sheet->columns->length == 0)
         faber_problem_set(&file->problem, "a column needs a name; save a class, or a list of them");
     const Column *columns = (const Column *)sheet->columns->data;
-    const char *first_path = faber_data_file_name(file, 0)->bytes;
-    bool is_list_of_records = faber_path_index(first_path, first_path + strcspn(first_path, ".")) >= 0;
+    bool is_list_of_records = faber_path_leading_index(faber_data_file_name(file, 0)->bytes) >= 0;
     for (int64_t i = 0; i < sheet->columns->length; i++) {
         faber_data_file_blame(file, columns[i].name);
         if (column_length(&columns[i]) != sheet->row_count && (columns[i].vector || !is_list_of_records))

@@ -1,4 +1,5 @@
-/* marks.c: the picture formats as a program knows them whose types could not hold a picture. */
+/* marks.c: recognises PNG and JPEG files, and refuses the types that cannot hold a picture. It calls the
+ * decoders only through `DataFile.pictures`, so that other programs do not link them. */
 #include "formats/picture/picture.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* picture.h: what the parts of the PNG and JPEG formats share.
  *
- *     marks.c       recognises them. It is all that a program links unless it calls
- * faber_file_expect_picture. pixels.c      turns what was decoded into the tensor that was asked for
+ *     marks.c       recognises them; all that a program links unless it calls faber_file_expect_picture
+ *     pixels.c      turns what was decoded into the tensor that was asked for
  *     png_read.c    decodes, with libpng
  *     jpeg_read.c   decodes, with libjpeg
  *     exif.c        finds which way up a picture is */

@@ -5,9 +5,9 @@
  *   inputs    a digest of all the files as they were loaded, embedded data included
  *   function  the public function to compile; without it, the start (lower/hosted.h)
  *   omitted   the positions of its parameters that are left to their defaults
- *   selected  those whose gradients are wanted, in place of its result, from a last argument that is the
- * result's backend   where the module is to run; without it, on the CPU sizes     a constant for each of its
- * size parameters; without it, they are left to run time
+ *   selected  those whose gradients it returns, given the gradient of its result as a last argument
+ *   backend   where the module is to run; without it, on the CPU
+ *   sizes     a constant for each of its size parameters; without it, they are left to run time
  *
  * With `-o` the module is written there. Without, the program's interface goes to stdout, with the signature
  * of that `call`, and the `sources` that it was read from: passing them back keeps later modules true to it,

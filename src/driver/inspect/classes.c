@@ -1,7 +1,6 @@
 /* Records with the same fields share a class, and a record whose keys count from 0 over one type is a list.
  * So `blocks.0.weight` and `blocks.1.weight` give `list<Blocks> blocks`. A key that is no plain name goes
- * into
- * `@ stored`. */
+ * into `@ stored`. */
 #include "driver/inspect/classes.h"
 
 #include <string.h>

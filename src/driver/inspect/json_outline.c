@@ -36,9 +36,10 @@ static void merge_array(Arena *arena, Outline *list, const json_t *array, int de
 static void merge_object(Arena *arena, Outline *record, json_t *object, int depth)
 {
     record->may_be_list = true;
-    for (void *each = json_object_iter(object); each; each = json_object_iter_next(object, each))
-        merge(arena, outline_member(arena, record, &record->leaves, json_object_iter_key(each)),
-              json_object_iter_value(each), depth + 1);
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value)
+        merge(arena, outline_member(arena, record, &record->leaves, key), value, depth + 1);
 }
 
 static void merge(Arena *arena, Outline *outline, json_t *value, int depth)
