@@ -200,7 +200,10 @@ static void choose_blocks(Tiler *tiler)
 
     int64_t positions = tiler->has_one_block ? smaller(SHORT_BAND, room.positions) : room.positions;
     IrValue *under_row = ir_multiply(builder, x->length, y->windows.stride);
-    tiler->band_rows = tiler->is_depthwise ? fitting(builder, y->windows.count, under_row, DEPTHWISE_BAND)
+    tiler->waiting = choose_waiting(tiler);
+    /* With nothing staged or waiting, a band is only a share for a thread. */
+    int64_t under_band = tiler->stages || tiler->waiting == WAIT_FOR_BAND ? DEPTHWISE_BAND : 1;
+    tiler->band_rows = tiler->is_depthwise ? fitting(builder, y->windows.count, under_row, under_band)
                                            : fitting(builder, y->windows.count, x->windows.count, positions);
     if (tiler->per_word > 1)
         tiler->band_rows =
@@ -216,7 +219,6 @@ static void choose_blocks(Tiler *tiler)
                         fitting(builder, ir_binary(builder, IR_DIVIDE, convolution->batch, images),
                                 ir_multiply(builder, plane, images), positions));
     tiler->band_positions = ir_multiply(builder, tiler->band_images, plane);
-    tiler->waiting = choose_waiting(tiler);
     tiler->sums.size = tiler->waiting == WAIT_FOR_TILE
                            ? ir_index(builder, (int64_t)tiler->images * tiler->rows)
                            : tiler->band_positions;
