@@ -71,8 +71,8 @@ class Model:
     def __init__(self, graph: Graph) -> None:
         source = Source(graph)
         self.input_names = [x.name for x in graph.inputs]
-        self._inputs = [x.element for x in graph.inputs]
-        self._outputs = [x.element for x in graph.outputs]
+        self._inputs = [(x.element.dtype, x.element.onnx_dtype) for x in graph.inputs]
+        self._outputs = [(x.element.dtype, x.element.onnx_dtype) for x in graph.outputs]
         # The compiler reads the weights again for each set of sizes, so their file lasts as long as this object.
         folder = tempfile.mkdtemp(prefix="faber-")
         weakref.finalize(self, _remove_own, folder, os.getpid())
@@ -89,15 +89,13 @@ class Model:
                 f"the model takes {len(self._inputs)} inputs ({names}), not {len(inputs)}"
             )
         given = [
-            x.astype(element.dtype, copy=False)
-            if isinstance(x, np.ndarray | np.generic) and x.dtype == element.onnx_dtype
-            else x
-            for x, element in zip(inputs, self._inputs)
+            x.astype(ours, copy=False) if isinstance(x, np.ndarray | np.generic) and x.dtype == theirs else x
+            for x, (ours, theirs) in zip(inputs, self._inputs)
         ]
         results = self._run(*given)
         return [
-            np.asarray(result, element.dtype).astype(element.onnx_dtype, copy=False)
-            for result, element in zip(results if len(self._outputs) > 1 else [results], self._outputs)
+            np.asarray(result, ours).astype(theirs, copy=False)
+            for result, (ours, theirs) in zip(results if len(self._outputs) > 1 else [results], self._outputs)
         ]
 
 
