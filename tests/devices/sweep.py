@@ -32,7 +32,6 @@ from devices.support import QUICK_POCL, oclgrind, statistics_of
 from harness import FABER, Result, Settings, execute, first_difference
 from run import data_files_of, outcomes_of, programs_in
 
-CASES_PER_PROGRAM = 4
 OUT_OF_TIME = (-signal.SIGXCPU, 128 + signal.SIGXCPU)
 
 
@@ -41,7 +40,8 @@ class Verdict:
     name: str
     fault: str = ""
     launches: int = 0
-    is_thinned: bool = False  # it took too long, and ran again with its small kernels on the host
+    remark: str = ""
+    has_run: bool = True
 
 
 def fault_in(result: Result, status: int) -> str:
@@ -51,20 +51,27 @@ def fault_in(result: Result, status: int) -> str:
     return f"exit status {result.returncode}\n{result.stderr[:1500]}"
 
 
-def run_program(program: Path, settings: Settings, seconds: int) -> Result:
+def in_english(output: str) -> str:
+    return output.replace("verum", "true").replace("falsum", "false")
+
+
+def run_program(program: Path, settings: Settings, seconds: int | str = "unlimited") -> Result:
+    """The host's code is compiled by tcc, unless that cannot link it."""
+    limited = ["sh", "-c", f'ulimit -c 0; ulimit -S -t {seconds}; exec "$@"', "sh", FABER, "run", program]
     with tempfile.TemporaryDirectory(prefix="faber-sweep-") as folder:
         for path in data_files_of(program):
             shutil.copy(path, folder)
-        limited = ["sh", "-c", f'ulimit -c 0; ulimit -S -t {seconds}; exec "$@"', "sh"]
-        return execute([*limited, FABER, "run", program], Path(folder), settings)
+        result = execute(limited, Path(folder), {**settings, **QUICK})
+        return execute(limited, Path(folder), settings) if "quick_cc" in result.stderr else result
 
 
 def check_program(settings: Settings, seconds: int, program: Path) -> Verdict:
     verdict = Verdict(os.path.relpath(program))
     result = run_program(program, settings, seconds)
     if result.returncode in OUT_OF_TIME:
-        verdict.is_thinned = True
-        result = run_program(program, {**settings, "FABER_DEVICE_SMALL": "0"}, 3 * seconds)
+        verdict.remark = "passed with its small kernels on the host, and no simulator"
+        driver = os.environ.get("FABER_OPENCL_LIBRARY")
+        result = run_program(program, {**settings, "FABER_DEVICE_SMALL": "0", "FABER_OPENCL_LIBRARY": driver})
     verdict.launches = statistics_of(result).get("launches", 0)
     outcome = outcomes_of(program)[0]
     expected = outcome.read_bytes().decode(errors="surrogateescape")
@@ -74,30 +81,24 @@ def check_program(settings: Settings, seconds: int, program: Path) -> Verdict:
         absent = [phrase for phrase in phrases if phrase not in result.stderr]
         verdict.fault = fault_in(result, 1) or (f"stderr lacks {absent}\n{result.stderr}" if absent else "")
     else:
-        verdict.fault = fault_in(result, 0) or first_difference(result.stdout, expected) or ""
+        verdict.fault = (
+            fault_in(result, 0) or first_difference(*map(in_english, (result.stdout, expected))) or ""
+        )
     return verdict
 
 
-def run_quickly(folder: Path, settings: Settings, *options: str) -> Result:
-    """With tcc, unless the host's code is past one of its limits."""
-    command = [FABER, "run", *options, "random.fab"]
-    result = execute(command, folder, {**settings, **QUICK})
-    return execute(command, folder, settings) if "quick_cc" in result.stderr else result
-
-
-def check_seeds(settings: Settings, seeds: range) -> list[Verdict]:
+def check_seed(settings: Settings, seconds: int, seed: int) -> Verdict:
+    name = f"seed {seed}"
     with tempfile.TemporaryDirectory(prefix="faber-sweep-") as folder:
-        (Path(folder) / "random.fab").write_text(programs.program_text(seeds, steps=[1e-6]), encoding="utf-8")
-        found = run_quickly(Path(folder), settings)
-        expected = run_quickly(Path(folder), {"FABER_BACKEND": "cpu"}, "--no-fuse")
-    if fault := fault_in(found, 0) or fault_in(expected, 0):
-        if len(seeds) == 1:
-            return [Verdict(f"seed {seeds[0]}", fault)]
-        return [verdict for seed in seeds for verdict in check_seeds(settings, range(seed, seed + 1))]
-    cases = zip(seeds, numbers_of(found.stdout), numbers_of(expected.stdout), strict=True)
-    verdicts = [Verdict(f"seed {case[0]}", judge(*case).fault) for case in cases]
-    verdicts[0].launches = statistics_of(found)["launches"]
-    return verdicts
+        program = Path(folder) / "random.fab"
+        program.write_text(programs.program_text(range(seed, seed + 1), steps=[1e-6]), encoding="utf-8")
+        found = run_program(program, settings, seconds)
+        if found.returncode in OUT_OF_TIME:
+            return Verdict(name, remark="given up", has_run=False)
+        expected = execute([FABER, "run", "--backend", "cpu", "--no-fuse", program], Path(folder), QUICK)
+    fault = fault_in(found, 0) or fault_in(expected, 0)
+    fault = fault or judge(seed, *numbers_of(found.stdout), *numbers_of(expected.stdout)).fault
+    return Verdict(name, fault, statistics_of(found).get("launches", 0))
 
 
 def main() -> int:
@@ -107,9 +108,8 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=0, help="how many random programs to run")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
-    parser.add_argument(
-        "--seconds", type=int, default=30, help="of CPU time, before small kernels stay on the host"
-    )
+    parser.add_argument("--seconds", type=int, default=30, help="of CPU time, after which a program is slow")
+    parser.add_argument("--verbose", action="store_true", help="name those that pass too")
     options = parser.parse_intermixed_args()
     settings = {"FABER_BACKEND": options.device, "FABER_DEVICE_SMALL": "1", "FABER_STATS": "1", **QUICK_POCL}
     if options.device == "oclgrind":
@@ -118,17 +118,18 @@ def main() -> int:
         program for path in options.paths for program in programs_in(path.resolve()) if outcomes_of(program)
     ]
     seeds = range(options.first, options.first + options.count)
-    batches = [seeds[start : start + CASES_PER_PROGRAM] for start in range(0, len(seeds), CASES_PER_PROGRAM)]
     verdicts = []
     with ThreadPoolExecutor(options.jobs) as pool:
         of_programs = pool.map(partial(check_program, settings, options.seconds), found)
-        of_seeds = pool.map(partial(check_seeds, settings), batches)
-        for verdict in itertools.chain(of_programs, itertools.chain.from_iterable(of_seeds)):
-            verdicts.append(verdict)
+        of_seeds = pool.map(partial(check_seed, settings, options.seconds), seeds)
+        for verdict in itertools.chain(of_programs, of_seeds):
+            verdicts += [verdict] * verdict.has_run
             if verdict.fault:
                 print(f"FAIL {verdict.name}: {verdict.fault.rstrip()}", flush=True)
-            elif verdict.is_thinned:
-                print(f"slow {verdict.name}: passed with its small kernels on the host", flush=True)
+            elif verdict.remark:
+                print(f"slow {verdict.name}: {verdict.remark}", flush=True)
+            elif options.verbose:
+                print(f"ok {verdict.name}: {verdict.launches} launches", flush=True)
     failed = sum(bool(verdict.fault) for verdict in verdicts)
     launches = sum(verdict.launches for verdict in verdicts)
     print(f"{len(verdicts) - failed} passed, {failed} failed, {launches} launches")

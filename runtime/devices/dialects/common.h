@@ -32,11 +32,14 @@ KERNEL void copy_bytes(OUTPUT(uint8_t, to, 0), INPUT(uint8_t, from, 1), WORDS(Co
         to[words.offsets[0] + i] = from[words.offsets[1] + i];
 }
 
+/* Written out, since Mesa 22 crashes on an argument that is indexed by a variable. */
+#define PUT_2(i) to[i] = words.data[i], to[(i) + 1] = words.data[(i) + 1]
+#define PUT_8(i) PUT_2(i), PUT_2((i) + 2), PUT_2((i) + 4), PUT_2((i) + 6)
+#define PUT_32(i) PUT_8(i), PUT_8((i) + 8), PUT_8((i) + 16), PUT_8((i) + 24)
+
 KERNEL void put_words(OUTPUT(uint32_t, to, 0), WORDS(PutWords_1_64, 1))
 {
     if (LANE == 0) {
-#pragma unroll
-        for (int i = 0; i < 128; i++)
-            to[i] = words.data[i];
+        PUT_32(0), PUT_32(32), PUT_32(64), PUT_32(96);
     }
 }
