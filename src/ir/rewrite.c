@@ -384,11 +384,25 @@ static void note_captures(CaptureSearch *search, const IrRegion *region, IrValue
     }
 }
 
+/* What the host passes when it launches the op on a device. */
+static IrValues grid_uses(Arena *arena, const IrOp *op)
+{
+    IrValues uses = {0};
+    if (!op->grid || op->grid->refusal)
+        return uses;
+    VECTOR_PUSH(arena, &uses, op->grid->items);
+    for (size_t i = 0; i < op->grid->arguments.count; i++)
+        if (op->grid->arguments.items[i].value)
+            VECTOR_PUSH(arena, &uses, op->grid->arguments.items[i].value);
+    return uses;
+}
+
 static void search_regions(CaptureSearch *search, const IrOp *owner)
 {
     for (int i = 0; i < 2 && owner->regions[i]; i++) {
         IR_EACH_OP (op, owner->regions[i]) {
             note_captures(search, owner->regions[i], op->operands);
+            note_captures(search, owner->regions[i], grid_uses(search->arena, op));
             search_regions(search, op);
         }
         note_captures(search, owner->regions[i], owner->regions[i]->yields);
@@ -406,11 +420,6 @@ IrValues ir_uses(Arena *arena, const IrOp *op)
 {
     IrValues uses = ir_captures(arena, op);
     ir_values_extend(arena, &uses, op->operands);
-    if (!op->grid || op->grid->refusal)
-        return uses;
-    VECTOR_PUSH(arena, &uses, op->grid->items);
-    for (size_t i = 0; i < op->grid->arguments.count; i++)
-        if (op->grid->arguments.items[i].value)
-            VECTOR_PUSH(arena, &uses, op->grid->arguments.items[i].value);
+    ir_values_extend(arena, &uses, grid_uses(arena, op));
     return uses;
 }
