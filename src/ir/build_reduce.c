@@ -98,10 +98,12 @@ static IrValue *multiply_matrices(IrBuilder *builder, IrValue *left, IrValue *ri
         IrValue *product = multiply_matrices(builder, ir_reshape(builder, left, stacked), right);
         return ir_reshape(builder, product, matrix_shape(batch, m, n));
     }
-    left = ir_broadcast(builder, left, matrix_shape(batch, m, k));
-    right = ir_broadcast(builder, right, matrix_shape(batch, k, n));
-    return ir_append_shaped(builder, IR_MATMUL, IR_VALUES(left, right), left->type->element,
-                            matrix_shape(batch, m, n), NULL);
+    IrElement element = left->type->element;
+    left = ir_widen_half(builder, ir_broadcast(builder, left, matrix_shape(batch, m, k)));
+    right = ir_widen_half(builder, ir_broadcast(builder, right, matrix_shape(batch, k, n)));
+    IrValue *product = ir_append_shaped(builder, IR_MATMUL, IR_VALUES(left, right), left->type->element,
+                                        matrix_shape(batch, m, n), NULL);
+    return ir_convert(builder, product, element);
 }
 
 IrValue *ir_matmul(IrBuilder *builder, IrValue *left, IrValue *right)
@@ -109,16 +111,15 @@ IrValue *ir_matmul(IrBuilder *builder, IrValue *left, IrValue *right)
     assert(left->type->rank && right->type->rank && left->type->element == right->type->element);
     bool left_is_vector = left->type->rank == 1;
     bool right_is_vector = right->type->rank == 1;
-    IrElement element = left->type->element;
-    left = ir_widen_half(builder, left_is_vector ? ir_unsqueeze(builder, left, 0) : left);
-    right = ir_widen_half(builder, right_is_vector ? ir_unsqueeze(builder, right, 1) : right);
+    left = left_is_vector ? ir_unsqueeze(builder, left, 0) : left;
+    right = right_is_vector ? ir_unsqueeze(builder, right, 1) : right;
     IrValue *product = multiply_matrices(builder, left, right);
     IrShape shape = ir_shape(builder, product);
     if (left_is_vector)
         shape = ir_shape_without(shape, shape.rank - 2);
     if (right_is_vector)
         shape.rank--;
-    return ir_convert(builder, ir_reshape(builder, product, shape), element);
+    return ir_reshape(builder, product, shape);
 }
 
 static IrOpcode combining_op(IrOpcode reduction)

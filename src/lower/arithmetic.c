@@ -173,11 +173,11 @@ IrValue *arithmetic_check_total(Body *body, IrValue *wrapped, IrValue *approxima
     return wrapped;
 }
 
-/* The largest magnitude along one of the last two axes, or 0. */
+/* The largest magnitude along one of the last two axes, or 0. A vector has only the axis that is summed. */
 static IrValue *largest_magnitude(IrBuilder *builder, IrValue *x, int axis_from_end)
 {
-    IrValue *largest =
-        ir_reduce(builder, IR_MAX, ir_unary(builder, IR_ABS, x), 1U << (x->type->rank - axis_from_end));
+    unsigned axis = x->type->rank > 1 ? 1U << (x->type->rank - axis_from_end) : 0;
+    IrValue *largest = ir_reduce(builder, IR_MAX, ir_unary(builder, IR_ABS, x), axis);
     return ir_binary(builder, IR_MAXIMUM, largest, ir_number_like(builder, largest, 0));
 }
 

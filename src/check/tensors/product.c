@@ -49,13 +49,6 @@ static void report_inner_sizes(Checker *checker, Expression *const *operands, Sp
         report_help(checker, MESSAGE(MESSAGE_SWAP_OPERANDS));
 }
 
-static Shape with_matrix(Shape batch, const Size *rows, const Size *columns)
-{
-    batch.sizes[batch.rank++] = rows;
-    batch.sizes[batch.rank++] = columns;
-    return batch;
-}
-
 static Shape batch_of(Shape shape)
 {
     shape.rank = shape.rank > 2 ? shape.rank - 2 : 0;
@@ -72,9 +65,6 @@ Expression *tensor_matmul(Checker *checker, Expression *left, Expression *right,
     right = prefix_hold(checker, &prefix, operands[1]);
     Shape a = type_shape(left->type);
     Shape b = type_shape(right->type);
-    const Size *one = size_constant(checker->sizes, 1);
-    const Size *rows = a.rank > 1 ? a.sizes[a.rank - 2] : one;
-    const Size *columns = b.rank > 1 ? b.sizes[b.rank - 1] : one;
     const Size *inner = a.sizes[a.rank - 1];
     const Size *other = b.sizes[b.rank > 1 ? b.rank - 2 : 0];
     if (!size_may_equal(inner, other)) {
@@ -97,33 +87,14 @@ Expression *tensor_matmul(Checker *checker, Expression *left, Expression *right,
     }
     Shape result = batch;
     if (a.rank > 1)
-        result.sizes[result.rank++] = rows;
+        result.sizes[result.rank++] = a.sizes[a.rank - 2];
     if (b.rank > 1)
-        result.sizes[result.rank++] = columns;
+        result.sizes[result.rank++] = b.sizes[b.rank - 1];
     if (shape_result(checker, left->type->element, &result, span)->has_error)
         return build_error(checker, span);
-
-    /* A vector is a matrix of one row or column. A stack of matrices times one matrix is one taller product.
-     */
-    if (b.rank == 1)
-        right = tensor_reshape_unchecked(checker, right, &(Shape){2, {other, one}}, span);
-    if (b.rank <= 2 && a.rank != 2) {
-        rows = size_multiply(checker->sizes, shape_count(checker, &batch), rows);
-        batch.rank = 0;
-    }
-    if (a.rank == 1 || (b.rank <= 2 && a.rank > 2))
-        left = tensor_reshape_unchecked(checker, left, &(Shape){2, {rows, inner}}, span);
-    if (is_error(left))
-        return left;
-    inner = size_better(inner, other);
-    Shape left_shape = with_matrix(batch, rows, inner);
-    Shape right_shape = with_matrix(batch, inner, columns);
-    Shape product_shape = with_matrix(batch, rows, columns);
     const Type *element = (type_is_complex(right->type) ? right : left)->type->element;
-    Expression *product = build_intrinsic(
-        checker, INTRINSIC_MATMUL, type_shaped(checker, element, &product_shape), span,
-        OPERANDS(tensor_stretch(checker, left, &left_shape), tensor_stretch(checker, right, &right_shape)));
-    product = tensor_reshape_unchecked(checker, product, &result, span);
+    Expression *product = build_intrinsic(checker, INTRINSIC_MATMUL, type_shaped(checker, element, &result),
+                                          span, OPERANDS(left, right));
     if (result.rank && operands[0]->type->form != FORM_PLAIN && operands[1]->type->form != FORM_PLAIN)
         product = build_retype(
             checker, product,
