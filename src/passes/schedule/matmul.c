@@ -1,8 +1,35 @@
 /* A call of the runtime's tiled matmul. Each operand is read where it lies, through the strides that
  * its layout ops come to, and the rest of the group is the epilogue. */
+#include "ir/ranges.h"
 #include "passes/fuse/access.h"
 #include "passes/matmul_form.h"
 #include "passes/schedule/scheduler.h"
+
+static bool lies_within(const Strided *view, IrShape shape, int64_t count)
+{
+    Wide least = view->offset->integer, greatest = least;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        Wide reach = (Wide)view->strides[axis]->integer * (shape.sizes[axis]->integer - 1);
+        *(reach < 0 ? &least : &greatest) += reach;
+    }
+    return least >= 0 && greatest < count;
+}
+
+/* Constant operands are read while compiling, to be packed. But inlining may have put a constant index that
+ * is out of range behind a check that always fails. Such a view never runs, and is made to show only the
+ * first element. */
+static void keep_within_data(IrBuilder *builder, Strided *view, IrShape shape)
+{
+    bool is_fixed = ir_is_constant(view->offset);
+    for (int axis = 0; axis < shape.rank; axis++)
+        is_fixed &= ir_is_constant(view->strides[axis]) && ir_is_constant(shape.sizes[axis]) &&
+                    shape.sizes[axis]->integer > 0;
+    if (!is_fixed || lies_within(view, shape, ir_type_count(view->tensor->type)))
+        return;
+    view->offset = ir_index(builder, 0);
+    for (int axis = 0; axis < shape.rank; axis++)
+        view->strides[axis] = view->offset;
+}
 
 /* The offset is affine in the index, so a step along each axis gives its stride. */
 Strided schedule_strides(Scheduler *scheduler, IrValue *old)
@@ -21,6 +48,8 @@ Strided schedule_strides(Scheduler *scheduler, IrValue *old)
         strided.strides[axis] =
             ir_subtract(builder, schedule_locate(scheduler, &source, next), strided.offset);
     }
+    if (ir_defined_by(strided.tensor, IR_DATA))
+        keep_within_data(builder, &strided, schedule_shape(scheduler, old));
     return strided;
 }
 
@@ -130,10 +159,10 @@ void schedule_matmul(Scheduler *scheduler, Members members, const IrOp *product)
         ir_values_extend(builder->arena, &operands,
                          IR_VALUES(shape.sizes[axis], a.strides[axis], b.strides[axis]));
     int lanes = builder->module->target.vector_bytes / ir_element_size(type->element);
-    MatmulForm form = matmul_form_choose(
-        lanes ? lanes : 4, /* where our code has no vectors, the runtime's still has */ type->dims[rank - 2],
-        type->dims[rank - 1], product->operands.items[0]->type->dims[rank - 1], layout_of(&a, rank),
-        layout_of(&b, rank));
+    lanes = lanes ? lanes : 4; /* where our code has no vectors, the runtime's still has */
+    MatmulForm form = matmul_form_choose(lanes, type->dims[rank - 2], type->dims[rank - 1],
+                                         product->operands.items[0]->type->dims[rank - 1],
+                                         layout_of(&a, rank), layout_of(&b, rank));
 
     /* The product goes first: its tensor, if it has one, is C. */
     Members ordered = {0};
