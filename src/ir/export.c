@@ -25,10 +25,20 @@ bool ir_export_inlines(const IrTarget *target, const IrOp *kernel)
 
 int ir_size_count(const IrType *type)
 {
-    int count = type->kind == IR_TYPE_LIST;
-    for (int axis = 0; axis < type->rank; axis++)
-        count += type->dims[axis] == IR_DYNAMIC;
-    return count;
+    return (type->kind == IR_TYPE_LIST) + ir_size_position(type, type->rank);
+}
+
+int ir_size_position(const IrType *type, int axis)
+{
+    int position = 0;
+    for (int earlier = 0; earlier < axis; earlier++)
+        position += type->dims[earlier] == IR_DYNAMIC;
+    return position;
+}
+
+bool ir_may_be_size(const IrType *type)
+{
+    return type->kind == IR_TYPE_SCALAR && (type->element == IR_I64 || type->element == IR_U64);
 }
 
 int64_t ir_fixed_count(const IrType *type)

@@ -62,6 +62,10 @@ IrValue *ir_viewed_by(const IrValue *value);
 bool ir_export_inlines(const IrTarget *target, const IrOp *kernel);
 /* The numbers that a value carries beside its elements: each dynamic axis, or a list's length. */
 int ir_size_count(const IrType *type);
+/* The place among those of a dynamic axis. */
+int ir_size_position(const IrType *type, int axis);
+/* Is it a 64-bit integer? The bound on a workspace follows only these. */
+bool ir_may_be_size(const IrType *type);
 /* The elements of a tensor when each dynamic axis is 1. */
 int64_t ir_fixed_count(const IrType *type);
 

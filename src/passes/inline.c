@@ -1,5 +1,8 @@
 /* Inlining. Fusion and constant sizes stop at a call, so small functions and those called once are
- * copied into their callers. Others stay calls, which keeps the emitted C in proportion to the source. */
+ * copied into their callers. Others stay calls, which keeps the emitted C in proportion to the source.
+ *
+ *     %y = call @square %x      →      %y = multiply %x, %x
+ */
 #include "ir/rewrite.h"
 #include "ir/runs.h"
 #include "passes/call_graph.h"

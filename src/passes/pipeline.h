@@ -8,8 +8,8 @@
 #include "passes/sparsity/sparsity.h"
 
 typedef struct PassOptions {
-    const char
-        *last_stage;   /* NULL runs them all; no stage after "differentiate" finds an error in the program */
+    /* NULL runs them all. No stage after "differentiate" finds an error in a program that is not exported. */
+    const char *last_stage;
     bool no_fuse;      /* one kernel for each op: the reference for differential tests */
     bool spares_stack; /* small tensors stay in memory, since the C compiler would spill their registers */
     bool profile;      /* time each kernel, and report at exit */

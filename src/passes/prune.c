@@ -1,5 +1,11 @@
 /* Dead code. Everything starts dead; effects and results are live, and so is all that they need,
- * through regions, around loops and across calls. What stays dead is then cut out in place. */
+ * through regions, around loops and across calls. What stays dead is then cut out in place.
+ *
+ *     %a, %b = loop %n, 0, 1 (%i, %s, %p) {          %a = loop %n, 0 (%i, %s) {
+ *       yield true, %s + %i, %p * 2            →       yield true, %s + %i
+ *     }                                              }
+ *     yield %a                                       yield %a
+ */
 #include "passes/call_graph.h"
 #include "passes/cleanup.h"
 

@@ -19,10 +19,8 @@ void export_check(Emitter *emitter, const IrOp *op)
 {
     const char *text = op->attributes.text;
     if (span_is_user(op->span)) {
-        /* Without its folder, so that the C is the same wherever it is built. */
         const char *place = span_describe(emitter->arena, op->span);
-        text = arena_format(emitter->arena, "%s: %s", strrchr(place, '/') ? strrchr(place, '/') + 1 : place,
-                            text);
+        text = arena_format(emitter->arena, "%s: %s", export_without_folder(place), text);
     }
     emitter->unit->library->can_fail = true;
     emit_line(emitter, "if (!%s) return %d;", emit_value(emitter, op->operands.items[0]),

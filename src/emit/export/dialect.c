@@ -14,7 +14,7 @@ static const char *type_of(Emitter *emitter, const IrValue *value)
 
 static void mark_line(Emitter *emitter, const char *path, uint32_t line)
 {
-    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *file = export_without_folder(path);
     emit_line(emitter, "/* %s:%u */", export_comment(emitter->arena, file, strlen(file)), line);
 }
 

@@ -45,9 +45,7 @@ static const char *declare(Unit *unit, const IrForeign *foreign)
     buffer_format(out, "static %s = (%s)%s;\n#endif\n\n",
                   emit_foreign_declaration(arena, foreign, arena_format(arena, "(*const %s)", name)),
                   emit_foreign_declaration(arena, foreign, "(*)"), symbol);
-    /* Without its folder, so that the C is the same wherever it is built. */
-    const char *file = foreign->library && strrchr(foreign->library, '/') ? strrchr(foreign->library, '/') + 1
-                                                                          : foreign->library;
+    const char *file = foreign->library ? export_without_folder(foreign->library) : NULL;
     if (file && is_new(arena, library, "library", file))
         buffer_format(&library->linked, "%s%s", library->linked.length ? ", " : "",
                       export_comment(arena, file, strlen(file)));

@@ -27,7 +27,7 @@ typedef struct Library {
     /* Of the function being printed. */
     const IrExport *exported;
     VECTOR(const IrBound *) layout; /* what it reads from its `layout` array, after the total */
-    struct Range *ranges;           /* by value id: see `indices.c` */
+    struct IndexRange *ranges;      /* by value id: see `indices.c` */
     const char **outputs;           /* the pointer for each result */
     bool can_fail;
 } Library;
@@ -39,6 +39,8 @@ const char *export_identifier(Arena *arena, const char *name);
 bool export_is_reserved(Arena *arena, const char *symbol);
 /* `name` has no `.h`. */
 bool export_is_system_header(Arena *arena, const char *name);
+/* So that the C is the same wherever it is built. */
+const char *export_without_folder(const char *path);
 /* Text that can stand inside a C comment. */
 const char *export_comment(Arena *arena, const char *text, size_t length);
 
@@ -57,14 +59,16 @@ void export_print_layout(Unit *unit, const char *name);
 
 /* support.c: prints a helper function once, and gives its name. */
 const char *export_support(Unit *unit, const char *name);
-/* The same for a conversion to or from a 16-bit float, such as `f32_to_bf16`. */
-const char *export_half_conversion(Unit *unit, const char *name);
+/* The expression that converts `value` to or from a 16-bit float, by such a helper. */
+const char *export_converted(Unit *unit, IrElement from, IrElement to, const char *value);
 
 /* numbers.c */
 
 const char *export_constant(Emitter *emitter, const IrValue *constant);
-const char *export_form(Emitter *emitter, const IrOp *op);
 void export_data(Emitter *emitter, const IrOp *op);
+
+/* arithmetic.c */
+const char *export_form(Emitter *emitter, const IrOp *op);
 
 /* calls.c */
 

@@ -79,6 +79,12 @@ const char *export_identifier(Arena *arena, const char *name)
     return buffer_text(&out);
 }
 
+const char *export_without_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 const char *export_comment(Arena *arena, const char *text, size_t length)
 {
     Buffer out = {.arena = arena};

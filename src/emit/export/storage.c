@@ -234,11 +234,8 @@ void export_give_results(Emitter *emitter, IrValues results)
 
 static const char *axis_size(Emitter *emitter, const IrValue *tensor, int axis)
 {
-    size_t position = 0;
-    for (int earlier = 0; earlier < axis; earlier++)
-        position += tensor->type->dims[earlier] == IR_DYNAMIC;
     long long fixed = tensor->type->dims[axis];
-    return fixed == IR_DYNAMIC ? sizes_of(emitter, tensor)[position]
+    return fixed == IR_DYNAMIC ? sizes_of(emitter, tensor)[ir_size_position(tensor->type, axis)]
                                : arena_format(emitter->arena, "%lld", fixed);
 }
 

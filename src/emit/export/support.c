@@ -55,7 +55,7 @@ const char *export_support(Unit *unit, const char *name)
 }
 
 /* The paragraph of values/halves.h that defines `faber_NAME`, with the library's names for what it calls. */
-const char *export_half_conversion(Unit *unit, const char *name)
+static const char *half_conversion(Unit *unit, const char *name)
 {
     Arena *arena = unit->arena;
     Library *library = unit->library;
@@ -74,11 +74,17 @@ const char *export_half_conversion(Unit *unit, const char *name)
         const char *word = arena_text(arena, at, length ? length : 1);
         at += strlen(word);
         if (!strncmp(word, "faber_", strlen("faber_")))
-            word = export_half_conversion(unit, word + strlen("faber_"));
+            word = half_conversion(unit, word + strlen("faber_"));
         else if (strstr(word, "_OF_"))
             word = export_support(unit, word);
         buffer_append_text(&text, strcmp(word, "FUNCTION") ? word : "static");
     }
     buffer_format(&library->support, "%s\n\n", buffer_text(&text));
     return own_name;
+}
+
+const char *export_converted(Unit *unit, IrElement from, IrElement to, const char *value)
+{
+    const char *name = arena_format(unit->arena, "%s_to_%s", ir_element_name(from), ir_element_name(to));
+    return arena_format(unit->arena, "%s(%s)", half_conversion(unit, name), value);
 }

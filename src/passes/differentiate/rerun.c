@@ -7,7 +7,8 @@ static bool is_impure_runtime(const IrOp *op)
     return op->code == IR_RUNTIME && !(op->attributes.integer & IR_RUNTIME_PURE);
 }
 
-bool rerun_leaves_out(const IrOp *op)
+/* Is `op` a check, or an effect such as printing that gives nothing back? */
+static bool is_left_out(const IrOp *op)
 {
     return op->code == IR_CHECK || (is_impure_runtime(op) && op->results.count == 0);
 }
@@ -31,7 +32,7 @@ bool rerun_is_safe(Differentiator *pass, const IrFunction *function)
 bool rerun_quiet_hook(IrRewriter *rewriter, const IrOp *op)
 {
     if (!op->attributes.callee)
-        return rerun_leaves_out(op);
+        return is_left_out(op);
     IrOp quiet = *op;
     quiet.attributes.callee = rerun_quiet_copy(rewriter->context, op->attributes.callee);
     rewriter->builder->span = op->span;
@@ -45,7 +46,7 @@ IrFunction *rerun_quiet_copy(Differentiator *pass, IrFunction *function)
     Survey *survey = survey_of(pass, function);
     if (survey->quiet)
         return survey->quiet;
-    if (!survey_runs_any(pass, function, rerun_leaves_out))
+    if (!survey_runs_any(pass, function, is_left_out))
         return survey->quiet = function;
 
     IrFunction *copy = ir_function_create(pass->module, arena_format(pass->arena, "%s.quiet", function->name),

@@ -3,8 +3,6 @@
 
 #include "passes/differentiate/survey.h"
 
-/* Is `op` a check, or an effect such as printing that gives nothing back? */
-bool rerun_leaves_out(const IrOp *op);
 /* Would a second run, with its mere effects left out, go unnoticed and give the same results? */
 bool rerun_is_safe(Differentiator *pass, const IrFunction *function);
 /* `function` without its mere effects. */

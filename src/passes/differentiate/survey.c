@@ -54,7 +54,9 @@ bool survey_can_carry(const IrType *type)
     return !ir_type_is_numeric(type) || ir_element_is_float(type->element);
 }
 
-IrFunction *survey_entered(Differentiator *pass, IrFunction *function)
+/* What differentiating a call of `function` enters: the function itself; or, under a rule, the body that its
+ * coverage has, or NULL. */
+static IrFunction *entered_by_call(Differentiator *pass, IrFunction *function)
 {
     if (!function || !function->rule)
         return function;
@@ -70,7 +72,7 @@ static Functions callees_of(Differentiator *pass, const IrFunction *function, bo
         for (size_t i = 0; i < ops.count; i++) {
             IrFunction *callee = ops.items[i]->attributes.callee;
             if (!past_rules)
-                callee = survey_entered(pass, callee);
+                callee = entered_by_call(pass, callee);
             if (!callee || map_get_pointer(seen, callee))
                 continue;
             map_put_pointer(pass->arena, seen, callee, callee);
@@ -120,7 +122,7 @@ Functions survey_callees(Differentiator *pass, const IrFunction *function)
     Functions callees = {0};
     Ops ops = ops_of(pass, function);
     for (size_t i = 0; i < ops.count; i++) {
-        IrFunction *callee = survey_entered(pass, ops.items[i]->attributes.callee);
+        IrFunction *callee = entered_by_call(pass, ops.items[i]->attributes.callee);
         if (callee)
             VECTOR_PUSH(pass->arena, &callees, callee);
     }

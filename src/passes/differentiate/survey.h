@@ -62,10 +62,6 @@ void survey_list_ops(Arena *arena, const IrRegion *region, Ops *ops);
 /* Integers and `bool`s have derivative zero. Bytes may spell a number, as text may. */
 bool survey_can_carry(const IrType *type);
 
-/* What differentiating a call of `function` enters: the function itself; or, under a rule, the body that its
- * coverage has, or NULL. */
-IrFunction *survey_entered(Differentiator *pass, IrFunction *function);
-
 /* `function`, which may be NULL, and all that it calls, differentiates or has as a rule, however indirectly.
  */
 Functions survey_all_reached(Arena *arena, IrFunction *function);

@@ -9,6 +9,7 @@
  *
  * Any other tape is a list that grows, and holds a large tensor without copying it. Either way a nested loop
  * has one tape for all its runs, and so has a loop of a recursive function for all the calls. */
+#include "ir/export.h"
 #include "passes/differentiate/sweep.h"
 
 enum {
@@ -300,8 +301,7 @@ static IrValue *save_in_list(Sweep *sweep, Frame *loop, IrValue *value)
  * the ranges of integers that may be sizes, and follows those through lists alone. */
 static bool suits_a_tensor(const IrTarget *target, const IrType *type)
 {
-    bool may_be_size = type->kind == IR_TYPE_SCALAR && (type->element == IR_I64 || type->element == IR_U64);
-    return !ir_type_is_counted(type) && !target->is_device && (target->has_runtime || !may_be_size);
+    return !ir_type_is_counted(type) && !target->is_device && (target->has_runtime || !ir_may_be_size(type));
 }
 
 IrValue *tape_save(Sweep *sweep, Frame *frame, IrValue *value)

@@ -1,6 +1,5 @@
 /* A buffer lies in the caller's output if it may (`outputs.c`), or on the stack if it is small and there is
- * room
- * (`stack.c`). The rest go to the workspace, where those that are never alive together share a slot. No
+ * room (`stack.c`). The rest go to the workspace, where those that are never alive together share a slot. No
  * function is recursive, so each has a fixed part of the workspace, above the parts of its callees. */
 #include "passes/call_graph.h"
 #include "passes/export/export.h"

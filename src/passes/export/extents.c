@@ -33,14 +33,9 @@ typedef struct Solver {
     Map growths;
 } Solver;
 
-static bool is_wide_integer(const IrType *type)
-{
-    return type->kind == IR_TYPE_SCALAR && (type->element == IR_I64 || type->element == IR_U64);
-}
-
 static size_t width_of(const IrType *type)
 {
-    return is_wide_integer(type) ? 2 : (size_t)ir_size_count(type) + (type->item ? width_of(type->item) : 0);
+    return ir_may_be_size(type) ? 2 : (size_t)ir_size_count(type) + (type->item ? width_of(type->item) : 0);
 }
 
 /* That of a value that does not exist, such as an item of an empty list. */
@@ -57,7 +52,7 @@ static Extent extent_of(Finder *finder, const IrValue *value)
     if (finder->extents && ir_type_is_counted(value->type) && finder->extents[value->id])
         return finder->extents[value->id];
     Extent extent = least_extent(finder, value->type);
-    if (is_wide_integer(value->type)) {
+    if (ir_may_be_size(value->type)) {
         Interval interval = ranges_of(&finder->ranges, value);
         extent[0] = interval.up;
         extent[1] = interval.down;
@@ -67,7 +62,7 @@ static Extent extent_of(Finder *finder, const IrValue *value)
 
 static void set_extent(Finder *finder, IrValue *value, Extent extent)
 {
-    if (is_wide_integer(value->type)) {
+    if (ir_may_be_size(value->type)) {
         finder->ranges.given[value->id] = (Interval){extent[0], extent[1]};
     } else if (finder->extents && ir_type_is_counted(value->type)) {
         finder->extents[value->id] = extent;
@@ -220,18 +215,18 @@ static void visit_call(Finder *finder, const IrOp *op)
     const IrFunction *callee = op->attributes.callee;
     bool gives_integer = false;
     for (size_t i = 0; i < op->results.count; i++)
-        gives_integer |= is_wide_integer(op->results.items[i]->type);
+        gives_integer |= ir_may_be_size(op->results.items[i]->type);
     if (!gives_integer || *finder->fuel < callee->value_count)
         return;
     *finder->fuel -= callee->value_count;
     Finder inner = {finder->bounds, ranges_create(finder->bounds, callee), .fuel = finder->fuel,
                     .call = &finder->ranges.span};
     for (size_t i = 0; i < op->operands.count; i++)
-        if (is_wide_integer(op->operands.items[i]->type))
+        if (ir_may_be_size(op->operands.items[i]->type))
             set_extent(&inner, callee->body->parameters.items[i], extent_of(finder, op->operands.items[i]));
     Extent *results = visit_region(&inner, callee->body, NULL, false);
     for (size_t i = 0; i < op->results.count; i++)
-        if (is_wide_integer(op->results.items[i]->type))
+        if (ir_may_be_size(op->results.items[i]->type))
             set_extent(finder, op->results.items[i], results[i]);
 }
 
@@ -247,11 +242,8 @@ static Extent shaped(Finder *finder, const IrType *type, IrValues sizes)
 
 static const IrBound *axis_bound(Finder *finder, const IrValue *tensor, int axis)
 {
-    size_t position = 0;
-    for (int earlier = 0; earlier < axis; earlier++)
-        position += tensor->type->dims[earlier] == IR_DYNAMIC;
     int64_t fixed = tensor->type->dims[axis];
-    return fixed == IR_DYNAMIC ? extent_of(finder, tensor)[position]
+    return fixed == IR_DYNAMIC ? extent_of(finder, tensor)[ir_size_position(tensor->type, axis)]
                                : ir_bound_constant(finder->bounds, fixed);
 }
 

@@ -1,5 +1,8 @@
 /* An error code has no room for the numbers that a check would have shown. Constants are written into its
- * text, and `?` stands for the rest. */
+ * text, and `?` stands for the rest.
+ *
+ *     check %ok "index {0} is not below {1}", %i, 6      →      check %ok "index ? is not below 6"
+ */
 #include "ir/rewrite.h"
 #include "passes/export/export.h"
 

@@ -19,6 +19,8 @@ enum {
     UNTHREADED_WORK = 1 << 15, /* …unless there is too little work to share anyway */
 };
 
+enum { CLOSED = 0 }; /* in place of the number of a block */
+
 /* What a set of members allows. */
 typedef struct Form {
     int products;
@@ -33,7 +35,7 @@ typedef struct Group {
     struct Group *merged_into;
     Form form;
     size_t position; /* of its last member */
-    size_t era;      /* it is closed once the fuser's has moved on */
+    size_t block;    /* in which it may still take members, or CLOSED */
     uint32_t number;
     VECTOR(IrOp *) members;
 } Group;
@@ -49,8 +51,11 @@ typedef struct Fuser {
     Arena *arena;
     bool merge, is_for_device;
     ValueUse *values;
-    size_t position, era, last_product;
-    size_t checking_era; /* the last in which a group took a `require` */
+    size_t position, last_product;
+    /* The number of the present block: a run of ops that a kernel may move across. One ends at the edge of a
+     * region, at a call, at a write in place, and where a waiting `require` must have run. */
+    size_t block;
+    size_t checking_block; /* the last block in which a group took a `require` */
     VECTOR(Group *) groups;
 } Fuser;
 
@@ -198,7 +203,7 @@ static Group *latest_open_producer(const Fuser *fuser, Reads reads, const Group 
     Group *latest = NULL;
     for (size_t i = 0; i < reads.count; i++) {
         Group *group = group_of(fuser, reads.items[i].tensor);
-        if (group && group != reader && group->era == fuser->era &&
+        if (group && group != reader && group->block == fuser->block &&
             (!latest || group->position > latest->position))
             latest = group;
     }
@@ -212,7 +217,7 @@ static void note_outside_read(Fuser *fuser, Read read)
     use->is_taken_whole |= read.is_whole;
     use->last_position = fuser->position;
     if (use->group)
-        group_of(fuser, read.tensor)->era = 0;
+        group_of(fuser, read.tensor)->block = CLOSED;
 }
 
 static void group_op(Fuser *fuser, IrOp *op)
@@ -221,8 +226,9 @@ static void group_op(Fuser *fuser, IrOp *op)
     Group *group = NULL;
     if (op->fusion.stored) {
         group = ARENA_NEW(fuser->arena, Group);
-        *group = (Group){
-            .form = form_of(op), .position = fuser->position, .era = op->fusion.inlined ? 0 : fuser->era};
+        *group = (Group){.form = form_of(op),
+                         .position = fuser->position,
+                         .block = op->fusion.inlined ? CLOSED : fuser->block};
         VECTOR_PUSH(fuser->arena, &group->members, op);
         VECTOR_PUSH(fuser->arena, &fuser->groups, group);
         ValueUse *use = &fuser->values[op->results.items[0]->id];
@@ -232,7 +238,7 @@ static void group_op(Fuser *fuser, IrOp *op)
                           .is_read_outside = !op->results.items[0]->type->rank};
         for (Group *producer; fuser->merge && (producer = latest_open_producer(fuser, reads, group));)
             if (!try_to_merge(fuser, op, producer))
-                producer->era = 0;
+                producer->block = CLOSED;
     }
     for (size_t i = 0; i < reads.count; i++)
         if (!group || group_of(fuser, reads.items[i].tensor) != group)
@@ -241,13 +247,13 @@ static void group_op(Fuser *fuser, IrOp *op)
 
 static void group_region(Fuser *fuser, const IrRegion *region)
 {
-    fuser->era++;
+    fuser->block++;
     IR_EACH_OP (op, region) {
         fuser->position++;
-        if (fuser->checking_era == fuser->era && !requires_may_pass(op))
-            fuser->era++;
+        if (fuser->checking_block == fuser->block && !requires_may_pass(op))
+            fuser->block++;
         if (op->code == IR_REQUIRE)
-            fuser->checking_era = fuser->era;
+            fuser->checking_block = fuser->block;
         if (op->fusion.stored || !op->fusion.inlined)
             group_op(fuser, op);
         if (ir_is_product(op->code))
@@ -256,13 +262,13 @@ static void group_region(Fuser *fuser, const IrRegion *region)
             group_region(fuser, op->regions[i]);
         /* A kernel that moved past a write in place would keep the old tensor, and force a copy. */
         if (op->code == IR_CALL || ir_op_has(op, IR_TRAIT_WRITES))
-            fuser->era++;
+            fuser->block++;
     }
     fuser->position++;
     for (size_t i = 0; i < region->yields.count; i++)
         if (region->yields.items[i]->type->rank)
             note_outside_read(fuser, (Read){.tensor = region->yields.items[i], .is_whole = true});
-    fuser->era++;
+    fuser->block++;
 }
 
 /* Reads happen where the group runs, which may be later than where the member stood. */
@@ -324,7 +330,7 @@ static IrValue *find_reusable(const Fuser *fuser, const Group *group, const IrOp
             member == writer || takes_any ? fuser->values[member->results.items[0]->id].reads : (Reads){0};
         for (size_t j = 0; j < reads.count; j++) {
             IrValue *tensor = reads.items[j].tensor;
-            /* A carried tensor is the better choice: it then stays in the same memory, turn after turn. */
+            /* A carried tensor is the better choice: it then stays in the same memory in every iteration. */
             if (tensor->type == result->type && tensor->region == result->region && (!found || !tensor->op) &&
                 is_spare(fuser, group, tensor) && can_overwrite(fuser, group, writer, tensor))
                 found = tensor;

@@ -63,15 +63,6 @@ static double elements_of(const IrValue *value)
     return elements;
 }
 
-static IrValues reads_of_op(Arena *arena, const IrOp *op)
-{
-    if (!op->regions[0])
-        return op->operands;
-    IrValues reads = ir_captures(arena, op);
-    ir_values_extend(arena, &reads, op->operands);
-    return reads;
-}
-
 static double work_of(const IrOp *op, IrValues reads)
 {
     if (op->code == IR_MATMUL) {
@@ -177,7 +168,7 @@ static void survey_region(Rematerializer *state, const IrRegion *region)
     Place place = {.region = region};
     IR_EACH_OP (op, region) {
         place.position++;
-        place.reads = reads_of_op(state->arena, op);
+        place.reads = ir_uses(state->arena, op);
         note_reader(state, region, place.reads, place.position);
         bool reads_large = false;
         for (size_t i = 0; i < place.reads.count; i++)

@@ -25,10 +25,6 @@ bool unswitch_loop(IrRewriter *rewriter, const IrOp *op);
 bool loops_is_counted(const IrOp *op, size_t most_ops);
 /* The same, for one that is independent and long, and writes no rows. */
 bool loops_is_for_vectors(const IrOp *op, size_t most_ops);
-/* Is it the same in every iteration, and harmless to compute before the loop? */
-bool loops_is_invariant(const IrOp *loop, const IrValue *value);
-/* Builds such a value before the loop. */
-IrValue *loops_hoist(IrRewriter *rewriter, const IrOp *loop, IrValue *value);
 /* What the loop carries at first, in the new function. */
 IrValues loops_initial(IrRewriter *rewriter, const IrOp *loop);
 /* One iteration of `loop`. Gives what it carries to the next. */
@@ -36,5 +32,11 @@ IrValues loops_run_once(IrRewriter *rewriter, const IrOp *loop, IrValue *index, 
 /* Ends the body that `ir_loop_begin` began, which yields `carried`, and appends a part of `loop`. */
 IrValues loops_end(IrBuilder *builder, const IrOp *loop, IrValue *count, IrValues initial, IrValues carried,
                    IrLoopFlags flags);
+
+/* invariants.c */
+/* Is it the same in every iteration, and harmless to compute before the loop? */
+bool loops_is_invariant(const IrOp *loop, const IrValue *value);
+/* Builds such a value before the loop. */
+IrValue *loops_hoist(IrRewriter *rewriter, const IrOp *loop, IrValue *value);
 
 #endif

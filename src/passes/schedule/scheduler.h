@@ -96,8 +96,8 @@ IrElement schedule_total_element(const IrBuilder *builder, IrElement element);
 void schedule_move_to_total(IrBuilder *builder, IrValue *partials, IrValue *totals, IrValue *lane);
 /* What else the pass that reduces a row does. */
 typedef struct Feeding {
-    const IrOp
-        *feeder; /* a pointwise op that it reads in place, and whose row it computes and stores; or NULL */
+    /* A pointwise op that it reads in place, and whose row it computes and stores; or NULL. */
+    const IrOp *feeder;
     IrValue *streamed; /* with a feeder: a tensor whose next row it prefetches; or NULL */
 } Feeding;
 

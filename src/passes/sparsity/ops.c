@@ -333,8 +333,7 @@ IrValues pattern_of_op(Patterner *patterner, const IrOp *op)
 static IrValue *all_read_by(Patterner *patterner, const IrOp *op)
 {
     IrBuilder *builder = patterner->builder;
-    IrValues read = ir_captures(builder->arena, op);
-    ir_values_extend(builder->arena, &read, op->operands);
+    IrValues read = ir_uses(builder->arena, op);
     IrValue *all = ir_index(builder, 0);
     for (size_t i = 0; i < read.count; i++)
         if (ir_type_is_differentiable(read.items[i]->type))

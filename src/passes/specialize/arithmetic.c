@@ -198,9 +198,9 @@ static IrValue *unguarded(IrValue *factor)
 
 static IrValue *apply_in_doubt(Tracer *tracer, IrOpcode code, IrValues operands, const IrType *type)
 {
-    bool is_hoped = code == IR_SCALE && tracer->is_hopeful;
-    IrValue *result = apply(tracer, is_hoped ? IR_MULTIPLY : code, operands, type);
-    Doubt doubt = is_hoped && !ir_is_constant(operands.items[0]) ? DOUBT_SHOWN : DOUBT_NONE;
+    bool is_replaced = code == IR_SCALE && tracer->takes_products;
+    IrValue *result = apply(tracer, is_replaced ? IR_MULTIPLY : code, operands, type);
+    Doubt doubt = is_replaced && !ir_is_constant(operands.items[0]) ? DOUBT_SHOWN : DOUBT_NONE;
     for (size_t i = 0; i < operands.count; i++) {
         if (result == operands.items[i])
             return result;
@@ -230,7 +230,8 @@ static bool strip_sign(Tracer *tracer, IrValue **value)
 IrValue *traced_apply(Tracer *tracer, IrOpcode code, IrValues operands, const IrType *type)
 {
     bool is_sum = code == IR_ADD || code == IR_SUBTRACT;
-    bool is_product = code == IR_MULTIPLY || code == IR_DIVIDE || (code == IR_SCALE && tracer->is_hopeful);
+    bool is_product =
+        code == IR_MULTIPLY || code == IR_DIVIDE || (code == IR_SCALE && tracer->takes_products);
     if (!ir_element_is_float(type->element) || (!is_sum && !is_product && code != IR_NEGATE))
         return apply_in_doubt(tracer, code, operands, type);
     IrValue *first = operands.items[0], *second = VECTOR_LAST(&operands), *result = NULL;

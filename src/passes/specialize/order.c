@@ -52,15 +52,6 @@ void order_pieces(const IrBuilder *builder, Piece *pieces, size_t count)
     qsort(pieces, count, sizeof *pieces, compare_pieces);
 }
 
-static IrValues read_by(Arena *arena, const IrOp *op)
-{
-    if (!op->regions[0])
-        return op->operands;
-    IrValues read = ir_captures(arena, op);
-    ir_values_extend(arena, &read, op->operands);
-    return read;
-}
-
 static void place(Orderer *orderer, IrOp *op);
 
 static void place_all(Orderer *orderer, IrValues values)
@@ -74,7 +65,7 @@ static void place(Orderer *orderer, IrOp *op)
 {
     if (op->results.count && orderer->is_placed[op->results.items[0]->id])
         return;
-    place_all(orderer, read_by(orderer->arena, op));
+    place_all(orderer, ir_uses(orderer->arena, op));
     if (op->results.count)
         orderer->is_placed[op->results.items[0]->id] = true;
     VECTOR_PUSH(orderer->arena, &orderer->placed, op);

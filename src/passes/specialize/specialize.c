@@ -87,11 +87,32 @@ static IrValues finish_trace(Tracer *tracer, const Traced *yields, IrValues resu
     return scalars;
 }
 
-/* Gives the results of the `if`, and then the flag of `finish_trace`; or nothing, and leaves nothing behind.
- */
-static IrValues build_kernel(Tracer *tracer, const IrOp *op, uint32_t value_count)
+/* The ways to trace, in the order in which they are tried. */
+typedef enum Method {
+    METHOD_SCALAR,   /* with no vectors, so that `lanes` can run a batch of them side by side */
+    METHOD_PRODUCTS, /* with a product for each `scale` */
+    METHOD_EXACT,
+} Method;
+
+typedef enum Outcome {
+    OUTCOME_KEPT,
+    OUTCOME_FAILED,
+    OUTCOME_HIDES_NAN, /* a product's NaN could change a result without showing in it */
+} Outcome;
+
+/* One that is not kept leaves no op behind. */
+typedef struct Trial {
+    Outcome outcome;
+    IrValues results;      /* of the `if` */
+    IrValue *may_be_wrong; /* a `bool` of the kernel, or NULL if the results are always right */
+} Trial;
+
+static Trial try_kernel(IrRewriter *rewriter, const IrOp *op, Method method)
 {
-    IrBuilder *builder = tracer->builder;
+    const Specializer *specializer = rewriter->context;
+    IrBuilder *builder = rewriter->builder;
+    Tracer *tracer = &(Tracer){rewriter, builder, .is_scalar = method == METHOD_SCALAR,
+                               .takes_products = method == METHOD_PRODUCTS};
     const IrTarget *target = &builder->module->target;
     uint32_t longest = tracer->is_scalar       ? LONGEST_IN_LANES
                        : !target->vector_bytes ? LONGEST_WITHOUT_VECTORS
@@ -110,7 +131,7 @@ static IrValues build_kernel(Tracer *tracer, const IrOp *op, uint32_t value_coun
     IrRegion *body = tracer->body = ir_kernel_begin(builder, tensors);
     tracer->varying = ir_region_begin(builder);
     ir_region_end(builder, IR_NO_VALUES);
-    const Traced *yields = trace_region(tracer, op->regions[0], value_count);
+    const Traced *yields = trace_region(tracer, op->regions[0], specializer->value_count);
     IrValues buffers = ir_values_part(body->parameters, 0, tensors.count);
     IrValues scalars = yields ? finish_trace(tracer, yields, op->results, buffers) : IR_NO_VALUES;
     builder->span = op->span;
@@ -122,7 +143,8 @@ static IrValues build_kernel(Tracer *tracer, const IrOp *op, uint32_t value_coun
                                   tracer->is_scalar ? IR_KERNEL_TINY : IR_KERNEL_FROM_LOOP);
     if (tracer->has_failed || tracer->doubt == DOUBT_HIDDEN || order_kernel(tracer, body) > longest) {
         ir_region_end(builder, IR_NO_VALUES);
-        return IR_NO_VALUES;
+        bool hides_nan = !tracer->has_failed && tracer->doubt == DOUBT_HIDDEN;
+        return (Trial){.outcome = hides_nan ? OUTCOME_HIDES_NAN : OUTCOME_FAILED};
     }
     ir_region_dissolve(builder);
     builder->module->is_specialized = true;
@@ -130,8 +152,7 @@ static IrValues build_kernel(Tracer *tracer, const IrOp *op, uint32_t value_coun
     for (size_t i = 0, tensor = 0, scalar = tensors.count; i < op->results.count; i++)
         VECTOR_PUSH(builder->arena, &results,
                     made.items[op->results.items[i]->type->rank ? tensor++ : scalar++]);
-    VECTOR_PUSH(builder->arena, &results, scalars.count ? VECTOR_LAST(&made) : ir_bool(builder, false));
-    return results;
+    return (Trial){OUTCOME_KEPT, results, tracer->doubt || tracer->reads_zero ? VECTOR_LAST(&made) : NULL};
 }
 
 /* So that both arms of the `if` yield one buffer, and the usual one copies nothing. */
@@ -166,31 +187,22 @@ static IrValues with_fallback(IrRewriter *rewriter, const IrOp *op, IrValues res
 static bool specialize_branch(IrRewriter *rewriter, const IrOp *op)
 {
     const Specializer *specializer = rewriter->context;
-    uint32_t value_count = specializer->value_count;
     for (size_t i = 0; i < op->results.count; i++)
         if (!ir_type_is_numeric(op->results.items[i]->type) ||
             ir_type_count(op->results.items[i]->type) == IR_DYNAMIC)
             return false;
-    /* A batch does better with one Jacobian in each lane, which the `lanes` stage makes of plain scalar code.
-     */
-    Tracer tracer = {rewriter, rewriter->builder, .is_scalar = true};
-    IrValues made = map_get_pointer(&specializer->batches, op->regions[0]->parent)
-                        ? build_kernel(&tracer, op, value_count)
-                        : IR_NO_VALUES;
-    if (!made.count) {
-        tracer = (Tracer){rewriter, rewriter->builder, .is_hopeful = true};
-        made = build_kernel(&tracer, op, value_count);
-    }
-    if (tracer.doubt == DOUBT_HIDDEN && !tracer.has_failed) {
-        tracer = (Tracer){rewriter, rewriter->builder, .is_hopeful = false};
-        made = build_kernel(&tracer, op, value_count);
-    }
-    if (!made.count)
+    Trial trial = {.outcome = OUTCOME_FAILED};
+    if (map_get_pointer(&specializer->batches, op->regions[0]->parent))
+        trial = try_kernel(rewriter, op, METHOD_SCALAR);
+    if (trial.outcome != OUTCOME_KEPT)
+        trial = try_kernel(rewriter, op, METHOD_PRODUCTS);
+    if (trial.outcome == OUTCOME_HIDES_NAN)
+        trial = try_kernel(rewriter, op, METHOD_EXACT);
+    if (trial.outcome != OUTCOME_KEPT)
         return false;
-    IrValues results = ir_values_part(made, 0, op->results.count);
     ir_bind(rewriter, op->results,
-            tracer.doubt || tracer.reads_zero ? with_fallback(rewriter, op, results, VECTOR_LAST(&made))
-                                              : results);
+            trial.may_be_wrong ? with_fallback(rewriter, op, trial.results, trial.may_be_wrong)
+                               : trial.results);
     return true;
 }
 

@@ -34,7 +34,7 @@ typedef struct Tracer {
     int depth;            /* of regions and calls */
     int64_t fuel;         /* steps that the trace may still take */
     uint32_t most_values; /* that the function may then have */
-    bool is_hopeful;      /* a `scale` is taken for a product */
+    bool takes_products;  /* a `scale` is taken for a product */
     bool is_scalar;       /* it is to hold no vectors */
     Map doubts;           /* by value */
     Doubt doubt;          /* the worst among the results and what is checked */

@@ -11,6 +11,7 @@
  * touch an element that one of them writes becomes a vector loop. */
 #include <stdlib.h>
 
+#include "ir/export.h"
 #include "ir/rewrite.h"
 #include "passes/cleanup.h"
 #include "passes/vectorize/registers.h"
@@ -24,9 +25,12 @@ typedef struct Chain {
     int depth; /* of the innermost loop that carries it; deeper ones must not write it */
 } Chain;
 
+/* The three callers: see `registers.h`. */
+typedef enum Purpose { FOR_VECTORS, FOR_REMAINING, FOR_MAP } Purpose;
+
 typedef struct Encloser {
     Arena *arena;
-    bool marks_vectors, takes_maps;
+    Purpose purpose;
     const IrOp *made; /* the last kernel */
 
     /* Of the loop at hand. */
@@ -153,7 +157,7 @@ static bool admits(Encloser *encloser, const IrOp *op)
     switch (op->code) {
     case IR_IF: return admits_if(encloser, op);
     case IR_LOOP:
-        return (!(op->attributes.integer & IR_LOOP_INDEPENDENT) || encloser->takes_maps) &&
+        return (!(op->attributes.integer & IR_LOOP_INDEPENDENT) || encloser->purpose == FOR_MAP) &&
                admits_loop(encloser, op);
     case IR_KERNEL: return admits_kernel(encloser, op);
     case IR_FOR: return admits_region(encloser, op->regions[0]);
@@ -185,23 +189,20 @@ static bool is_worth_a_kernel(const Encloser *encloser, const IrModule *module, 
         const IrType *type = loop->results.items[i]->type;
         /* The workspace of an export is bounded by what is known of its integers, which a kernel would hide.
          */
-        bool may_be_size =
-            type->kind == IR_TYPE_SCALAR && (type->element == IR_I64 || type->element == IR_U64);
-        if ((may_be_size && !module->target.has_runtime) ||
+        if ((ir_may_be_size(type) && !module->target.has_runtime) ||
             (type->kind != IR_TYPE_SCALAR && type->kind != IR_TYPE_TENSOR))
             return false;
-        if (encloser->marks_vectors && !encloser->takes_maps && is_promotable(type))
+        if (encloser->purpose == FOR_VECTORS && is_promotable(type))
             return false;
         writes_heap |= ir_type_is_counted(type);
     }
     bool is_for_threads = (loop->attributes.integer & IR_LOOP_INDEPENDENT) && module->target.has_threads;
-    return encloser->takes_maps || (writes_heap && loop->regions[0]->runs_often && !is_for_threads);
+    return encloser->purpose == FOR_MAP || (writes_heap && loop->regions[0]->runs_often && !is_for_threads);
 }
 
 static bool admits_whole(Encloser *encloser, const IrOp *loop)
 {
-    *encloser = (Encloser){encloser->arena, encloser->marks_vectors, encloser->takes_maps, encloser->made,
-                           .loop = loop};
+    *encloser = (Encloser){encloser->arena, encloser->purpose, encloser->made, .loop = loop};
     for (size_t i = 1; i < loop->operands.count; i++) {
         IrValue *initial = loop->operands.items[i];
         if (is_scalar(initial))
@@ -313,9 +314,9 @@ static IrValues build_loop(IrRewriter *rewriter, const IrOp *op)
     IrValues results =
         ir_for_end(builder, ir_index(builder, 0), count, initial, ir_values_from(yields, 1), NULL);
     IrOp *loop = VECTOR_LAST(&builder->region->ops);
-    bool is_map =
-        op == encloser->loop && (op->attributes.integer & IR_LOOP_INDEPENDENT) && encloser->takes_maps;
-    if (is_map || (encloser->marks_vectors && !encloser->takes_maps && is_independent(builder->arena, loop)))
+    bool is_map = op == encloser->loop && (op->attributes.integer & IR_LOOP_INDEPENDENT) &&
+                  encloser->purpose == FOR_MAP;
+    if (is_map || (encloser->purpose == FOR_VECTORS && is_independent(builder->arena, loop)))
         loop->attributes.integer = IR_LOOP_VECTOR;
     return results;
 }
@@ -347,7 +348,7 @@ static bool build_op(IrRewriter *rewriter, const IrOp *op)
     } else if (op->code == IR_PUT) {
         IrValue **operands = ir_mapped_all(rewriter, op->operands).items;
         ir_store(builder, operands[0], operands[1], operands[2]);
-    } else if (op->code == IR_CALL && encloser->marks_vectors) {
+    } else if (op->code == IR_CALL && encloser->purpose != FOR_REMAINING) {
         scalars = ir_inline_call(&(IrRewriter){.builder = builder}, op->attributes.callee,
                                  ir_mapped_all(rewriter, op->operands));
     } else {
@@ -387,9 +388,9 @@ static bool enclose_op(IrRewriter *rewriter, const IrOp *op)
     return true;
 }
 
-static const IrOp *enclose(IrModule *module, IrFunction *function, bool marks_vectors, bool takes_maps)
+static const IrOp *enclose(IrModule *module, IrFunction *function, Purpose purpose)
 {
-    Encloser encloser = {module->arena, marks_vectors, .takes_maps = takes_maps};
+    Encloser encloser = {module->arena, .purpose = purpose};
     ir_rewrite_function(module, function, enclose_op, &encloser);
     prune_function(module, function);
     return encloser.made;
@@ -397,16 +398,16 @@ static const IrOp *enclose(IrModule *module, IrFunction *function, bool marks_ve
 
 void enclose_for_vectors(IrModule *module, IrFunction *function)
 {
-    enclose(module, function, true, false);
+    enclose(module, function, FOR_VECTORS);
 }
 
 void enclose_remaining(IrModule *module, IrFunction *function)
 {
-    enclose(module, function, false, false);
+    enclose(module, function, FOR_REMAINING);
 }
 
 const IrOp *enclose_map(IrModule *module, IrFunction *function)
 {
-    const IrOp *kernel = enclose(module, function, true, true);
+    const IrOp *kernel = enclose(module, function, FOR_MAP);
     return kernel && kernel->regions[0]->parent == function->body ? kernel : NULL;
 }
