@@ -19,7 +19,17 @@
 #define OUTPUT(type, name, slot) __global type *name
 #define WORDS(type, slot) const type words
 #define SHARED(type, name, count) __local type name[count]
+#ifdef POCL_DEVICE_ADDRESS_BITS
+/* PoCL 3.1 aborts on some kernels once LLVM has merged tests of the lane across barriers. */
+FUNCTION int opaque_lane(void)
+{
+    volatile int lane = (int)get_local_id(0);
+    return lane;
+}
+#define LANE opaque_lane()
+#else
 #define LANE ((int)get_local_id(0))
+#endif
 #define LANES ((int)get_local_size(0))
 #define GROUP ((int64_t)get_group_id(0))
 #define GROUPS ((int64_t)get_num_groups(0))
