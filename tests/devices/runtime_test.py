@@ -100,7 +100,7 @@ class ChoiceTest(DeviceTest):
 
     def test_the_training_example_needs_no_f64(self) -> None:
         source = self.succeeds(self.faber("emit", "--target", "metal", ROOT / "examples/fashion_mnist.fab"))
-        self.assertIn("a_slab", source)
+        self.assertIn("TILE_SUMS(v", source)
 
     def test_metal_refuses_f64(self) -> None:
         self.write("a.fab", DOUBLING.replace("tf32", "tf64"))

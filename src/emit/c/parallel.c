@@ -37,7 +37,7 @@ static void note_version(Arena *arena, Map *versions, const IrValue *next, const
 
 static bool yields_same_tensors(const Map *versions, const IrRegion *region, IrValues results)
 {
-    IrValue **yields = region->yields.items + region->yields.count - results.count;
+    IrValue **yields = ir_values_from(region->yields, region->yields.count - results.count).items;
     for (size_t i = 0; i < results.count; i++)
         if (map_get_pointer(versions, yields[i]) != map_get_pointer(versions, results.items[i]))
             return false;
