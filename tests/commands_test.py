@@ -241,7 +241,9 @@ class TestCommandTest(FaberTest):
             io.write_text("count", io.read_text("count") + "x")
         }
         test "endless" timeout 1 tag "slow" {
-            while not io.exists("never") { pass }
+            var f64 x ← 1.0
+            while x ≠ 0.5 { x ← x.sin() + 3.0 }
+            assert x ≡ 0.5
         }
     """
 

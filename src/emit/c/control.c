@@ -140,16 +140,17 @@ static void emit_iterations(Emitter *emitter, const IrOp *op, const char *bound)
 {
     const IrRegion *body = op->regions[0];
     const char *index = emit_name(emitter, body->parameters.items[0]);
-    /* With any bound at all, the C compiler would skip to the end of a loop that should never end. */
-    bool is_unbounded = ir_is_number(op->operands.items[0], IR_UNBOUNDED);
-    emit_line(emitter, "for (%s %s = 0;%s; %s++) {",
-              emitter->dialect->type(emitter, body->parameters.items[0]), index,
-              is_unbounded ? "" : arena_format(emitter->arena, " %s < %s", index, bound), index);
+    const char *type = emitter->dialect->type(emitter, body->parameters.items[0]);
+    /* Given any bound, even that of a signed counter's overflow, the C compiler would skip to the end of a
+     * loop that should never end. */
+    if (ir_is_number(op->operands.items[0], IR_UNBOUNDED))
+        emit_line(emitter, "for (%s %s = 0;; %s = (%s)((uint64_t)%s + 1U)) {", type, index, index, type,
+                  index);
+    else
+        emit_line(emitter, "for (%s %s = 0; %s < %s; %s++) {", type, index, index, bound, index);
     int runs = emitter->runs;
     emitter->runs = ir_runs_inside(op, runs);
     emitter->depth++;
-    if (is_unbounded)
-        emit_line(emitter, "(void)%s;", index);
     if (emitter->dialect->start_iteration)
         emitter->dialect->start_iteration(emitter, op);
     emit_ops(emitter, body);
