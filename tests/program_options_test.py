@@ -7,6 +7,7 @@ PROGRAM = """
 @ version "1.2"
 @ description "Does things"
 @ option verbose short "v" long "verbose" type bool global description "Say more"
+@ option level long "level" type int global coalesce 1
 @ option count short "n" long "count" type int coalesce 3
 @ operand rest string files
 main args given {
@@ -18,6 +19,13 @@ main args given {
 @ operand string person
 fn greet() args given {
     print "hello", given.person, given.verbose
+}
+
+@ command "count"
+@ option level long "level" type int coalesce 2
+@ option value short "v" long "value" type int coalesce 0
+fn count() args given {
+    print given.level, given.value, given.verbose
 }
 """
 
@@ -36,6 +44,9 @@ class ProgramOptionsTest(FaberTest):
         self.assertEqual(self.succeeds(self.tool("greet Ann")), "hello Ann false\n")
         self.assertEqual(self.succeeds(self.tool("-v g Ann")), "hello Ann true\n")
         self.assertEqual(self.succeeds(self.tool("g Ann --verbose")), "hello Ann true\n")
+        self.assertEqual(self.succeeds(self.tool("count")), "2 0 false\n")
+        self.assertEqual(self.succeeds(self.tool("count --level 7 -v 5")), "7 5 false\n")
+        self.assertEqual(self.succeeds(self.tool("--level 7 -v count")), "7 0 true\n")
 
     def test_help_and_version(self) -> None:
         self.assertEqual(self.succeeds(self.tool("--version")), "tool 1.2\n")

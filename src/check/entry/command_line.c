@@ -12,6 +12,8 @@
 #include "check/values/coerce.h"
 #include "check/values/expression.h"
 
+#include <string.h>
+
 typedef struct CommandLine {
     Module *library;
     Expression *line;
@@ -103,6 +105,17 @@ static Expression *read_input(Checker *checker, const CommandLine *reader, const
                              build_zero(checker, type, span));
 }
 
+static bool declares_input(const TreeStatement *statement, const char *name)
+{
+    for (size_t i = 0; i < statement->annotations.count; i++) {
+        const TreeAnnotation *annotation = &statement->annotations.items[i];
+        if (is_input(annotation) && strcmp(annotation_text(annotation, "nomen"), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The inputs of `main` or a command, as a record. A command also gets those global ones that it lacks. */
 static Expression *read_arguments(Checker *checker, const CommandLine *reader, const TreeStatement *statement)
 {
     VECTOR(Member) fields = {0};
@@ -112,6 +125,8 @@ static Expression *read_arguments(Checker *checker, const CommandLine *reader, c
         for (size_t i = 0; i < sources[source]->annotations.count; i++) {
             const TreeAnnotation *annotation = &sources[source]->annotations.items[i];
             if (!is_input(annotation) || (source && !annotation_flag(annotation, "ubique")))
+                continue;
+            if (source && declares_input(statement, annotation_text(annotation, "nomen")))
                 continue;
             VECTOR_PUSH(checker->arena, &values, read_input(checker, reader, annotation));
             VECTOR_PUSH(checker->arena, &fields,
