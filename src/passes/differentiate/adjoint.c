@@ -135,27 +135,27 @@ IrValue *adjoint_or_zero(Sweep *sweep, IrValue *value)
     return adjoint ? adjoint : adjoint_zero(sweep, value);
 }
 
-struct Loan {
-    const Loan *earlier;
+struct AdjointMove {
+    const AdjointMove *earlier;
     const IrOp *view;
     IrShape shape; /* of what a reshape views */
 };
 
-/* The op through which `value` could borrow an adjoint. One in an outer region cannot lend: what it
- * views is not threaded through this one. */
-static const IrOp *lender(Sweep *sweep, const IrValue *value)
+/* The op that makes `value` a view, if an adjoint can move through it. None can through one in an outer
+ * region: what it views is not threaded through this one. */
+static const IrOp *view_of(Sweep *sweep, const IrValue *value)
 {
     const IrOp *op = value->op;
     if (!op || (op->code != IR_RESHAPE && op->code != IR_LIST_GET) || is_cheap_to_copy(value->type))
         return NULL;
-    bool can_lend = value->region == sweep->frame->source && is_active(sweep, op->operands.items[0]) &&
+    bool can_move = value->region == sweep->frame->source && is_active(sweep, op->operands.items[0]) &&
                     op->operands.items[0]->type->kind != IR_TYPE_SCALAR;
-    return can_lend ? op : NULL;
+    return can_move ? op : NULL;
 }
 
 static const IrValue *ultimate_owner(Sweep *sweep, const IrValue *value)
 {
-    while (lender(sweep, value))
+    while (view_of(sweep, value))
         value = value->op->operands.items[0];
     return value;
 }
@@ -165,21 +165,21 @@ IrValues adjoints_within_reach(Sweep *sweep, IrValues values)
     IrValues adjoints = {0};
     for (size_t i = 0; i < values.count; i++)
         for (const IrValue *value = values.items[i]; value;
-             value = lender(sweep, value) ? value->op->operands.items[0] : NULL)
+             value = view_of(sweep, value) ? value->op->operands.items[0] : NULL)
             if (adjoint_of(sweep, value))
                 VECTOR_PUSH(sweep->arena, &adjoints, adjoint_of(sweep, value));
     return adjoints;
 }
 
-static Loan *borrow(Sweep *sweep, IrValue *value, Loan *loans)
+static AdjointMove *move_to_view(Sweep *sweep, IrValue *value, AdjointMove *moves)
 {
     IrBuilder *builder = &sweep->builder;
-    const IrOp *view = lender(sweep, value);
+    const IrOp *view = view_of(sweep, value);
     if (!view || adjoint_of(sweep, value))
-        return loans;
+        return moves;
     IrValue *owner = view->operands.items[0];
-    loans = borrow(sweep, owner, loans);
-    Loan loan = {.earlier = loans, .view = view};
+    moves = move_to_view(sweep, owner, moves);
+    AdjointMove move = {.earlier = moves, .view = view};
     if (view->code == IR_LIST_GET) {
         IrValue *list = adjoint_or_zero(sweep, owner);
         adjoint_set(sweep, value, ir_list_take(builder, &list, primal(sweep, view->operands.items[1])));
@@ -187,15 +187,15 @@ static Loan *borrow(Sweep *sweep, IrValue *value, Loan *loans)
     } else {
         IrValue *whole = adjoint_of(sweep, owner);
         if (!whole)
-            return loans;
-        loan.shape = ir_shape(builder, whole);
+            return moves;
+        move.shape = ir_shape(builder, whole);
         adjoint_add(sweep, value, ir_reshape(builder, whole, primal_shape(sweep, value)));
         adjoint_set(sweep, owner, NULL);
     }
-    return arena_copy(sweep->arena, &loan, sizeof loan);
+    return arena_copy(sweep->arena, &move, sizeof move);
 }
 
-Loan *adjoint_borrow(Sweep *sweep, IrValues values)
+AdjointMove *adjoint_move_to_views(Sweep *sweep, IrValues values)
 {
     /* Two views of one value may overlap, so neither may take its adjoint away. */
     Map seen = {0}, contested = {0};
@@ -203,18 +203,18 @@ Loan *adjoint_borrow(Sweep *sweep, IrValues values)
         const IrValue *owner = ultimate_owner(sweep, values.items[i]);
         map_put_pointer(sweep->arena, map_get_pointer(&seen, owner) ? &contested : &seen, owner, owner);
     }
-    Loan *loans = NULL;
+    AdjointMove *moves = NULL;
     for (size_t i = 0; i < values.count; i++)
         if (!map_get_pointer(&contested, ultimate_owner(sweep, values.items[i])))
-            loans = borrow(sweep, values.items[i], loans);
-    return loans;
+            moves = move_to_view(sweep, values.items[i], moves);
+    return moves;
 }
 
-void adjoint_repay(Sweep *sweep, const Loan *loan)
+void adjoint_move_back(Sweep *sweep, const AdjointMove *move)
 {
     IrBuilder *builder = &sweep->builder;
-    for (; loan; loan = loan->earlier) {
-        const IrOp *view = loan->view;
+    for (; move; move = move->earlier) {
+        const IrOp *view = move->view;
         IrValue *value = view->results.items[0], *owner = view->operands.items[0];
         IrValue *adjoint = adjoint_of(sweep, value);
         adjoint_set(sweep, value, NULL);
@@ -222,7 +222,7 @@ void adjoint_repay(Sweep *sweep, const Loan *loan)
             IrValue *index = primal(sweep, view->operands.items[1]);
             adjoint_set(sweep, owner, ir_list_set(builder, adjoint_of(sweep, owner), index, adjoint));
         } else {
-            adjoint_add(sweep, owner, ir_reshape(builder, adjoint, loan->shape));
+            adjoint_add(sweep, owner, ir_reshape(builder, adjoint, move->shape));
         }
     }
 }

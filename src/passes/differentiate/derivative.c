@@ -98,7 +98,7 @@ static Sweep *begin_sweep(Differentiator *pass, Derivative *derivative, const bo
     while (sweep->facts.count < sweep->source->value_count)
         VECTOR_PUSH(pass->arena, &sweep->facts, NULL);
     Frame *root = sweep->root = sweep->frame = ARENA_NEW(pass->arena, Frame);
-    *root = (Frame){.turn = root, .source = sweep->source->body, .backward = derivative->backward->body};
+    *root = (Frame){.iteration = root, .source = sweep->source->body, .backward = derivative->backward->body};
     map_put_pointer(pass->arena, &sweep->frames, root->source, root);
 
     Group *group = derivative->group;
@@ -217,10 +217,10 @@ Derivative *derivative_of(Differentiator *pass, Request request)
 }
 
 IrValues derivative_run(Differentiator *pass, IrBuilder *builder, Derivative *derivative, IrValues arguments,
-                        IrValues incoming, bool quiet)
+                        IrValues incoming, bool omits_effects)
 {
     size_t outputs = derivative->request.function->result_types.count;
-    IrValues forward = forward_call(pass, builder, derivative, arguments, quiet);
+    IrValues forward = forward_call(pass, builder, derivative, arguments, omits_effects);
     for (size_t i = 0; i < derivative->residuals.count; i++) {
         Residual residual = derivative->residuals.items[i];
         IrValues from = residual.kind == RESIDUAL_PARAMETER ? arguments : forward;

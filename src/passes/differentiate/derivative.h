@@ -27,7 +27,7 @@ typedef struct Request {
     const bool *seeded;      /* by result */
     const bool *varied;      /* by parameter, as are the next two */
     const bool *accumulated; /* the caller hands in an adjoint to add to, in place */
-    const bool *stable;      /* nothing writes it in a loop, so keeping it costs no copy a turn */
+    const bool *stable;      /* nothing writes it in a loop, so keeping it costs no copy an iteration */
     bool once;               /* no loop or recursion lies between the gradient and this call */
     bool rerun;              /* keep only the arguments, and run the function again */
     Group *group;            /* of the caller, if the callee belongs to it too */
@@ -62,9 +62,9 @@ void derivative_finish_reruns(Differentiator *pass);
 /* Calls forward, then backward on `incoming` (upstreams and accumulators). Gives the function's
  * results, then the adjoints. */
 IrValues derivative_run(Differentiator *pass, IrBuilder *builder, Derivative *derivative, IrValues arguments,
-                        IrValues incoming, bool quiet);
+                        IrValues incoming, bool omits_effects);
 
-/* Calls the forward version from outside its group. */
+/* Calls the forward version from outside its group. `omits_effects` is for a second run: see rerun.h. */
 IrValues forward_call(Differentiator *pass, IrBuilder *builder, Derivative *derivative, IrValues arguments,
-                      bool quiet);
-IrFunction *forward_function(Differentiator *pass, Derivative *derivative, bool quiet);
+                      bool omits_effects);
+IrFunction *forward_function(Differentiator *pass, Derivative *derivative, bool omits_effects);

@@ -67,7 +67,7 @@ static bool expand_callees(Differentiator *pass, IrFunction *entry, Span span, b
 typedef struct Plan {
     IrFunction *function;
     Span span;
-    bool is_quiet;
+    bool omits_effects;
     Derivative *derivative; /* of a gradient */
 } Plan;
 
@@ -83,13 +83,14 @@ static Plan *derive(Differentiator *pass, const IrFunction *caller, const IrOp *
     activity_find_leaks(pass, plan.function, varied, seeded);
     if (pass->failed)
         return NULL;
-    plan.is_quiet = (op->attributes.integer & IR_DERIVATIVE_REPEATS) && rerun_is_safe(pass, plan.function);
+    plan.omits_effects =
+        (op->attributes.integer & IR_DERIVATIVE_REPEATS) && rerun_is_safe(pass, plan.function);
     if (op->code == IR_GRADIENT) {
         plan.derivative = derivative_of(pass, derivative_request(pass, plan.function, varied, seeded));
-        forward_function(pass, plan.derivative, plan.is_quiet);
+        forward_function(pass, plan.derivative, plan.omits_effects);
         derivative_finish_reruns(pass);
-    } else if (plan.is_quiet) {
-        plan.function = rerun_quiet_copy(pass, plan.function);
+    } else if (plan.omits_effects) {
+        plan.function = rerun_effectless_copy(pass, plan.function);
         expand_callees(pass, plan.function, plan.span, false);
     }
     return arena_copy(pass->arena, &plan, sizeof plan);
@@ -115,8 +116,8 @@ static bool replace_derivative(IrRewriter *rewriter, const IrOp *op)
     IrValues arguments = ir_values_part(operands, 0, inputs), seeds = ir_values_from(operands, inputs),
              results;
     if (plan->derivative) {
-        results =
-            derivative_run(replacement->pass, builder, plan->derivative, arguments, seeds, plan->is_quiet);
+        results = derivative_run(replacement->pass, builder, plan->derivative, arguments, seeds,
+                                 plan->omits_effects);
     } else {
         IrValue *directions = op->attributes.integer & IR_DERIVATIVE_DIRECTIONS
                                   ? ir_dim(builder, seeds.items[0], seeds.items[0]->type->rank - 1)

@@ -1,6 +1,6 @@
-/* invariant_reads.c: the adjoint of a part that a loop reads at the same place in every turn.
+/* invariant_reads.c: the adjoint of a part that a loop reads at the same place in every iteration.
  *
- * Added to memory, each turn would wait for the store of the one before. So the mirror carries a sum for
+ * Added to memory, each iteration would wait for the previous one's store. So the mirror carries a sum for
  * that part, which can stay in registers, and adds it to the tensor's adjoint afterwards:
  *
  *     loop %n, %by_x (%j, %t) {                          %s = loop %n, 0 (%j, %t) { yield %t + %g }

@@ -47,7 +47,7 @@ bool policy_is_stable(Sweep *sweep, const IrValue *value)
         return true;
     const Request *request = &sweep->derivative->request;
     const Frame *frame = frame_of(sweep, value);
-    if (frame->turn != sweep->root)
+    if (frame->iteration != sweep->root)
         return false;
     if (request->once)
         return true;
@@ -65,10 +65,10 @@ static bool may_read_again(Sweep *sweep, const IrOp *op)
     return is_cheap_to_copy(whole->type) || is_at_hand(sweep, whole) || policy_is_stable(sweep, whole);
 }
 
-/* Is the value the same in every turn of the loop whose body is `turn`? */
-static bool is_invariant(Sweep *sweep, const Frame *turn, const IrValue *value, int *budget)
+/* Is the value the same each time that `iteration`, the frame of a loop's body, runs? */
+static bool is_invariant(Sweep *sweep, const Frame *iteration, const IrValue *value, int *budget)
 {
-    if (ir_is_constant(value) || frame_of(sweep, value)->turn != turn)
+    if (ir_is_constant(value) || frame_of(sweep, value)->iteration != iteration)
         return true;
     const IrOp *op = value->op;
     if (!op || --*budget < 0 || !(computes_afresh(op) || ir_op_has(op, IR_TRAIT_LAYOUT) || reads_a_part(op)))
@@ -76,7 +76,7 @@ static bool is_invariant(Sweep *sweep, const Frame *turn, const IrValue *value, 
     if (reads_a_part(op) && !may_read_again(sweep, op))
         return false;
     for (size_t i = 0; i < op->operands.count; i++)
-        if (!is_invariant(sweep, turn, op->operands.items[i], budget))
+        if (!is_invariant(sweep, iteration, op->operands.items[i], budget))
             return false;
     return true;
 }
@@ -87,7 +87,7 @@ bool policy_is_invariant(Sweep *sweep, const Frame *loop, const IrValue *value)
     return is_invariant(sweep, loop, value, &budget);
 }
 
-static bool is_cheap(Sweep *sweep, const Frame *turn, const IrValue *value)
+static bool is_cheap(Sweep *sweep, const Frame *iteration, const IrValue *value)
 {
     const IrOp *op = value->op;
     if (!op)
@@ -101,30 +101,30 @@ static bool is_cheap(Sweep *sweep, const Frame *turn, const IrValue *value)
     bool is_slow = ir_op_has(op, IR_TRAIT_COSTLY) && op->code != IR_DIVIDE && is_cheap_to_copy(value->type);
     if (ir_op_has(op, IR_TRAIT_ELEMENTWISE) && !is_slow)
         return true;
-    return turn != sweep->root && policy_is_invariant(sweep, turn, value);
+    return iteration != sweep->root && policy_is_invariant(sweep, iteration, value);
 }
 
 /* Would fetching this value, for one of weight `limit`, save nothing that is not saved anyway? */
-static bool is_free(Sweep *sweep, const Frame *turn, const IrValue *value, double limit)
+static bool is_free(Sweep *sweep, const Frame *iteration, const IrValue *value, double limit)
 {
     if (ir_is_constant(value) || ir_defined_by(value, IR_DIM))
         return true;
-    if (is_at_hand(sweep, value) || frame_of(sweep, value)->turn != turn)
+    if (is_at_hand(sweep, value) || frame_of(sweep, value)->iteration != iteration)
         return true;
     return !value->op &&
-           (weight(value->type) <= limit || (turn == sweep->root && policy_is_stable(sweep, value)));
+           (weight(value->type) <= limit || (iteration == sweep->root && policy_is_stable(sweep, value)));
 }
 
 bool policy_recomputes(Sweep *sweep, IrValue *value)
 {
-    const Frame *turn = frame_of(sweep, value)->turn;
-    if (!is_cheap(sweep, turn, value))
+    const Frame *iteration = frame_of(sweep, value)->iteration;
+    if (!is_cheap(sweep, iteration, value))
         return false;
     const IrValue *cone[CONE_LIMIT] = {value};
     size_t count = 1;
     double limit = weight(value->type), saved = 0;
     for (size_t next = 0; next < count; next++) {
-        if (!is_cheap(sweep, turn, cone[next])) {
+        if (!is_cheap(sweep, iteration, cone[next])) {
             saved += weight(cone[next]->type);
             continue;
         }
@@ -134,7 +134,7 @@ bool policy_recomputes(Sweep *sweep, IrValue *value)
             size_t seen = 0;
             while (seen < count && cone[seen] != operand)
                 seen++;
-            if (seen < count || is_free(sweep, turn, operand, limit))
+            if (seen < count || is_free(sweep, iteration, operand, limit))
                 continue;
             if (count == CONE_LIMIT)
                 return false;

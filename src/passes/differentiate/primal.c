@@ -79,7 +79,7 @@ static IrValue *save(Sweep *sweep, Frame *frame, IrValue *value)
         VECTOR_PUSH(sweep->arena, &sweep->derivative->residuals, residual_for(sweep, value));
         return backward_parameter(sweep, value->type);
     }
-    if (frame->turn != frame) {
+    if (frame->iteration != frame) {
         IrValue *result = virtual_value(sweep, frame->parent, value->type);
         VECTOR_PUSH(sweep->arena, &frame->saved, (Saved){.value = value, .holder = result});
         return primal(sweep, result);

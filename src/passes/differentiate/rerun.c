@@ -29,25 +29,25 @@ bool rerun_is_safe(Differentiator *pass, const IrFunction *function)
     return !survey_runs_any(pass, function, reads_the_world);
 }
 
-bool rerun_quiet_hook(IrRewriter *rewriter, const IrOp *op)
+bool rerun_effectless_hook(IrRewriter *rewriter, const IrOp *op)
 {
     if (!op->attributes.callee)
         return is_left_out(op);
-    IrOp quiet = *op;
-    quiet.attributes.callee = rerun_quiet_copy(rewriter->context, op->attributes.callee);
+    IrOp effectless = *op;
+    effectless.attributes.callee = rerun_effectless_copy(rewriter->context, op->attributes.callee);
     rewriter->builder->span = op->span;
     ir_bind(rewriter, op->results,
-            ir_rebuild(rewriter->builder, &quiet, ir_mapped_all(rewriter, op->operands)));
+            ir_rebuild(rewriter->builder, &effectless, ir_mapped_all(rewriter, op->operands)));
     return true;
 }
 
-IrFunction *rerun_quiet_copy(Differentiator *pass, IrFunction *function)
+IrFunction *rerun_effectless_copy(Differentiator *pass, IrFunction *function)
 {
     Survey *survey = survey_of(pass, function);
-    if (survey->quiet)
-        return survey->quiet;
+    if (survey->effectless)
+        return survey->effectless;
     if (!survey_runs_any(pass, function, is_left_out))
-        return survey->quiet = function;
+        return survey->effectless = function;
 
     IrFunction *copy = ir_function_create(pass->module, arena_format(pass->arena, "%s.quiet", function->name),
                                           function->span, function->parameter_types, function->result_types);
@@ -56,11 +56,11 @@ IrFunction *rerun_quiet_copy(Differentiator *pass, IrFunction *function)
     copy->covered = function->covered;
     copy->recompute = function->recompute;
     copy->keep_call = function->keep_call;
-    survey->quiet = survey_of(pass, copy)->quiet = copy;
+    survey->effectless = survey_of(pass, copy)->effectless = copy;
 
     IrBuilder builder = ir_function_begin(pass->module, copy);
     IrRewriter rewriter = ir_rewriter(&builder, function->value_count);
-    rewriter.hook = rerun_quiet_hook;
+    rewriter.hook = rerun_effectless_hook;
     rewriter.context = pass;
     ir_function_end(&builder, ir_copy_region(&rewriter, function->body, copy->body->parameters));
     return copy;

@@ -1,6 +1,6 @@
 /* rewind.c: restores a carried tensor by undoing the writes to it.
  *
- * A loop may write a small part of a tensor each turn and yet read much of it, as a Gauss-Seidel
+ * A loop may write a small part of a tensor each iteration and yet read much of it, as a Gauss-Seidel
  * sweep or a factorisation does. Taping what it reads would then take memory in proportion to time.
  * So the tape holds only what each write overwrote, and the backward loop carries the tensor from
  * its last version to its first, through nested loops and branches. If nothing turns out to read

@@ -100,7 +100,7 @@ void reverse_call(Sweep *sweep, const IrOp *op)
     IrFunction *function = op->attributes.callee;
     Request request = request_for(sweep, function, op->operands, op->results);
     IrValues varied = flagged(sweep, op->operands, request.varied), incoming = {0};
-    request.once = sweep->derivative->request.once && sweep->frame->turn == sweep->root;
+    request.once = sweep->derivative->request.once && sweep->frame->iteration == sweep->root;
     request.rerun = function->recompute && rerun_is_safe(pass, function);
     if (!function->rule && !request.rerun && survey_leads_back(pass, function, sweep->source))
         request.group = sweep->derivative->group;
@@ -108,7 +108,7 @@ void reverse_call(Sweep *sweep, const IrOp *op)
     for (size_t i = 0; i < op->results.count; i++)
         if (request.seeded[i])
             VECTOR_PUSH(sweep->arena, &incoming, adjoint_of(sweep, op->results.items[i]));
-    const Loan *loan = adjoint_borrow(sweep, varied);
+    const AdjointMove *move = adjoint_move_to_views(sweep, varied);
     bool *accumulated = ARENA_ARRAY(sweep->arena, bool, op->operands.count);
     for (size_t i = 0; i < op->operands.count; i++) {
         IrValue *argument = op->operands.items[i];
@@ -135,7 +135,7 @@ void reverse_call(Sweep *sweep, const IrOp *op)
         request.group ? call_within_group(sweep, step, incoming) : call_backward(sweep, step, incoming);
     for (size_t i = 0; i < varied.count; i++)
         adjoint_add(sweep, varied.items[i], adjoints.items[i]);
-    adjoint_repay(sweep, loan);
+    adjoint_move_back(sweep, move);
 }
 
 const Outline *outline_map(Sweep *sweep, const IrOp *op)
@@ -260,7 +260,7 @@ static void mirror_in_sequence(Mirror *mirror, IrValues tensors, IrValues captur
 {
     Sweep *sweep = mirror->sweep;
     IrBuilder *builder = &sweep->builder;
-    const Loan *loan = adjoint_borrow(sweep, captures);
+    const AdjointMove *move = adjoint_move_to_views(sweep, captures);
     IrValues initial = {0}, rows = {0}, yields = {0};
     for (size_t i = 0; i < tensors.count; i++)
         VECTOR_PUSH(sweep->arena, &initial, adjoint_zero(sweep, tensors.items[i]));
@@ -283,7 +283,7 @@ static void mirror_in_sequence(Mirror *mirror, IrValues tensors, IrValues captur
     IrValues totals = ir_loop(builder, mirror->count, initial, body);
     for (size_t i = 0; i < captures.count; i++)
         adjoint_set(sweep, captures.items[i], totals.items[tensors.count + i]);
-    adjoint_repay(sweep, loan);
+    adjoint_move_back(sweep, move);
     for (size_t i = 0; i < tensors.count; i++)
         adjoint_add(sweep, tensors.items[i], totals.items[i]);
 }

@@ -1,7 +1,7 @@
 /* rules_control.c: the derivatives of `if` and `loop`.
  *
  * The adjoints of the values that a region captures are threaded through its mirror, so that the
- * region adds to them in place. A loop's mirror runs the same turns, last first. */
+ * region adds to them in place. A loop's mirror runs the same iterations, last first. */
 #include "passes/differentiate/sweep.h"
 
 static IrValues active_captures(Sweep *sweep, const IrOp *op)
@@ -32,7 +32,7 @@ static Frame *enter_frame(Sweep *sweep, const IrOp *op, size_t region)
 {
     Frame *frame = ARENA_NEW(sweep->arena, Frame);
     frame->parent = sweep->frame;
-    frame->turn = op->code == IR_LOOP ? frame : frame->parent->turn;
+    frame->iteration = op->code == IR_LOOP ? frame : frame->parent->iteration;
     frame->step = step_of(sweep, op);
     frame->source = op->regions[region];
     frame->backward = sweep->builder.region;
@@ -73,7 +73,7 @@ void reverse_if(Sweep *sweep, const IrOp *op)
     IrBuilder *builder = &sweep->builder;
     const Step *step = step_of(sweep, op);
     IrValues captures = active_captures(sweep, op), after[2], changed = {0};
-    const Loan *loan = adjoint_borrow(sweep, captures);
+    const AdjointMove *move = adjoint_move_to_views(sweep, captures);
     for (size_t arm = 0; arm < 2; arm++)
         after[arm] = reverse_arm(sweep, op, arm, captures);
 
@@ -96,7 +96,7 @@ void reverse_if(Sweep *sweep, const IrOp *op)
     for (size_t i = 0; i < step->rewinds.count; i++)
         facts_of(sweep, step->rewinds.items[i].origin)->restored = results.items[i];
     set_adjoints(sweep, changed, ir_values_from(results, step->rewinds.count));
-    adjoint_repay(sweep, loan);
+    adjoint_move_back(sweep, move);
 }
 
 static IrValue *trip_count(Sweep *sweep, const IrOp *op)
@@ -113,9 +113,9 @@ void reverse_loop(Sweep *sweep, const IrOp *op)
     IrBuilder *builder = &sweep->builder;
     const IrRegion *source = op->regions[0];
     IrValues parameters = ir_values_from(source->parameters, 1), captures = active_captures(sweep, op);
-    const Loan *loan = adjoint_borrow(sweep, captures);
+    const AdjointMove *move = adjoint_move_to_views(sweep, captures);
     IrValue *trips = trip_count(sweep, op);
-    IrValue *last_turn = ir_subtract(builder, trips, ir_index(builder, 1));
+    IrValue *last_iteration = ir_subtract(builder, trips, ir_index(builder, 1));
 
     /* The mirror carries the adjoints of the captures and of the active carried values, then what it rewinds.
      */
@@ -148,7 +148,7 @@ void reverse_loop(Sweep *sweep, const IrOp *op)
         facts_of(sweep, source->yields.items[1 + step->rewinds.items[i].result])->restored =
             mirror->parameters.items[1 + first_rewound + i];
     facts_of(sweep, source->parameters.items[0])->primal =
-        ir_subtract(builder, last_turn, mirror->parameters.items[0]);
+        ir_subtract(builder, last_iteration, mirror->parameters.items[0]);
     set_adjoints(sweep, captures, ir_values_from(mirror->parameters, 1));
     size_t first_read = initial.count;
     invariant_reads_begin(sweep, frame, &initial);
@@ -179,7 +179,7 @@ void reverse_loop(Sweep *sweep, const IrOp *op)
         facts_of(sweep, step->rewinds.items[i].origin)->restored = adjoints.items[first_rewound + i];
     set_adjoints(sweep, captures, adjoints);
     invariant_reads_end(sweep, frame, trips, ir_values_from(adjoints, first_read));
-    adjoint_repay(sweep, loan);
+    adjoint_move_back(sweep, move);
     for (size_t i = 0; i < carried.count; i++)
         adjoint_add(sweep, op->operands.items[1 + carried.items[i]], adjoints.items[captures.count + i]);
 }

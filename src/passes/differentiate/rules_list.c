@@ -18,11 +18,11 @@ static void add_to_item(Sweep *sweep, const IrOp *op, IrValue *upstream)
 {
     IrBuilder *builder = &sweep->builder;
     IrValue *list = op->operands.items[0], *index = primal(sweep, op->operands.items[1]);
-    const Loan *loan = adjoint_borrow(sweep, IR_VALUES(list));
+    const AdjointMove *move = adjoint_move_to_views(sweep, IR_VALUES(list));
     IrValue *total = adjoint_or_zero(sweep, list);
     IrValue *item = adjoint_sum(builder, ir_list_take(builder, &total, index), upstream);
     adjoint_set(sweep, list, ir_list_set(builder, total, index, item));
-    adjoint_repay(sweep, loan);
+    adjoint_move_back(sweep, move);
 }
 
 static void reverse_take(Sweep *sweep, const IrOp *op)

@@ -125,7 +125,7 @@ void reverse_read(Sweep *sweep, const IrOp *op, IrValue *upstream)
     while (op->code != IR_GATHER && look_through_view(sweep, &part))
         continue;
 
-    const Loan *loan = adjoint_borrow(sweep, IR_VALUES(part.whole));
+    const AdjointMove *move = adjoint_move_to_views(sweep, IR_VALUES(part.whole));
     bool is_zero = !adjoint_of(sweep, part.whole);
     IrValue *total = adjoint_or_zero(sweep, part.whole);
     if (op->code == IR_GATHER)
@@ -133,7 +133,7 @@ void reverse_read(Sweep *sweep, const IrOp *op, IrValue *upstream)
     else
         total = add_to_part(builder, total, part.gain, &part.slice, is_zero);
     adjoint_set(sweep, part.whole, adjoint_cast(sweep, total, part.whole));
-    adjoint_repay(sweep, loan);
+    adjoint_move_back(sweep, move);
 }
 
 static void reverse_insert(Sweep *sweep, const IrOp *op, IrValue *upstream)

@@ -5,7 +5,7 @@
  *         yield %t + %sign * %x[%j], -%sign }        }
  *     }
  *
- * As a loop, each turn would write its values to a tape and add to an adjoint in memory. Unrolled, many of
+ * Each iteration of a loop would write to a tape and add to an adjoint in memory. Unrolled, many of
  * those values are constants or equal to each other, and an element's adjoint is summed before it is stored.
  */
 #pragma once

@@ -26,7 +26,7 @@ typedef struct Survey {
     Expansion expansion;             /* of its `gradient` and `tangent` ops */
     const bool *nonlinear_gradients; /* of a user's rule, by the parameter of the function that has it */
     Flow *flow;
-    IrFunction *quiet;
+    IrFunction *effectless; /* see `rerun_effectless_copy` */
     Recursion recursion;
     bool has_reach;
     Functions reach;

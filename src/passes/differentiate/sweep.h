@@ -20,7 +20,7 @@ typedef struct Saved {
     size_t group_tape; /* in place of a tape of its own, in a recursive function */
 } Saved;
 
-/* A loop and those around it, outermost first, with the axes that count their turns. */
+/* A loop and those around it, outermost first, with the axes that count their iterations. */
 typedef struct Nest {
     VECTOR(Frame *) loops;
     Frame *home;   /* its tensors are allocated before the op of this frame */
@@ -35,7 +35,7 @@ typedef struct Allocation {
     const Nest *nest;
 } Allocation;
 
-/* Virtual values: the positions in a loop's lists of the turn before the present one, and of the last. */
+/* Virtual values: the positions in a loop's lists of the previous iteration, and of the last. */
 typedef struct Links {
     IrValue *previous, *last;
 } Links;
@@ -54,23 +54,23 @@ typedef struct Step {
     VECTOR(Allocation) allocations; /* of those that are made just before it */
     bool uses_group;                /* it adds to the tapes of a recursive group, or holds an op that does */
     Derivative *callee;
-    IrValues extras;      /* of the callee; stacked, for a map */
-    IrValue *trips;       /* of a loop that may end early */
-    IrValue *first_turn;  /* the length of a nested loop's lists on entry */
-    Links *links;         /* in place of that, if its turns are not adjacent there */
-    IrValue *overwritten; /* what a write or a pop discards */
+    IrValues extras;          /* of the callee; stacked, for a map */
+    IrValue *trips;           /* of a loop that may end early */
+    IrValue *first_iteration; /* the length of a nested loop's lists on entry */
+    Links *links;             /* in place of that, if its iterations are not adjacent there */
+    IrValue *overwritten;     /* what a write or a pop discards */
     VECTOR(Rewind) rewinds;
 } Step;
 
 /* A source region and the backward region that mirrors it. */
 struct Frame {
     Frame *parent;
-    Frame *turn; /* the nearest frame that is a loop's body or the function's */
-    Step *step;  /* NULL for the function's body */
+    Frame *iteration; /* the nearest frame that is a loop's body or the function's */
+    Step *step;       /* NULL for the function's body */
     const IrRegion *source;
     IrRegion *backward;
     VECTOR(Saved) saved;
-    IrValue *position; /* of this turn, in the loop's lists */
+    IrValue *position; /* of this iteration, in the loop's lists */
     Nest *nest;
     Ops invariant_reads;
 };
@@ -123,7 +123,7 @@ IrValue *overwritten_by(Sweep *sweep, const IrOp *op);
 /* Adds a parameter to the backward function. */
 IrValue *backward_parameter(Sweep *sweep, const IrType *type);
 
-/* tapes.c: what is kept for each turn. */
+/* tapes.c: what is kept for each iteration. */
 
 /* `frame` is a loop's body, or that of a recursive function. Gives the value in the backward function. */
 IrValue *tape_save(Sweep *sweep, Frame *frame, IrValue *value);
@@ -188,10 +188,10 @@ IrValue *adjoint_zero_like(IrBuilder *builder, IrValue *value);
 
 /* A reshaped tensor or a list's item has no adjoint of its own until something adds to it. Between
  * these two calls it holds that of the value which it views, so that adding to a part costs only the part. */
-typedef struct Loan Loan;
-Loan *adjoint_borrow(Sweep *sweep, IrValues values);
-void adjoint_repay(Sweep *sweep, const Loan *loan);
-/* The adjoints of `values` that are not zero, with those that they could borrow. */
+typedef struct AdjointMove AdjointMove;
+AdjointMove *adjoint_move_to_views(Sweep *sweep, IrValues values);
+void adjoint_move_back(Sweep *sweep, const AdjointMove *move);
+/* The adjoints of `values` that are not zero, with those of the values that they view. */
 IrValues adjoints_within_reach(Sweep *sweep, IrValues values);
 
 /* rules*.c: the rules, each of which passes the adjoints of an op's results on to its operands. */

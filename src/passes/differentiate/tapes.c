@@ -1,8 +1,8 @@
-/* tapes.c: where a loop or a recursive function keeps a value for each of its turns.
+/* tapes.c: where a loop or a recursive function keeps a value for each of its iterations.
  *
- * If the number of turns is known before the outermost loop starts, and the value is a number or a small
- * tensor, the tape is a tensor. It is allocated once, and a turn writes its own element, so the loop calls
- * nothing and may still be unrolled or run in vectors:
+ * If the number of iterations is known before the outermost loop starts, and the value is a number or a small
+ * tensor, the tape is a tensor. It is allocated once, and an iteration writes its own element, so the loop
+ * calls nothing and may still be unrolled or run in vectors:
  *
  *     %t: f64[?, 3] = allocate %n, 3
  *     loop %n, %t (%i, …) { loop 3, … (%j, %u) { … yield true, insert %u, %value, %i, %j } }
@@ -13,9 +13,10 @@
 #include "passes/differentiate/sweep.h"
 
 enum {
-    MOST_TAPE_AXES = 6,       /* leaves an axis for directions, and one for a tape of the tape */
-    MOST_UNUSED_TURNS = 4096, /* a tape has room for turns that may never run, if it is this short */
-    MOST_FIXED_TURNS = 1 << 30,
+    MOST_TAPE_AXES = 6, /* leaves an axis for directions, and one for a tape of the tape */
+    MOST_UNUSED_ITERATIONS =
+        4096, /* a tape has room for iterations that may never run, if it is this short */
+    MOST_FIXED_ITERATIONS = 1 << 30,
     DEEPEST_BOUND = 8,
 };
 
@@ -66,19 +67,20 @@ static bool starts_axis(const Nest *nest, size_t loop)
 static bool measure_nest(const Sweep *sweep, Nest *nest)
 {
     const Frame *outermost = nest->loops.items[0];
-    bool is_fixed = true, may_skip_turns = false;
-    double fixed_turns = 1;
+    bool is_fixed = true, may_skip_iterations = false;
+    double fixed_iterations = 1;
     for (size_t i = 0; i < nest->loops.count; i++) {
         const Frame *loop = nest->loops.items[i];
         const IrValue *bound = bound_of(loop);
-        may_skip_turns |=
-            !ir_is_number(loop->source->yields.items[0], 1) || (i && loop->parent != loop->parent->turn);
+        may_skip_iterations |=
+            !ir_is_number(loop->source->yields.items[0], 1) || (i && loop->parent != loop->parent->iteration);
         is_fixed &= ir_is_constant(bound);
-        fixed_turns *= ir_is_constant(bound) ? (double)bound->integer : 1;
+        fixed_iterations *= ir_is_constant(bound) ? (double)bound->integer : 1;
         /* An export may need the checks inside the outer loop to bound the inner one. */
         bool may_move =
             !i || (sweep->pass->module->target.has_runtime && is_known_before(outermost, bound, 0));
-        if (fixed_turns < 1 || fixed_turns > MOST_FIXED_TURNS || !(ir_is_constant(bound) || may_move))
+        if (fixed_iterations < 1 || fixed_iterations > MOST_FIXED_ITERATIONS ||
+            !(ir_is_constant(bound) || may_move))
             return false;
         if (starts_axis(nest, i)) {
             if (nest->rank == MOST_TAPE_AXES)
@@ -94,18 +96,18 @@ static bool measure_nest(const Sweep *sweep, Nest *nest)
         nest->home = nest->home->parent;
     if (nest->home->parent != sweep->root && !sweep->pass->module->target.has_runtime)
         return false;
-    return !may_skip_turns || (is_fixed && fixed_turns <= MOST_UNUSED_TURNS);
+    return !may_skip_iterations || (is_fixed && fixed_iterations <= MOST_UNUSED_ITERATIONS);
 }
 
-/* The loops around and at `loop`, or NULL if the count of its turns is not known before they start. */
+/* The loops around and at `loop`, or NULL if the count of its iterations is not known before they start. */
 static const Nest *nest_of(Sweep *sweep, Frame *loop)
 {
     if (!loop->nest) {
         Nest *nest = loop->nest = ARENA_NEW(sweep->arena, Nest);
-        for (Frame *around = loop; around != sweep->root; around = around->parent->turn)
+        for (Frame *around = loop; around != sweep->root; around = around->parent->iteration)
             VECTOR_PUSH(sweep->arena, &nest->loops, NULL);
         Frame *around = loop;
-        for (size_t i = nest->loops.count; i--; around = around->parent->turn)
+        for (size_t i = nest->loops.count; i--; around = around->parent->iteration)
             nest->loops.items[i] = around;
         nest->is_sized = measure_nest(sweep, nest);
     }
@@ -139,8 +141,8 @@ IrValue *tape_allocate(IrRewriter *rewriter, const Nest *nest, const IrType *typ
     return ir_cast(builder, ir_allocate(builder, type->element, shape), type);
 }
 
-/* The part of a tape that belongs to the present turn. */
-static IrSlice turn_slice(IrBuilder *builder, const Nest *nest, const IrType *tape, Primals indices)
+/* The part of a tape that belongs to the present iteration. */
+static IrSlice iteration_slice(IrBuilder *builder, const Nest *nest, const IrType *tape, Primals indices)
 {
     IrSlice slice = {0};
     for (int axis = 0; axis < tape->rank; axis++) {
@@ -169,7 +171,7 @@ static IrValue *fetch_mapped(void *rewriter, IrValue *value)
 IrValue *tape_write(IrRewriter *rewriter, const Nest *nest, IrValue *tape, IrValue *value)
 {
     IrBuilder *builder = rewriter->builder;
-    IrSlice slice = turn_slice(builder, nest, tape->type, (Primals){fetch_mapped, rewriter});
+    IrSlice slice = iteration_slice(builder, nest, tape->type, (Primals){fetch_mapped, rewriter});
     if (!value->type->rank)
         return ir_insert(builder, tape, value, (IrValues){slice.starts, (size_t)nest->rank, 0});
     return ir_update(builder, IR_UPDATE, tape, value, &slice);
@@ -191,7 +193,7 @@ static IrValue *save_in_tensor(Sweep *sweep, Frame *loop, IrValue *value)
         VECTOR_PUSH(sweep->arena, &around->step->tapes, tape);
 
     IrBuilder *builder = &sweep->builder;
-    IrSlice slice = turn_slice(builder, nest, tape->type, primals_of(sweep));
+    IrSlice slice = iteration_slice(builder, nest, tape->type, primals_of(sweep));
     if (!item->rank)
         return ir_extract(builder, primal(sweep, tape), (IrValues){slice.starts, (size_t)nest->rank, 0});
     return ir_reshape(builder, ir_slice(builder, primal(sweep, tape), &slice), primal_shape(sweep, value));
@@ -240,8 +242,8 @@ static bool holds_recursive_call(Sweep *sweep, const Frame *loop)
     return false;
 }
 
-/* The turns of inner calls come between those of such a loop, so each turn keeps the position of the one
- * before, and the mirror carries a position. */
+/* The iterations of inner calls come between those of such a loop, so each iteration keeps the position of
+ * the one before, and the mirror carries a position. */
 static IrValue *linked_position(Sweep *sweep, Frame *loop)
 {
     Links *links = loop->step->links = ARENA_NEW(sweep->arena, Links);
@@ -251,14 +253,14 @@ static IrValue *linked_position(Sweep *sweep, Frame *loop)
     return loop->position;
 }
 
-/* A loop inside another counts its turns by the length of a list of its own. */
-static bool can_count_turns(const Sweep *sweep, const Frame *loop)
+/* A loop inside another counts its iterations by the length of a list of its own. */
+static bool can_count_iterations(const Sweep *sweep, const Frame *loop)
 {
-    return tape_first_list(loop) || loop->parent->turn == sweep->root;
+    return tape_first_list(loop) || loop->parent->iteration == sweep->root;
 }
 
-/* Where the present turn of a loop lies in its lists. */
-static IrValue *turn_position(Sweep *sweep, Frame *loop)
+/* Where the present iteration of a loop lies in its lists. */
+static IrValue *iteration_position(Sweep *sweep, Frame *loop)
 {
     if (loop->position)
         return loop->position;
@@ -269,16 +271,16 @@ static IrValue *turn_position(Sweep *sweep, Frame *loop)
     IrRegion *resumed = builder->region;
     Step *step = loop->step;
     IrValue *first;
-    if (!is_shared && loop->parent->turn == sweep->root) {
+    if (!is_shared && loop->parent->iteration == sweep->root) {
         first = ir_index(builder, 0);
-    } else if (!is_shared && loop->parent->turn == loop->parent && !step->trips &&
-               ir_is_constant(bound_of(loop)) && can_count_turns(sweep, loop->parent)) {
-        first = turn_position(sweep, loop->parent);
+    } else if (!is_shared && loop->parent->iteration == loop->parent && !step->trips &&
+               ir_is_constant(bound_of(loop)) && can_count_iterations(sweep, loop->parent)) {
+        first = iteration_position(sweep, loop->parent);
         builder->region = loop->parent->backward;
         first = ir_multiply(builder, first, bound_of(loop));
     } else {
-        step->first_turn = virtual_value(sweep, loop->parent, index_type(sweep));
-        first = primal(sweep, step->first_turn);
+        step->first_iteration = virtual_value(sweep, loop->parent, index_type(sweep));
+        first = primal(sweep, step->first_iteration);
     }
     builder->region = loop->backward;
     loop->position = ir_add(builder, first, primal(sweep, loop->source->parameters.items[0]));
@@ -293,7 +295,7 @@ static IrValue *save_in_list(Sweep *sweep, Frame *loop, IrValue *value)
     VECTOR_PUSH(sweep->arena, &sweep->tapes, tape);
     for (Frame *around = loop; around->step; around = around->parent)
         VECTOR_PUSH(sweep->arena, &around->step->tapes, tape);
-    IrValue *position = turn_position(sweep, loop);
+    IrValue *position = iteration_position(sweep, loop);
     return ir_list_get(&sweep->builder, primal(sweep, tape), position);
 }
 
@@ -310,7 +312,7 @@ IrValue *tape_save(Sweep *sweep, Frame *frame, IrValue *value)
     if (sweep->derivative->group) {
         IrValue *tape = add_group_tape(sweep, frame, value);
         return ir_list_get(&sweep->builder, tape,
-                           frame == sweep->root ? sweep->activation : turn_position(sweep, frame));
+                           frame == sweep->root ? sweep->activation : iteration_position(sweep, frame));
     }
     const Nest *nest =
         suits_a_tensor(&sweep->pass->module->target, value->type) ? nest_of(sweep, frame) : NULL;

@@ -11,7 +11,7 @@ typedef struct Recorder {
     IrBuilder *builder;
     IrRewriter rewriter; /* maps a tape to its present state */
     IrValues group_tapes;
-    bool quiet;
+    bool omits_effects;
 } Recorder;
 
 static IrValue *mapped(const Recorder *recorder, IrValue *value)
@@ -123,15 +123,15 @@ static IrValue **tape_of(Recorder *recorder, const Saved *saved)
     return &tapes.items[saved->group_tape];
 }
 
-/* The turns that the frame has kept in its lists so far. */
-static IrValue *turns_kept(Recorder *recorder, const Frame *frame)
+/* The iterations that the frame has kept in its lists so far. */
+static IrValue *iterations_kept(Recorder *recorder, const Frame *frame)
 {
     const Saved *saved = tape_first_list(frame);
     return saved ? ir_list_length(recorder->builder, *tape_of(recorder, saved))
                  : ir_index(recorder->builder, 0);
 }
 
-static void keep_turn(Recorder *recorder, const Frame *frame)
+static void keep_iteration(Recorder *recorder, const Frame *frame)
 {
     for (size_t i = 0; i < frame->saved.count; i++) {
         const Saved *saved = &frame->saved.items[i];
@@ -157,8 +157,8 @@ static void record_loop(Recorder *recorder, const Step *step)
         VECTOR_PUSH(recorder->arena, &initial, ir_index(builder, 0));
     if (step->trips)
         VECTOR_PUSH(recorder->arena, &initial, ir_index(builder, 0));
-    if (step->first_turn)
-        bind(recorder, step->first_turn, turns_kept(recorder, frame));
+    if (step->first_iteration)
+        bind(recorder, step->first_iteration, iterations_kept(recorder, frame));
 
     IrRegion *body = ir_loop_begin(builder, initial);
     IrValues parameters = body->parameters;
@@ -167,8 +167,8 @@ static void record_loop(Recorder *recorder, const Step *step)
     if (step->links)
         bind_next(recorder, IR_VALUES(step->links->previous), &parameters);
     IrValues yields = record_region(recorder, frame->source);
-    IrValue *position = step->links ? turns_kept(recorder, frame) : NULL;
-    keep_turn(recorder, frame);
+    IrValue *position = step->links ? iterations_kept(recorder, frame) : NULL;
+    keep_iteration(recorder, frame);
     append_tapes(recorder, step, &yields);
     if (position)
         VECTOR_PUSH(recorder->arena, &yields, position);
@@ -193,10 +193,10 @@ static void record_call(Recorder *recorder, const Step *step)
     IrValues arguments = ir_mapped_all(&recorder->rewriter, step->op->operands), results;
     if (step->uses_group) {
         append_tapes(recorder, step, &arguments);
-        results =
-            ir_call(recorder->builder, forward_function(pass, step->callee, recorder->quiet), arguments);
+        results = ir_call(recorder->builder, forward_function(pass, step->callee, recorder->omits_effects),
+                          arguments);
     } else {
-        results = forward_call(pass, recorder->builder, step->callee, arguments, recorder->quiet);
+        results = forward_call(pass, recorder->builder, step->callee, arguments, recorder->omits_effects);
     }
     bind_next(recorder, step->op->results, &results);
     bind_next(recorder, step->extras, &results);
@@ -212,8 +212,8 @@ static void record_map(Recorder *recorder, const Step *step)
     IrValues arguments = ir_values_from(body->parameters, 0);
     ir_values_extend(recorder->arena, &arguments,
                      ir_mapped_all(&recorder->rewriter, outline_map(recorder->sweep, step->op)->captures));
-    ir_region_end(builder,
-                  forward_call(recorder->sweep->pass, builder, step->callee, arguments, recorder->quiet));
+    ir_region_end(builder, forward_call(recorder->sweep->pass, builder, step->callee, arguments,
+                                        recorder->omits_effects));
     IrValues results = ir_map(builder, operands.items[0], tensors, body);
     bind_next(recorder, step->op->results, &results);
     bind_next(recorder, step->extras, &results);
@@ -261,7 +261,7 @@ static void record_op(Recorder *recorder, const IrOp *op)
     } else {
         if (step && is_wanted(recorder, step->overwritten))
             bind(recorder, step->overwritten, read_overwritten(recorder, op));
-        if (!recorder->quiet || !rerun_quiet_hook(&recorder->rewriter, op))
+        if (!recorder->omits_effects || !rerun_effectless_hook(&recorder->rewriter, op))
             ir_copy_op(&recorder->rewriter, op);
         bind_sizes(recorder, op->results);
     }
@@ -276,12 +276,12 @@ static IrValues record_region(Recorder *recorder, const IrRegion *region)
 
 static void append_activation(Recorder *recorder, IrValues *results)
 {
-    VECTOR_PUSH(recorder->arena, results, turns_kept(recorder, recorder->sweep->root));
-    keep_turn(recorder, recorder->sweep->root);
+    VECTOR_PUSH(recorder->arena, results, iterations_kept(recorder, recorder->sweep->root));
+    keep_iteration(recorder, recorder->sweep->root);
     ir_values_extend(recorder->arena, results, recorder->group_tapes);
 }
 
-static void record_function(Sweep *sweep, IrFunction *forward, bool quiet)
+static void record_function(Sweep *sweep, IrFunction *forward, bool omits_effects)
 {
     IrBuilder builder = ir_function_begin(sweep->pass->module, forward);
     Recorder recorder = {.sweep = sweep,
@@ -289,8 +289,8 @@ static void record_function(Sweep *sweep, IrFunction *forward, bool quiet)
                          .builder = &builder,
                          .rewriter = ir_rewriter(&builder, (uint32_t)sweep->facts.count),
                          .group_tapes = forward->body->parameters,
-                         .quiet = quiet};
-    recorder.rewriter.hook = quiet ? rerun_quiet_hook : NULL;
+                         .omits_effects = omits_effects};
+    recorder.rewriter.hook = omits_effects ? rerun_effectless_hook : NULL;
     recorder.rewriter.context = sweep->pass;
     bind_next(&recorder, sweep->source->body->parameters, &recorder.group_tapes);
     for (size_t i = 0; i < sweep->tapes.count; i++)
@@ -314,27 +314,27 @@ static IrTypes joined_types(Arena *arena, IrTypes first, IrTypes second)
     return types;
 }
 
-IrFunction *forward_function(Differentiator *pass, Derivative *derivative, bool quiet)
+IrFunction *forward_function(Differentiator *pass, Derivative *derivative, bool omits_effects)
 {
     IrFunction *function = derivative->request.function;
     if (!derivative->extras.count)
-        return quiet ? rerun_quiet_copy(pass, function) : function;
-    if (!derivative->forwards[quiet]) {
+        return omits_effects ? rerun_effectless_copy(pass, function) : function;
+    if (!derivative->forwards[omits_effects]) {
         IrTypes tapes = derivative->group ? derivative->group->tapes : (IrTypes){0};
-        derivative->forwards[quiet] =
+        derivative->forwards[omits_effects] =
             ir_function_create(pass->module, arena_format(pass->arena, "%s.forward", function->name),
                                function->span, joined_types(pass->arena, function->parameter_types, tapes),
                                joined_types(pass->arena, function->result_types, derivative->extras));
-        record_function(derivative->sweep, derivative->forwards[quiet], quiet);
+        record_function(derivative->sweep, derivative->forwards[omits_effects], omits_effects);
     }
-    return derivative->forwards[quiet];
+    return derivative->forwards[omits_effects];
 }
 
 IrValues forward_call(Differentiator *pass, IrBuilder *builder, Derivative *derivative, IrValues arguments,
-                      bool quiet)
+                      bool omits_effects)
 {
     arguments = ir_values_from(arguments, 0);
     for (size_t i = 0; derivative->group && i < derivative->group->tapes.count; i++)
         VECTOR_PUSH(pass->arena, &arguments, ir_list_new(builder, derivative->group->tapes.items[i]->item));
-    return ir_call(builder, forward_function(pass, derivative, quiet), arguments);
+    return ir_call(builder, forward_function(pass, derivative, omits_effects), arguments);
 }

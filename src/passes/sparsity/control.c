@@ -142,7 +142,7 @@ static IrValues of_if(Patterner *patterner, const IrOp *op)
     return ir_if(builder, ir_mapped(&patterner->rewriter, op->operands.items[0]), arms[0], arms[1]);
 }
 
-/* One turn stands for all, since what it yields joins the sets that it started from. */
+/* One iteration stands for all, since what it yields joins the sets that it started from. */
 static IrValues of_endless_loop(Patterner *patterner, const IrOp *op)
 {
     IrBuilder *builder = patterner->builder;
@@ -165,8 +165,8 @@ static IrValues of_endless_loop(Patterner *patterner, const IrOp *op)
     return ir_values_from(opened, 1);
 }
 
-/* A loop that may leave early takes all its turns, and each adds to the sets of the one before. */
-static IrValues of_counted_loop(Patterner *patterner, const IrOp *op, Turns turns)
+/* A loop that may leave early takes all its iterations, and each adds to the sets of the one before. */
+static IrValues of_counted_loop(Patterner *patterner, const IrOp *op, Iterations iterations)
 {
     IrBuilder *builder = patterner->builder;
     const Study *study = patterner->study;
@@ -177,16 +177,17 @@ static IrValues of_counted_loop(Patterner *patterner, const IrOp *op, Turns turn
     bool *joins = ARENA_ARRAY(builder->arena, bool, carried.count + 1);
     for (size_t i = 0; i < carried.count; i++) {
         ir_region_parameter(builder, body, type_of(patterner, carried.items[i]));
-        joins[i] = turns != TURNS_KNOWN && knowledge_of(study, carried.items[i]) != KNOWS_VALUE;
+        joins[i] = iterations != ITERATIONS_KNOWN && knowledge_of(study, carried.items[i]) != KNOWS_VALUE;
         if (joins[i] && origin_of(patterner, yields.items[i], source, false) == carried.items[i])
             joins[i] = !origin_of(patterner, yields.items[i], source, true);
     }
     ir_bind(&patterner->rewriter, source->parameters, body->parameters);
-    if (turns == TURNS_ALIKE)
+    if (iterations == ITERATIONS_ALIKE)
         patterner->rewriter.map[source->parameters.items[0]->id] = ir_index(builder, 0);
     ir_copy_ops(&patterner->rewriter, source);
-    IrValues next = IR_VALUES(turns == TURNS_KNOWN ? ir_mapped(&patterner->rewriter, source->yields.items[0])
-                                                   : ir_bool(builder, true));
+    IrValues next =
+        IR_VALUES(iterations == ITERATIONS_KNOWN ? ir_mapped(&patterner->rewriter, source->yields.items[0])
+                                                 : ir_bool(builder, true));
     ir_values_extend(builder->arena, &next, all_passed_as(patterner, yields, carried, study));
     for (size_t i = 1; i < next.count; i++)
         next.items[i] =
@@ -203,18 +204,19 @@ static IrValues of_counted_loop(Patterner *patterner, const IrOp *op, Turns turn
 static IrValues of_loop(Patterner *patterner, const IrOp *op)
 {
     IrBuilder *builder = patterner->builder;
-    Turns turns = study_turns(patterner->study, op);
+    Iterations iterations = study_iterations(patterner->study, op);
     IrValue *is_long =
-        turns != TURNS_ALIKE
-            ? ir_bool(builder, turns == TURNS_UNKNOWN)
-            : ir_binary(builder, IR_LESS, ir_index(builder, study_most_turns(patterner->study, op)),
+        iterations != ITERATIONS_ALIKE
+            ? ir_bool(builder, iterations == ITERATIONS_UNKNOWN)
+            : ir_binary(builder, IR_LESS, ir_index(builder, study_most_iterations(patterner->study, op)),
                         ir_mapped(&patterner->rewriter, op->operands.items[0]));
     if (ir_is_constant(is_long))
-        return is_long->integer ? of_endless_loop(patterner, op) : of_counted_loop(patterner, op, turns);
+        return is_long->integer ? of_endless_loop(patterner, op) : of_counted_loop(patterner, op, iterations);
     IrRegion *arms[2];
     for (int arm = 0; arm < 2; arm++) {
         arms[arm] = ir_region_begin(builder);
-        ir_region_end(builder, arm ? of_counted_loop(patterner, op, turns) : of_endless_loop(patterner, op));
+        ir_region_end(builder,
+                      arm ? of_counted_loop(patterner, op, iterations) : of_endless_loop(patterner, op));
     }
     return ir_if(builder, is_long, arms[0], arms[1]);
 }

@@ -5,7 +5,7 @@
 #include "ir/rewrite.h"
 
 /* Taking a loop for an endless one may widen the pattern only if it carries a tangent. */
-enum { MOST_TURNS_OF_TANGENTS = 1000, MOST_OTHER_TURNS = 16 };
+enum { MOST_TANGENT_ITERATIONS = 1000, MOST_OTHER_ITERATIONS = 16 };
 
 typedef struct Learner {
     Studies *studies;
@@ -112,21 +112,21 @@ int only_arm(const IrOp *branch)
     return ir_ends_in_trap(branch->regions[0]) ? 1 : ir_ends_in_trap(branch->regions[1]) ? 0 : -1;
 }
 
-Turns study_turns(const Study *study, const IrOp *loop)
+Iterations study_iterations(const Study *study, const IrOp *loop)
 {
     const IrValue *bound = loop->operands.items[0];
     if (knowledge_of(study, bound) != KNOWS_VALUE)
-        return TURNS_UNKNOWN;
+        return ITERATIONS_UNKNOWN;
     if (knowledge_of(study, loop->regions[0]->yields.items[0]) == KNOWS_VALUE)
-        return TURNS_KNOWN;
+        return ITERATIONS_KNOWN;
     if (ir_is_number(bound, IR_UNBOUNDED))
-        return TURNS_UNKNOWN;
-    return study->is_alike[loop->regions[0]->parameters.items[0]->id] ? TURNS_ALIKE : TURNS_BOUNDED;
+        return ITERATIONS_UNKNOWN;
+    return study->is_alike[loop->regions[0]->parameters.items[0]->id] ? ITERATIONS_ALIKE : ITERATIONS_BOUNDED;
 }
 
-int64_t study_most_turns(const Study *study, const IrOp *loop)
+int64_t study_most_iterations(const Study *study, const IrOp *loop)
 {
-    return has_tangent(study, loop->results) ? MOST_TURNS_OF_TANGENTS : MOST_OTHER_TURNS;
+    return has_tangent(study, loop->results) ? MOST_TANGENT_ITERATIONS : MOST_OTHER_ITERATIONS;
 }
 
 static void mark_tangent(Learner *learner, const IrValue *value, bool is_tangent)
@@ -194,16 +194,16 @@ static void learn_loop(Learner *learner, const IrOp *op)
     pass_on(learner, ir_values_from(op->operands, 1), carried);
     learn_region(learner, body);
     pass_on(learner, ir_values_from(body->yields, 1), carried);
-    Turns turns = study_turns(learner->study, op);
-    if (turns == TURNS_UNKNOWN || turns == TURNS_ALIKE)
+    Iterations iterations = study_iterations(learner->study, op);
+    if (iterations == ITERATIONS_UNKNOWN || iterations == ITERATIONS_ALIKE)
         make_uncertain(learner, body->parameters);
-    count_coarse(learner->study, turns == TURNS_UNKNOWN, has_tangent(learner->study, carried));
+    count_coarse(learner->study, iterations == ITERATIONS_UNKNOWN, has_tangent(learner->study, carried));
     /* A number may stay known for as long as the loop goes on. */
-    for (size_t i = 0; turns == TURNS_BOUNDED && i < carried.count; i++)
+    for (size_t i = 0; iterations == ITERATIONS_BOUNDED && i < carried.count; i++)
         if (carried.items[i]->type->kind != IR_TYPE_SCALAR)
             make_uncertain(learner, ir_values_part(carried, i, 1));
     pass_on(learner, carried, op->results);
-    if (turns != TURNS_KNOWN)
+    if (iterations != ITERATIONS_KNOWN)
         make_uncertain(learner, op->results);
 }
 
@@ -298,9 +298,9 @@ static bool has_lost_shape(const Study *study, const uint8_t *before)
 static void find_alike(Studies *studies, Study *study, const IrRegion *region, uint8_t *saved)
 {
     IR_EACH_OP (op, region) {
-        if (op->code == IR_LOOP && study_turns(study, op) == TURNS_BOUNDED &&
+        if (op->code == IR_LOOP && study_iterations(study, op) == ITERATIONS_BOUNDED &&
             (!ir_is_constant(op->operands.items[0]) ||
-             op->operands.items[0]->integer > study_most_turns(study, op))) {
+             op->operands.items[0]->integer > study_most_iterations(study, op))) {
             bool *is_alike = &study->is_alike[op->regions[0]->parameters.items[0]->id];
             Study before = *study;
             memcpy(saved, study->values, study->source->value_count);

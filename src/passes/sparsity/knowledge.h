@@ -15,9 +15,9 @@ typedef struct Study {
     const IrFunction *source;
     uint8_t *values;  /* a Knowledge, by id */
     bool *is_tangent; /* by id: it follows from the direction, so its sets may hold something */
-    bool *is_alike;   /* by the id of a loop's index: see TURNS_ALIKE */
-    /* How often floats lose their exact sets to an unknown index, size or count of turns; and how often those
-     * are tangents or a table of constants. */
+    bool *is_alike;   /* by the id of a loop's index: see ITERATIONS_ALIKE */
+    /* How often floats lose their exact sets to an unknown index, size or count of iterations; and how often
+     * those are tangents or a table of constants. */
     size_t coarse_ops, coarse_tangents;
     IrFunction *pattern; /* once it is built */
 } Study;
@@ -46,13 +46,13 @@ IrValues positions_of(const IrOp *op);
 /* The arm of an `if` that alone can end, or -1. */
 int only_arm(const IrOp *branch);
 
-typedef enum Turns {
-    TURNS_KNOWN,
-    TURNS_BOUNDED, /* it may leave after any of a known number */
-    /* Likewise, but it does not matter which turn is which. Above `study_most_turns` the bound is only a
-     * limit on iterations, which a run may never come near, and the loop is taken for an endless one. */
-    TURNS_ALIKE,
-    TURNS_UNKNOWN,
-} Turns;
-Turns study_turns(const Study *study, const IrOp *loop);
-int64_t study_most_turns(const Study *study, const IrOp *loop);
+typedef enum Iterations {
+    ITERATIONS_KNOWN,
+    ITERATIONS_BOUNDED, /* it may leave after any of a known number */
+    /* Likewise, but it does not matter which iteration is which. Above `study_most_iterations` the bound is
+     * only a limit, which a run may never come near, and the loop is taken for an endless one. */
+    ITERATIONS_ALIKE,
+    ITERATIONS_UNKNOWN,
+} Iterations;
+Iterations study_iterations(const Study *study, const IrOp *loop);
+int64_t study_most_iterations(const Study *study, const IrOp *loop);
