@@ -14,8 +14,8 @@
 
 enum {
     MOST_TAPE_AXES = 6, /* leaves an axis for directions, and one for a tape of the tape */
-    MOST_UNUSED_ITERATIONS =
-        4096, /* a tape has room for iterations that may never run, if it is this short */
+    /* A tape has room for iterations that may never run, if it is this short. */
+    MOST_UNUSED_ITERATIONS = 4096,
     MOST_FIXED_ITERATIONS = 1 << 30,
     DEEPEST_BOUND = 8,
 };

@@ -310,8 +310,8 @@ IrValues pattern_of_op(Patterner *patterner, const IrOp *op)
     const IrValue *result = op->results.items[0];
     Knowledge knowledge = knowledge_of(patterner->study, result);
     IrValues operands = ir_mapped_all(&patterner->rewriter, op->operands);
-    if (op->code ==
-        IR_LIST_TAKE) { /* the item stays, since the write that fills its place may not be valid */
+    if (op->code == IR_LIST_TAKE) {
+        /* The item stays, since the write that fills its place may not be valid. */
         VECTOR_PUSH(builder->arena, &results, operands.items[0]);
         VECTOR_PUSH(builder->arena, &results, ir_list_get(builder, operands.items[0], operands.items[1]));
     } else if (op->code == IR_UNDEFINED) {

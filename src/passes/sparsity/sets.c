@@ -1,4 +1,5 @@
-/* sets.c: calls of runtime/sparsity, left out wherever a set is plainly empty. */
+/* sets.c: calls of runtime/sparsity, left out wherever a set is plainly empty. A set is an `i64` that the
+ * runtime gives out, and 0 is the empty one. */
 #include "passes/differentiate/sweep.h"
 #include "passes/sparsity/pattern.h"
 
