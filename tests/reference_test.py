@@ -27,7 +27,7 @@ class ReferenceTest(FaberTest):
             for name, word in zip(names, generator.sample(words, len(names))):
                 source = re.sub(rf"\b{name}\b", word, source)
             program = self.write("tour.fab", source)
-            for locale in ["en", *generator.sample(LOCALES, 3)][:: -1 if seed else 1]:
+            for locale in [*generator.sample(LOCALES, 3), "en"]:  # `true` prints in the last one
                 self.succeeds(
                     self.faber("format", "--locale", locale, *(["--ascii"] if seed == 1 else []), program)
                 )

@@ -44,13 +44,15 @@ static bool is_word(const Token *token)
 /* ---- Spelling ---- */
 
 /* The term that a keyword or a type is written as, if the file has Faber 1.19's spelling of it. Where the
- * locale has one word for both, the file's declarations decide. */
+ * locale writes one word for both, the file's declarations decide. */
 static Term new_spelling(const Formatter *formatter, const Token *token)
 {
     const TreeFile *file = formatter->parsed.tree;
     Term term = locale_term(file->locale, token->name);
-    bool is_old = token->role == ROLE_KEYWORD ? locale_keyword(file->locale, token->name) == token->word
-                                              : locale_builtin(file->locale, token->name) == token->word;
+    bool is_old = token->role == ROLE_KEYWORD
+                      ? locale_keyword(file->locale, token->name) == token->word
+                      : token->role == ROLE_BUILTIN &&
+                            !strcmp(token->name->text, locale_spell_builtin(file->locale, token->word));
     bool is_respelt = (token->role == ROLE_KEYWORD || token->role == ROLE_BUILTIN) && term <= TERM_WRAPPING;
     return is_respelt && (!is_old || file->is_current) ? term : TERM_ABSENT;
 }
