@@ -101,8 +101,8 @@ static const char *const statement_wrappers[] = {
     "if true {\n%s}\n",
     "for from tf32[2] {} at [i] thread t let v {\n%s}\n",
     "for from tf64[2, 3] {} at [i, j] thread t let v {\n%s}\n",
-    "mut tf64[40, 32] grid ← vacua\nfor from grid at [i, j] thread t let v {\nif j < 1 then continue\n"
-    "grid[i, j] ← v\n%s}\n",
+    ("mut tf64[40, 32] grid ← vacua\nfor from grid at [i, j] thread t let v {\nif j < 1 then continue\n"
+     "grid[i, j] ← v\n%s}\n"),
     "mut tf32[64] flat ← vacua\nfor from flat[0‥8] at [i] thread t let v {\nflat[2 * i + 1] ← v\n%s}\n",
     "do batch {\n%s}\n",
     "let int fresh ← 1\n%s",
