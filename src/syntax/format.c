@@ -19,6 +19,7 @@ enum { ROUND_LIMIT = 32, SPELLING_COUNT = 3 };
 
 typedef struct Formatter {
     Arena *arena;
+    Vocabulary *vocabulary;
     const Source *source;
     FormatOptions options;
     ParsedFile parsed;
@@ -44,17 +45,24 @@ static bool is_word(const Token *token)
 /* ---- Spelling ---- */
 
 /* The term that a keyword or a type is written as, if the file has Faber 1.19's spelling of it. Where the
- * locale writes one word for both, the file's declarations decide. */
+ * locale has one word for both, the file's declarations decide. */
 static Term new_spelling(const Formatter *formatter, const Token *token)
 {
     const TreeFile *file = formatter->parsed.tree;
     Term term = locale_term(file->locale, token->name);
-    bool is_old = token->role == ROLE_KEYWORD
-                      ? locale_keyword(file->locale, token->name) == token->word
-                      : token->role == ROLE_BUILTIN &&
-                            !strcmp(token->name->text, locale_spell_builtin(file->locale, token->word));
+    bool is_old = token->role == ROLE_KEYWORD ? locale_keyword(file->locale, token->name) == token->word
+                                              : locale_builtin(file->locale, token->name) == token->word;
     bool is_respelt = (token->role == ROLE_KEYWORD || token->role == ROLE_BUILTIN) && term <= TERM_WRAPPING;
     return is_respelt && (!is_old || file->is_current) ? term : TERM_ABSENT;
+}
+
+/* Whether `new_spelling` would take `locale`'s word for the term as the type's old one, when it is read
+ * again. */
+static bool reads_as_old(const Formatter *formatter, const Locale *locale, const Token *token, Term term)
+{
+    const Name *word = vocabulary_name(formatter->vocabulary, locale_spell_term(locale, term));
+    return token->role == ROLE_BUILTIN && !formatter->parsed.tree->is_current &&
+           locale_builtin(locale, word) == token->word;
 }
 
 static const char *spell_word(const Formatter *formatter, const Token *token, size_t mend)
@@ -63,7 +71,7 @@ static const char *spell_word(const Formatter *formatter, const Token *token, si
         formatter->spellers[token->layout & LAYOUT_JSON ? SPELLING_COUNT - 1 - mend : mend];
     Term term = token->role == ROLE_TERM ? token->word : new_spelling(formatter, token);
     bool is_spent = mend + 1 == SPELLING_COUNT || (mend && locale == formatter->spellers[0]);
-    if (term && (token->role == ROLE_TERM || !is_spent))
+    if (term && (token->role == ROLE_TERM || !(is_spent || reads_as_old(formatter, locale, token, term))))
         return locale_spell_term(locale, term);
     if (token->role == ROLE_KEYWORD)
         return mend + 1 < SPELLING_COUNT ? locale_spell_keyword(locale, token->word)
@@ -263,7 +271,8 @@ bool format_file(Arena *arena, Vocabulary *vocabulary, const Source *source, For
     const Locale *target = options.target ? options.target : parsed.tree->locale;
     const Locale *latin = vocabulary_locale_at(vocabulary, 0);
     const Locale *english = vocabulary_locale(vocabulary, "en");
-    Formatter formatter = {.arena = arena,
+    Formatter formatter = {.vocabulary = vocabulary,
+                           .arena = arena,
                            .source = source,
                            .options = options,
                            .parsed = parsed,
