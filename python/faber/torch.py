@@ -37,7 +37,6 @@ def function(f: Function) -> Callable[..., Any]:
             inputs.outline = _mapped(callee._parameters, inputs.outline, _copied)
         outputs = _Tensors(None, [])
         tensors = _Call.apply(callee, inputs, outputs, *inputs.tensors)
-        outputs.tensors = []  # or they would refer to their own history for ever
         return outputs.filled(tensors)
 
     call.__name__, call.__doc__ = f.__name__, f.__doc__

@@ -16,7 +16,7 @@ enum { TICK_NANOSECONDS = 100000000, TIMER_STACK = 4 << 20 };
 static struct {
     pthread_t thread;
     atomic_bool has_raised;
-    PyObject *type, *value, *traceback; /* guarded by the GIL */
+    Raised raised; /* guarded by the GIL */
 } call;
 
 /* The timer sleeps for good when a tick passes with no call, so an idle process is left in peace. */
@@ -79,7 +79,7 @@ static void forget_timer(void)
 static void leave_python(PyGILState_STATE state)
 {
     if (PyErr_Occurred() && !atomic_exchange(&call.has_raised, true))
-        PyErr_Fetch(&call.type, &call.value, &call.traceback);
+        PyErr_Fetch(&call.raised.type, &call.raised.value, &call.raised.traceback);
     PyErr_Clear();
     PyGILState_Release(state);
     if (!atomic_load(&call.has_raised))
@@ -140,5 +140,5 @@ Raised callbacks_end(void)
     if (!atomic_load(&call.has_raised))
         return (Raised){0};
     atomic_store(&call.has_raised, false);
-    return (Raised){call.type, call.value, call.traceback};
+    return call.raised;
 }
